@@ -1,0 +1,1 @@
+"""adbandit: an ad server that learns which ad earns the most clicks."""

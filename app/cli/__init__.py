@@ -1,0 +1,1 @@
+"""The `adbandit` command. Modules here import heavy libraries only when their command runs."""

@@ -1,0 +1,1 @@
+"""Simulated visitors and benchmarks, which know the service only over HTTP."""
