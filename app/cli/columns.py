@@ -1,0 +1,18 @@
+"""Options that name the columns of a counts file, in the order that `Columns` takes them."""
+
+from typing import Annotated, Any
+
+import typer
+
+
+def _heading(of: str) -> Any:
+    return typer.Option(
+        metavar="HEADING", help=f"The column with {of}.", rich_help_panel="Counts file columns"
+    )
+
+
+AdColumn = Annotated[str | None, _heading("the ad's name")]
+ImpressionsColumn = Annotated[str | None, _heading("impressions")]
+ClicksColumn = Annotated[str | None, _heading("clicks")]
+SlotColumn = Annotated[str | None, _heading("the slot")]
+CampaignColumn = Annotated[str | None, _heading("the campaign")]

@@ -1,0 +1,68 @@
+"""Worlds: the true click rates behind a simulation or a load test."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.errors import UserError
+from app.files.counts import CountsRow
+from app.files.numbers import rate, whole_numbers
+from app.files.table import Column, read_table
+
+COLUMNS = {
+    "world": Column(("world",)),
+    "step": Column(("step",)),
+    "ad": Column(("ad", "ad name, ad id")),
+    "ctr": Column(("ctr", "click rate, rate")),
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    """From `step` on, the ad has this click rate. `None` withdraws it."""
+
+    step: int
+    ad: str
+    ctr: float | None
+
+
+@dataclass(frozen=True)
+class World:
+    """One slot's ads over time. The changes are in order of step."""
+
+    name: str
+    changes: list[Change]
+
+
+def read_worlds(path: Path) -> list[World]:
+    """The worlds of a `world,step,ad,ctr` file, in order of first appearance."""
+    rows = read_table(path, COLUMNS)
+    worlds: defaultdict[str, dict[tuple[int, str], Change]] = defaultdict(dict)
+    for row, (step,) in zip(rows, whole_numbers(rows, ["step"]), strict=True):
+        for name in ("world", "step", "ad"):
+            if not row.values[name]:
+                raise row.error(f"the {name} is blank; fill it in")
+        change = Change(step, row.values["ad"], rate(row, "ctr") if row.values["ctr"] else None)
+        if worlds[row.values["world"]].setdefault((step, change.ad), change) != change:
+            raise row.error(f"{change.ad!r} already has another ctr at step {step}")
+    for name, changes in worlds.items():
+        if all(change.ctr is None for change in changes.values()):
+            raise UserError(f"{path}: no ad in world {name!r} has a ctr")
+    return [
+        World(name, sorted(changes.values(), key=lambda change: change.step))
+        for name, changes in worlds.items()
+    ]
+
+
+def worlds_from_counts(rows: Sequence[CountsRow]) -> list[World]:
+    """A steady world for each slot, with the observed rates. An ad never shown has no rate."""
+    shown = [row for row in rows if row.impressions]
+    if not shown:
+        raise UserError("no ad in the counts file has any impressions")
+    namesakes = Counter((row.slot, row.ad) for row in shown)
+    slots = defaultdict(list)
+    for row in shown:
+        ad = row.ad if namesakes[row.slot, row.ad] == 1 else f"{row.ad} ({row.campaign})"
+        slots[row.slot or "default"].append(Change(0, ad, row.clicks / row.impressions))
+    return [World(name, changes) for name, changes in slots.items()]
