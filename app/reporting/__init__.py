@@ -1,0 +1,1 @@
+"""Statistics and tables for the API, the dashboard and the command line."""

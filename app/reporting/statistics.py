@@ -1,0 +1,101 @@
+"""What the counts let us say: intervals, the chance of being best, and clicks gained."""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+from scipy.special import betaincinv
+
+from app.policies import ClassicThompson, Evidence, Floats, Policy, Tally
+from app.policies.best import chance_of_best
+from app.policies.beta import Beta
+from app.policies.prices import Prices
+
+Z_95 = 1.96
+MIN_CLICKS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """For each ad, a 95% interval of its click rate and its chance of being the best live ad."""
+
+    low: Floats
+    high: Floats
+    p_best: Floats
+    p_best_value: Floats | None
+    """The chance of earning the most, where the ads are priced."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gain:
+    """An estimate of the clicks gained over even rotation. Gains of separate slots add up."""
+
+    estimate: float = 0.0
+    variance: float = 0.0
+    clicks: float = 0.0
+    """The clicks really earned, on which the estimate rests."""
+
+    @property
+    def low(self) -> float:
+        return self.estimate - Z_95 * sqrt(self.variance)
+
+    @property
+    def high(self) -> float:
+        return self.estimate + Z_95 * sqrt(self.variance)
+
+    @property
+    def enough_evidence(self) -> bool:
+        """Whether the 95% interval can be trusted, and tells a gain from a loss."""
+        return self.clicks >= MIN_CLICKS and (self.low > 0 or self.high < 0)
+
+    def __add__(self, other: "Gain") -> "Gain":
+        return Gain(
+            self.estimate + other.estimate,
+            self.variance + other.variance,
+            self.clicks + other.clicks,
+        )
+
+
+def summarise(evidence: Evidence, policy: Policy | None = None) -> Summary:
+    rates, live = _posterior(evidence, policy), evidence.live
+    return Summary(
+        low=_quantile(rates, 0.025),
+        high=_quantile(rates, 0.975),
+        p_best=chance_of_best(rates, live, Prices.scaled(live, None, None)),
+        p_best_value=chance_of_best(rates, live, evidence.prices) if evidence.priced else None,
+    )
+
+
+def curves(
+    evidence: Evidence, policy: Policy | None = None, points: int = 80
+) -> tuple[Floats, Floats]:
+    """Click rates and the posterior density at them, each of shape (ads, points)."""
+    rates = _posterior(evidence, policy)[..., None]
+    low, high = _quantile(rates, 0.0005), _quantile(rates, 0.9995)
+    x = (low + (high - low) * (np.arange(points) + 0.5) / points).clip(1e-15, 1 - 1e-15)
+    log_density = (rates.alpha - 1) * np.log(x) + (rates.beta - 1) * np.log1p(-x)
+    density = np.exp(log_density - log_density.max(-1, keepdims=True))
+    return x, density / (density.mean(-1, keepdims=True) * np.maximum(high - low, 1e-15))
+
+
+def estimate_gain(served: Tally, even_impressions: Floats) -> Gain:
+    """Compare one slot's clicks with those of even rotation. Both arrays are (days, ads)."""
+    daily = served.impressions.sum(-1, keepdims=True)
+    even = even_impressions * daily / np.maximum(even_impressions.sum(-1, keepdims=True), 1e-9)
+    total = served.sum(0).clamped()
+    from app.policies.prior import Belief
+
+    rates = Belief(total).posterior
+    moved = total.impressions - even.sum(0)
+    variance = rates.mean * (1 - rates.mean) / (rates.alpha + rates.beta + 1)
+    return Gain(float(moved @ rates.mean), float(moved**2 @ variance), float(total.clicks.sum()))
+
+
+def _posterior(evidence: Evidence, policy: Policy | None) -> Beta:
+    if isinstance(policy, ClassicThompson):
+        return policy.rates(evidence)
+    return evidence.belief.posterior
+
+
+def _quantile(rates: Beta, level: float) -> Floats:
+    return np.asarray(betaincinv(rates.alpha, rates.beta, level), dtype=np.float64)
