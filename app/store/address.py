@@ -10,6 +10,7 @@ from app.errors import UserError
 
 SCHEME = re.compile(r"unix|redis(?P<tls>s)?(\+(?P<layout>sentinel|cluster))?")
 TLS_OPTIONS = {"ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_cert_reqs", "ssl_check_hostname"}
+SOCKET_FORM = "a socket's path must be absolute, as in unix:///run/redis.sock"
 ESCAPING = "in a password, write / ? # [ ] as %2F %3F %23 %5B %5D"
 
 
@@ -47,7 +48,7 @@ def _parse(url: str) -> Address:
     credentials, _, hosts = authority.rpartition("@")
     username, _, password = credentials.partition(":")
     parts = urlsplit("//host" + rest)
-    if "#" in rest or (layout != "unix" and "@" in parts.path):
+    if "#" in rest or (layout != "unix" and "@" in rest.partition("=")[0]):
         raise ValueError(ESCAPING)
 
     options = dict(parse_qsl(parts.query.replace("+", "%2B")))
@@ -82,7 +83,7 @@ def _refuse_unknown(options: dict[str, str], layout: str, *, tls: bool) -> None:
 def _nodes(hosts: str, layout: str) -> list[tuple[str, int]]:
     if layout == "unix":
         if hosts:
-            raise ValueError("a socket's path must be absolute, as in unix:///run/redis.sock")
+            raise ValueError(SOCKET_FORM)
         return []
     if layout == "single" and "," in hosts:
         raise ValueError("several hosts need redis+sentinel:// or redis+cluster://")
@@ -104,7 +105,7 @@ def _name_and_db(parts: SplitResult, layout: str, db: str) -> tuple[str, int]:
     if layout == "unix":
         name, path = unquote(parts.path), ""
         if not name:
-            raise ValueError("the socket's path is missing, as in unix:///run/redis.sock")
+            raise ValueError(SOCKET_FORM)
     elif layout == "sentinel":
         quoted, _, path = path.partition("/")
         name = unquote(quoted)

@@ -10,6 +10,7 @@ from platformdirs import user_cache_path
 
 from app.errors import UserError
 
+CHANNEL = "conda-forge"
 PACKAGE = "redis-server >=7"
 BY_HAND = "`apt install redis-server`, `dnf install valkey` or `brew install redis`"
 
@@ -25,7 +26,8 @@ def find_server() -> Path:
         with FileLock(prefix.with_suffix(".lock")):
             if not (complete.exists() and program.exists()):
                 print(
-                    f"No redis-server or valkey-server on PATH; installing conda-forge's in {prefix}",
+                    "No redis-server or valkey-server on PATH; "
+                    f"installing conda-forge's redis-server in {prefix}",
                     file=sys.stderr,
                 )
                 shutil.rmtree(prefix, ignore_errors=True)
@@ -43,5 +45,5 @@ def find_server() -> Path:
 async def _install(prefix: Path) -> None:
     from rattler import VirtualPackage, install, solve
 
-    records = await solve(["conda-forge"], [PACKAGE], virtual_packages=VirtualPackage.detect())
+    records = await solve([CHANNEL], [PACKAGE], virtual_packages=VirtualPackage.detect())
     await install(records, prefix, show_progress=False)

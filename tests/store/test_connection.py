@@ -1,0 +1,140 @@
+import asyncio
+from contextlib import aclosing, suppress
+
+import pytest
+
+from app.store import connection
+from app.store.connection import FAULTS, connect, scan_keys
+from tests.servers import RedisServer, wait_until
+from tests.topologies import ClusterSetup, SentinelSetup, make_certificate
+
+KEY = "{site}:count"
+INCREMENT = "return redis.call('INCR', KEYS[1])"
+
+
+@pytest.fixture
+def run():
+    with asyncio.Runner() as runner:
+        yield runner.run
+
+
+@pytest.fixture
+def client_of(run):
+    clients = []
+
+    def client_of(server):
+        clients.append(connect(server.url))
+        return clients[-1]
+
+    yield client_of
+    for client in clients:
+        run(client.aclose())
+
+
+async def within(seconds, command):
+    async with asyncio.timeout(seconds):
+        return await command
+
+
+def write_until_it_reaches(server, client, run):
+    """Every write has a deadline far shorter than the client's own timeouts."""
+
+    def reached():
+        with suppress(*FAULTS):
+            run(within(0.2, client.set(KEY, f"for {server.port}")))
+            return server.call("GET", KEY) == f"for {server.port}"
+
+    wait_until(reached)
+
+
+@pytest.mark.parametrize("kind", [RedisServer, SentinelSetup, ClusterSetup])
+def test_every_layout_takes_a_crowd_of_commands_over_tls_with_a_password(kind, tmp_path):
+    async def use(url):
+        async with aclosing(connect(url)) as client:
+            digest = await client.script_load(INCREMENT)
+            counts = await asyncio.gather(*(client.evalsha(digest, 1, KEY) for _ in range(300)))
+            await client.hset("{site}:names", "sale", "夏季")
+            await client.set("{elsewhere}:count", 1)
+            keys = [key async for key in scan_keys(client, "{site}:*")]
+            return sorted(counts), await client.hgetall("{site}:names"), sorted(keys)
+
+    with kind(tmp_path, password="hunter2", certificate=make_certificate(tmp_path)) as server:
+        assert asyncio.run(use(server.url)) == (
+            list(range(1, 301)),
+            {"sale": "夏季"},
+            [KEY, "{site}:names"],
+        )
+
+
+def test_a_cancelled_command_leaves_no_reply_for_the_next(tmp_path, run, client_of):
+    with RedisServer(tmp_path) as server:
+        client = client_of(server)
+        run(client.mset({"a": "first", "b": "second"}))
+        server.freeze()
+        with pytest.raises(TimeoutError):
+            run(within(0.05, client.get("a")))
+        server.thaw()
+        assert run(client.get("b")) == "second"
+
+
+def test_a_command_without_a_reply_ends_and_is_not_sent_again(
+    tmp_path, run, client_of, monkeypatch
+):
+    with RedisServer(tmp_path) as server:
+        client = client_of(server)
+        run(client.ping())
+        monkeypatch.setattr(connection, "TIMEOUT", 0.1)
+        server.freeze()
+        with pytest.raises(FAULTS, match="did not answer"):
+            run(client.incr(KEY))
+        server.thaw()
+        assert wait_until(lambda: server.call("GET", KEY)) == "1"
+
+
+def test_a_restarted_server_is_reached_again(tmp_path, run, client_of):
+    with RedisServer(tmp_path) as server:
+        client = client_of(server)
+        run(client.incr(KEY))
+        server.kill()
+        with pytest.raises(FAULTS):
+            run(client.incr(KEY))
+        server.start()
+        assert run(client.incr(KEY)) == 2
+
+
+def test_sentinel_leads_past_a_frozen_sentinel_and_a_frozen_primary(tmp_path, run, client_of):
+    with SentinelSetup(tmp_path) as setup:
+        client = client_of(setup)
+        setup.idle_sentinel.freeze()
+        write_until_it_reaches(setup.primary, client, run)
+        setup.primary.freeze()
+        write_until_it_reaches(setup.replica, client, run)
+
+
+def test_a_replaced_primary_is_left_while_it_still_takes_writes(tmp_path, run, client_of):
+    with SentinelSetup(tmp_path) as setup:
+        client = client_of(setup)
+        write_until_it_reaches(setup.primary, client, run)
+        setup.sentinel.call("SENTINEL", "FAILOVER", "ads")
+        setup.wait_for_promotion()
+        write_until_it_reaches(setup.replica, client, run)
+        assert setup.primary.call("INFO")["role"] == "master"
+
+
+@pytest.mark.parametrize("fault", [RedisServer.freeze, RedisServer.kill])
+def test_a_cluster_client_finds_the_promoted_replica(fault, tmp_path, run, client_of):
+    with ClusterSetup(tmp_path) as setup:
+        client = client_of(setup)
+        write_until_it_reaches(setup.primary, client, run)
+        fault(setup.primary)
+        setup.promote_replica()
+        write_until_it_reaches(setup.replica, client, run)
+
+
+def test_a_cluster_client_follows_a_moved_slot(tmp_path, run, client_of):
+    with ClusterSetup(tmp_path) as setup:
+        client = client_of(setup)
+        run(client.eval(INCREMENT, 1, KEY))
+        setup.move_slot(KEY)
+        assert run(client.eval(INCREMENT, 1, KEY)) == 2
+        assert setup.other.call("GET", KEY) == "2"
