@@ -62,7 +62,7 @@ class CountsRow:
     campaign: str | None = None
 
 
-def read_counts(path: Path, columns: Columns = Columns()) -> list[CountsRow]:  # noqa: B008
+def read_counts(path: Path, columns: Columns = Columns()) -> list[CountsRow]:
     """One row for each ad of each slot, in the file's order, with its lines added up."""
     rows = read_table(
         path,
@@ -82,8 +82,8 @@ def read_counts(path: Path, columns: Columns = Columns()) -> list[CountsRow]:  #
     clicks = impressions.copy()
     first_rows: dict[tuple[str | None, str, str | None], Row] = {}
     for row, (shown, clicked) in lines:
-        if not row.values["ad"] or (has_slots and not row.values["slot"]):
-            raise row.error(f"the {'slot' if row.values['ad'] else 'ad'} has no name; fill it in")
+        if not _is_name(row) or (has_slots and not row.values["slot"]):
+            raise row.error(f"the {'slot' if _is_name(row) else 'ad'} has no name; fill it in")
         key = row.values.get("slot") or None, row.values["ad"], row.values.get("campaign") or None
         first_rows.setdefault(key, row)
         impressions[key] += shown
@@ -106,16 +106,20 @@ def _without_totals(rows: list[Row], counts: list[list[int]]) -> list[tuple[Row,
     ads = [count for count, label in zip(counts, labels, strict=True) if label is None]
     everything = [sum(count[0] for count in ads), sum(count[1] for count in ads)]
     last_ad = max((at for at, label in enumerate(labels) if label is None), default=-1)
+    largest = max((count[0] for count in ads), default=0)
+    # Reports end with totals over rows that they do not list, such as "Total: Account".
+    closing = [
+        at for at in range(last_ad + 1, len(rows)) if NAMED_TOTAL.fullmatch(labels[at] or "")
+    ]
+    footer = set(closing) if any(counts[at][0] >= largest for at in closing) else set()
     kept, above, group = [], [0, 0], [0, 0]
     for at, (row, count, label) in enumerate(zip(rows, counts, labels, strict=True)):
         if label is not None:
-            adds_up = count in (everything, above, group)
-            # Reports end with totals over rows that they do not list: "Total: Account".
-            closes = at > last_ad and bool(NAMED_TOTAL.fullmatch(label))
-            if adds_up or closes or (label != row.values["ad"] and not _is_name(row)):
+            adds_up = count in (everything, above, group, [0, 0])
+            if adds_up or at in footer or label != row.values["ad"]:
                 group = [0, 0]
                 continue
-            if TOTAL.fullmatch(label) and count[0] >= max(everything[0], 1):
+            if TOTAL.fullmatch(label) and count[0] > largest > 0:
                 raise row.error(
                     f"{label!r} looks like a total, but the ads add up to {everything[0]:,} "
                     f"impressions and {everything[1]:,} clicks; delete the row or rename the ad"
@@ -127,11 +131,10 @@ def _without_totals(rows: list[Row], counts: list[list[int]]) -> list[tuple[Row,
 
 
 def _total_label(row: Row) -> str | None:
-    """The cell that makes a row look like a total; "" for a row that names no ad."""
+    """The cell that makes a row look like a total, as a blank in place of the ad also does."""
     ad = row.values["ad"]
     if not _is_name(row):
-        marked = (cell for cell in row.cells if TOTAL.match(cell) or GROUP_TOTAL.fullmatch(cell))
-        return next(filter(_says_total, marked), ad)
+        return next(filter(_says_total, row.cells), ad)
     return ad if _says_total(ad) else None
 
 

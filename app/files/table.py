@@ -15,6 +15,9 @@ from app.files.text import read_text
 SEPARATORS = ",\t;|"
 MAX_TITLE_ROWS = 100
 
+# A row with another separator is one cell that holds its numbers.
+RUN_TOGETHER = re.compile(r"[,;|] ?\d[\d.]*[,;|] ?\d| \d[\d.,]* \d+$")
+
 
 @dataclass(frozen=True)
 class Column:
@@ -66,14 +69,19 @@ def read_table(path: Path, columns: Mapping[str, Column]) -> list[Row]:
     separator, header = _find_header(path, text, columns)
     positions = _positions(header, columns)
     rows = []
-    for line, cells in _records(path, text, separator):
-        if line <= header.line or _is_note(cells, header) or _is_repeat(cells, header):
+    for line, record in _records(path, text, separator):
+        if line <= header.line:
+            continue
+        if any(_holds_a_row(cell, separator, header) for cell in record if "\n" in cell):
+            raise UserError(f"{path}, line {line}: a quote is never closed")
+        cells = _tidy(record)
+        if _is_note(cells, header) or _is_repeat(cells, header):
             continue
         values = {name: cells[at] for name, at in positions.items() if at < len(cells)}
         row = Row(path, line, values, cells)
         if len(values) < len(positions) or any(cells[len(header.cells) :]):
             raise row.error(
-                f"{len(cells)} cells where the header has {len(header.cells)}; "
+                f"the header has {len(header.cells)} cells and this line has {len(cells)}; "
                 f"give every column a value, and quote any that holds {separator!r}"
             )
         rows.append(row)
@@ -83,25 +91,30 @@ def read_table(path: Path, columns: Mapping[str, Column]) -> list[Row]:
 
 
 def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record's first line, and its trimmed cells."""
+    """Each record's first line, and its cells."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
-            yield line, [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
+            yield line, cells
             line = reader.line_num + 1
     except csv.Error:
         raise UserError(f"{path}, line {line}: a quote is never closed") from None
+
+
+def _tidy(cells: list[str]) -> list[str]:
+    """Text that looks the same is the same: one kind of space, one form of each accent."""
+    return [unicodedata.normalize("NFC", " ".join(c.replace("\0", " ").split())) for c in cells]
 
 
 def _find_header(path: Path, text: str, columns: Mapping[str, Column]) -> tuple[str, Row]:
     """The earliest line, under any separator, that names most of the required columns."""
     required = [column for column in columns.values() if column.required]
     candidates = [
-        (separator, Row(path, line, {}, cells))
+        (separator, Row(path, line, {}, _tidy(cells)))
         for separator in SEPARATORS
         for line, cells in islice(_records(path, text[:65_536], separator), MAX_TITLE_ROWS)
-        if any(cells)
+        if "".join(cells).strip()
     ]
     if not candidates:
         raise UserError(f"{path}: the file is empty")
@@ -134,12 +147,19 @@ def _positions(header: Row, columns: Mapping[str, Column]) -> dict[str, int]:
     return positions
 
 
+def _holds_a_row(cell: str, separator: str, header: Row) -> bool:
+    """A stray quote swallows the lines below it, which would lose their counts unnoticed."""
+    return any(
+        line.count(separator) >= len(header.cells) - 1 and re.search(r"\d", line)
+        for line in cell.split("\n")[1:]
+    )
+
+
 def _is_note(cells: list[str], header: Row) -> bool:
     """A blank row, a comment, or a remark such as "Exported on Monday" in the first cell."""
     if any(cells[1:]):
         return cells[0].startswith("#") and len(cells) < len(header.cells)
-    # An unclosed quote and a row with another separator also leave one cell, but with numbers.
-    return not cells or not re.search(r"[,;|\t]\s*\d[\d.,]*\s*[,;|\t]", cells[0])
+    return not cells or not RUN_TOGETHER.search(cells[0])
 
 
 def _is_repeat(cells: list[str], header: Row) -> bool:
