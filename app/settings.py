@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     clicks_per_hour: int = Field(20, ge=1)
     deadline_ms: int = Field(500, ge=20, le=60_000)
     max_waiting: int = Field(4096, ge=1)
+    demo: bool = False
 
     @field_validator("timezone")
     @classmethod

@@ -6,7 +6,8 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from app.catalog.campaign import MAX_ADS_PER_SLOT
 from app.catalog.fields import Count, Id, Model, refuse_repeats
-from app.policies import AnyPolicy
+from app.errors import UserError
+from app.policies import AnyPolicy, parse_policy
 
 MAX_SEGMENTS = 64
 
@@ -18,6 +19,14 @@ class Slot(Model):
     segments: list[Id] = Field(
         [], max_length=MAX_SEGMENTS, description="Page contexts that each learn for themselves."
     )
+
+    @field_validator("policy", mode="before")
+    @classmethod
+    def _short_form(cls, policy: object) -> object:
+        try:
+            return parse_policy(policy) if isinstance(policy, str) else policy
+        except UserError as error:
+            raise ValueError(str(error)) from None
 
     @field_validator("segments")
     @classmethod

@@ -49,7 +49,7 @@ class Batch:
     def __init__(self, keys: Keys, now: float, day: str) -> None:
         self._keys = keys
         self._hour = int(now // HOUR)
-        self._day = day
+        self.day = day
         # Lua counts from 1, and the stream itself comes first.
         self._indexes = {"stream": 1, keys.site: 2, keys.days: 3}
         self._hours: set[int] = set()
@@ -68,8 +68,8 @@ class Batch:
         self._demands.append((key, count, booking.impression_price, *limits))
 
     def add_impressions(self, place: Place, count: int, price: int) -> None:
-        line = self._line(Metric.IMPRESSIONS, place, self._day, self._hour, price)
-        line["cells"] += (line["delivery"], self._day)
+        line = self._line(Metric.IMPRESSIONS, place, self.day, self._hour, price)
+        line["cells"] += (line["delivery"], self.day)
         line["count"] = count
         self._impressions.append(line)
         self.impression_count += count
@@ -105,7 +105,7 @@ class Batch:
 
     def contents(self) -> dict[str, Any]:
         return {
-            "day": self._day,
+            "day": self.day,
             "demands": self._demands,
             "impressions": self._impressions,
             "events": list(self._events.values()),

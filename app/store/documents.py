@@ -58,4 +58,6 @@ def limit_fields(booking: Booking) -> list[str]:
         "daily_cap": campaign.max_daily_impressions,
         "budget": None if campaign.budget is None else booking.budget,
     }
-    return [x for name, limit in limits.items() for x in (name, "" if limit is None else str(limit))]
+    return [
+        x for name, limit in limits.items() for x in (name, "" if limit is None else str(limit))
+    ]

@@ -66,7 +66,9 @@ class Replica:
     async def edit_keyring(self, plan: Callable[[Keyring], Keyring]) -> None:
         def documents() -> tuple[dict[str, str], Catalog]:
             keyring = plan(self.keyring)
-            return {} if keyring == self.keyring else {KEYRING: keyring.model_dump_json()}, Catalog()
+            return {} if keyring == self.keyring else {
+                KEYRING: keyring.model_dump_json()
+            }, Catalog()
 
         await self._save(documents)
 

@@ -1,5 +1,6 @@
 """One worker: uvicorn on the supervisor's socket, for as long as its lifeline is open."""
 
+import gc
 import os
 import resource
 import signal
@@ -14,6 +15,8 @@ import uvicorn
 from app.cli.running.connections import IDLE_SECONDS, MAX_CONNECTIONS, BoundedConnection
 from app.cli.running.logs import configure_logging
 from app.cli.running.supervisor import DRAIN_SECONDS, EXIT_SECONDS
+
+GC_THRESHOLD = 20_000
 
 
 class Worker(uvicorn.Server):
@@ -39,6 +42,9 @@ class Worker(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        # Full collections over everything imported would pause requests for tens of milliseconds.
+        gc.freeze()
+        gc.set_threshold(GC_THRESHOLD)
         with suppress(OSError):
             self._lifeline.send(b".")
 

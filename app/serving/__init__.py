@@ -1,0 +1,1 @@
+"""Choosing an ad, signing its token, and counting impressions, views and clicks."""
