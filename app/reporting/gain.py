@@ -1,0 +1,40 @@
+"""Clicks gained over even rotation, estimated from the daily counts."""
+
+import asyncio
+from collections import defaultdict
+
+import numpy as np
+
+from app.policies import Tally
+from app.reporting.extent import Extent
+from app.reporting.statistics import Gain, estimate_gain
+from app.store.database import Database
+from app.store.keys import Metric
+
+METRICS = Metric.IMPRESSIONS, Metric.CLICKS, Metric.EVEN
+
+
+class _SlotCounts:
+    def __init__(self) -> None:
+        self._ads: dict[tuple[str, str], int] = {}
+        self._days: dict[str, list[list[int]]] = defaultdict(list)
+
+    def add(self, day: str, ad: tuple[str, str], counts: dict[str, int]) -> None:
+        column = self._ads.setdefault(ad, len(self._ads))
+        self._days[day].append([column, *(counts.get(metric, 0) for metric in METRICS)])
+
+    def gain(self) -> Gain:
+        table = np.zeros((len(self._days), len(self._ads), len(METRICS)))
+        for day, rows in zip(table, map(np.array, self._days.values()), strict=True):
+            np.add.at(day, rows[:, 0], rows[:, 1:])
+        # Even rotation is saved a moment after the impressions, so a new day may still lack it.
+        impressions, clicks, even = np.moveaxis(table[table[..., 2].any(axis=1)], -1, 0)
+        return estimate_gain(Tally(impressions, clicks), even / 1000) if even.size else Gain()
+
+
+async def read_gain(database: Database, extent: Extent) -> Gain:
+    slots: dict[str, _SlotCounts] = defaultdict(_SlotCounts)
+    async for day, places in extent.days(database):
+        for place, counts in places.items():
+            slots[place.slot_id].add(day, (place.campaign_id, place.ad_id), counts)
+    return await asyncio.to_thread(sum, (slot.gain() for slot in slots.values()), Gain())
