@@ -47,6 +47,14 @@ Moment = Annotated[
 ]
 
 
+def split_at_commas(names: object) -> object:
+    """Let a list of names be given as `a,b` too."""
+    listed = [names] if isinstance(names, str) else names
+    if isinstance(listed, list) and all(isinstance(text, str) for text in listed):
+        return ",".join(listed).replace(",", " ").split()
+    return names
+
+
 def refuse_repeats(names: Iterable[Hashable]) -> None:
     for name, times in Counter(names).items():
         if times > 1:

@@ -1,0 +1,1 @@
+"""The calls that need the admin key."""

@@ -1,0 +1,59 @@
+"""The FastAPI application."""
+
+import time
+from collections.abc import Callable
+from importlib.metadata import metadata
+from random import Random
+
+from fastapi import FastAPI
+from starlette.types import Receive, Scope, Send
+
+from app.api import explorer, health
+from app.api.admin import apply, campaigns, reports, slots
+from app.api.errors import KNOWN_FAULTS, answer_fault
+from app.api.forwarding import Forwarding
+from app.api.public.router import answer
+from app.api.public.routes import router as public
+from app.serving.server import AdServer
+from app.settings import Settings, admin_key, load_settings
+
+MAX_BODY_BYTES = 8 * 1024 * 1024
+
+
+class Application(FastAPI):
+    def __init__(self, server: AdServer) -> None:
+        package = metadata("adbandit")
+        super().__init__(
+            title="adbandit",
+            summary=package["summary"],
+            version=package["version"],
+            lifespan=lambda _: server.running(),
+            exception_handlers=dict.fromkeys(KNOWN_FAULTS, answer_fault),
+            max_body_size=MAX_BODY_BYTES,
+            redirect_slashes=False,
+            docs_url=None,
+            redoc_url=None,
+        )
+        self.server = server
+        self.forwarding = Forwarding(server.settings)
+        self.admin_key = admin_key(server.settings)
+        self.include_router(public.declared)
+        for module in (campaigns, apply, slots, reports, health, explorer):
+            self.include_router(module.router)
+        self.include_router(health.private_router)
+        self.mount("/docs", explorer.assets)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (route := public.find(scope["path"])):
+            await answer(route, self.server, self.forwarding, scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
+
+
+def create_app(
+    settings: Settings | None = None,
+    clock: Callable[[], float] = time.time,
+    rng: Random | None = None,
+) -> Application:
+    """By default, with the settings in the environment, which must name a Redis."""
+    return Application(AdServer(settings or load_settings(), clock, (rng or Random()).random))

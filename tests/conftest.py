@@ -1,0 +1,77 @@
+from contextlib import ExitStack
+from itertools import count
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from app.settings import Settings
+from tests.servers import RedisServer
+from tests.sites import KEY, Clock, Service, threaded_site
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+_namespaces = count()
+
+
+@pytest.fixture(scope="session")
+def shared_redis(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def own_redis(tmp_path):
+    """A Redis that the test may break."""
+    with RedisServer(tmp_path / "redis") as server:
+        yield server
+
+
+@pytest.fixture
+def defaults(shared_redis, tmp_path):
+    """The settings of an empty site. A busy test machine must not be taken for an outage."""
+    return {
+        "redis_url": shared_redis.url,
+        "namespace": f"site{next(_namespaces)}",
+        "data_dir": tmp_path / "data",
+        "admin_key": KEY,
+        "deadline_ms": 20_000,
+    }
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def open_site(defaults, clock):
+    """Start a worker in this process. All those of one test serve the same site."""
+    with ExitStack() as stack:
+
+        def start(**settings):
+            given = Settings(_env_prefix="NO_SUCH_PREFIX_", **defaults | settings)
+            return stack.enter_context(threaded_site(given, clock))
+
+        yield start
+
+
+@pytest.fixture
+def site(open_site):
+    return open_site()
+
+
+@pytest.fixture
+def serve(defaults, tmp_path):
+    """Start `adbandit serve`. A setting given as None is left unset."""
+    services = []
+
+    def start(workers=1, **settings):
+        log_path = tmp_path / f"serve{len(services)}.log"
+        services.append(Service(log_path, workers, **defaults | settings))
+        return services[-1].start()
+
+    yield start
+    for service in services:
+        service.stop()
+        service.close()

@@ -1,0 +1,195 @@
+"""The service under test, in a thread or as real processes, and a client that reads like a site."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from random import Random
+
+import httpx
+import uvicorn
+
+from app.api.application import create_app
+from tests.servers import free_port, wait_until
+
+KEY = "test-key"
+BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
+GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
+
+
+def ad(name, **fields):
+    return {"id": name, "title": f"Title {name}", "url": f"https://shop.example/{name}", **fields}
+
+
+def at_once(call, times, threads=16):
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(lambda _: call(), range(times)))
+
+
+class Clock:
+    """Follows the real time until it is set, and then stands still until it is moved."""
+
+    def __init__(self):
+        self._now = None
+
+    def __call__(self):
+        return time.time() if self._now is None else self._now
+
+    def set(self, instant):
+        self._now = datetime.fromisoformat(instant).timestamp()
+
+    def advance(self, seconds):
+        self._now = self() + seconds
+
+
+class Site:
+    """`http` makes public calls and `admin` sends the key. The methods insist on success."""
+
+    def __init__(self, url, keep_alive=True):
+        self.url = url
+        # A new connection for each call spreads the calls over the workers.
+        limits = httpx.Limits(max_keepalive_connections=None if keep_alive else 0)
+        options = {"limits": limits, "trust_env": False, "timeout": 30, "verify": False}
+        self.http = httpx.Client(base_url=url, **options)
+        self.admin = httpx.Client(
+            base_url=url, headers={"Authorization": f"Bearer {KEY}"}, **options
+        )
+
+    def close(self):
+        self.http.close()
+        self.admin.close()
+
+    def get(self, path, **params):
+        return _json(self.admin.get(f"/admin/{path}", params=params))
+
+    def put(self, path, body):
+        return _json(self.admin.put(f"/admin/{path}", json=body))
+
+    def book(self, campaign_id="acme", ads=("a",), **fields):
+        ads = [ad(each) if isinstance(each, str) else each for each in ads]
+        return self.put(f"campaigns/{campaign_id}", {"ads": ads, **fields})
+
+    def import_history(self, slot="default", **counts):
+        """Each keyword is `campaign` or `campaign__ad`, with its impressions and clicks."""
+        rows = []
+        for name, (impressions, clicks) in counts.items():
+            campaign_id, _, ad_id = name.partition("__")
+            row = {"campaign_id": campaign_id, "ad_id": ad_id or "a"}
+            rows.append(row | {"impressions": impressions, "clicks": clicks})
+        return self.put(f"slots/{slot}/history", rows)
+
+    def select(self, **fields):
+        response = self.http.get("/select", params=fields)
+        return None if response.status_code == 204 else _json(response)
+
+    def page(self, *slots, **fields):
+        return _json(self.http.post("/select/page", json={"slots": slots, **fields}))["ads"]
+
+    def feedback(self, token, **fields):
+        return self.http.post("/feedback", json={"token": token, **fields})
+
+    def click(self, token):
+        return _json(self.feedback(token))["status"]
+
+    def view(self, token):
+        return _json(self.feedback(token, event="view"))["status"]
+
+    def stats(self, campaign_id="acme"):
+        return self.get(f"campaigns/{campaign_id}/stats")
+
+    def counts(self, campaign_id="acme"):
+        stats = self.stats(campaign_id)
+        return stats["impressions"], stats["views"], stats["clicks"]
+
+    def rows(self, slot="default", **params):
+        """The slot's stats by `campaign/ad`."""
+        rows = self.get(f"slots/{slot}/stats", **params)["ads"]
+        return {f"{row['campaign_id']}/{row['ad_id']}": row for row in rows}
+
+    def health(self):
+        """`ok`, `degraded`, or None while it is not ready."""
+        with suppress(httpx.TransportError):
+            return self.http.get("/readyz").json().get("status")
+        return None
+
+
+def _json(response):
+    assert response.is_success, f"{response.status_code} {response.text}"
+    return response.json()
+
+
+@contextmanager
+def threaded_site(settings, clock):
+    """One worker in this process, so that the test can move its clock."""
+    app = create_app(settings, clock, Random(1))
+    config = uvicorn.Config(app, log_config=None, access_log=False, proxy_headers=False, ws="none")
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        wait_until(lambda: server.started or not thread.is_alive())
+        site = Site(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        site.app, site.settings = app, settings
+        try:
+            yield site
+        finally:
+            site.close()
+            server.should_exit = True
+            thread.join()
+
+
+def environment(**settings):
+    """This process's environment, with exactly these adbandit settings."""
+    inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("ADBANDIT_")}
+    given = {f"ADBANDIT_{k.upper()}": str(v) for k, v in settings.items() if v is not None}
+    return inherited | given
+
+
+def adbandit(*arguments, **settings):
+    """Run a command to its end."""
+    command = [sys.executable, "-m", "app.cli", *map(str, arguments)]
+    return subprocess.run(
+        command, env=environment(**settings), capture_output=True, text=True, timeout=300
+    )
+
+
+class Service(Site):
+    """`adbandit serve` in processes of its own."""
+
+    def __init__(self, log_path, workers=1, **settings):
+        self._port = free_port()
+        super().__init__(f"http://127.0.0.1:{self._port}", keep_alive=workers == 1)
+        self.settings = settings
+        self.process = None
+        self._log_path = log_path
+        self._workers = workers
+
+    @property
+    def log(self):
+        return self._log_path.read_text()
+
+    def start(self):
+        options = ["--port", str(self._port), "--workers", str(self._workers)]
+        with self._log_path.open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "app.cli", "serve", *options],
+                env=environment(**self.settings),
+                stdout=log,
+                stderr=log,
+            )
+        wait_until(lambda: "Serving on" in self.log or self.process.poll() is not None, timeout=120)
+        assert self.process.poll() is None, self.log
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait()
+
+    def run(self, *arguments):
+        """Run a command with this service's settings."""
+        return adbandit(*arguments, url=self.url, **self.settings)
