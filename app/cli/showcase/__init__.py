@@ -1,0 +1,1 @@
+"""What `adbandit demo` is made of: a throwaway service, sample campaigns and a live view."""
