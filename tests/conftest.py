@@ -75,3 +75,8 @@ def serve(defaults, tmp_path):
     for service in services:
         service.stop()
         service.close()
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

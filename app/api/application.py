@@ -8,16 +8,16 @@ from random import Random
 from fastapi import FastAPI
 from starlette.types import Receive, Scope, Send
 
-from app.api import explorer, health
-from app.api.admin import apply, campaigns, reports, slots
+from app.api import explorer, health, web
+from app.api.admin import apply, campaigns, reports, sessions, slots
+from app.api.bodies import MAX_ADMIN_BYTES, bounded
+from app.api.dashboard import charts, edits, setup
 from app.api.errors import KNOWN_FAULTS, answer_fault
 from app.api.forwarding import Forwarding
 from app.api.public.router import answer
 from app.api.public.routes import router as public
 from app.serving.server import AdServer
 from app.settings import Settings, admin_key, load_settings
-
-MAX_BODY_BYTES = 8 * 1024 * 1024
 
 
 class Application(FastAPI):
@@ -29,7 +29,6 @@ class Application(FastAPI):
             version=package["version"],
             lifespan=lambda _: server.running(),
             exception_handlers=dict.fromkeys(KNOWN_FAULTS, answer_fault),
-            max_body_size=MAX_BODY_BYTES,
             redirect_slashes=False,
             docs_url=None,
             redoc_url=None,
@@ -41,13 +40,17 @@ class Application(FastAPI):
         for module in (campaigns, apply, slots, reports, health, explorer):
             self.include_router(module.router)
         self.include_router(health.private_router)
+        for module in (sessions, setup, charts, edits, web):
+            self.include_router(module.router, include_in_schema=False)
+        if server.settings.demo:
+            self.include_router(web.demo_router)
         self.mount("/docs", explorer.assets)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (route := public.find(scope["path"])):
             await answer(route, self.server, self.forwarding, scope, receive, send)
         else:
-            await super().__call__(scope, receive, send)
+            await super().__call__(scope, bounded(receive, MAX_ADMIN_BYTES), send)
 
 
 def create_app(

@@ -7,16 +7,15 @@ from urllib.parse import parse_qs
 
 from fastapi import Depends, Request
 from pydantic import BaseModel
-from starlette.exceptions import HTTPException
-from starlette.types import Receive, Scope
+from starlette.types import Scope
 
+from app.api.bodies import MAX_PUBLIC_BYTES
 from app.api.forwarding import Forwarding, Headers
 from app.errors import UserError
 from app.serving.crawlers import is_declared_crawler
 from app.serving.server import AdServer
 from app.serving.uncounted import Reason
 
-MAX_BYTES = 16 * 1024
 # Pages send the same few requests over and over, so short ones are validated once.
 REMEMBERED_BYTES = 256
 REMEMBERED_REQUESTS = 2048
@@ -62,25 +61,12 @@ def _visit(request: Request) -> Visit:
 CurrentVisit = Annotated[Visit, Depends(_visit)]
 
 
-async def read_body(receive: Receive) -> bytes:
-    body: bytes = b""
-    while True:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise HTTPException(400, "body: the connection closed before its end")
-        body += message.get("body", b"")
-        if len(body) > MAX_BYTES:
-            raise HTTPException(413, f"body: at most {MAX_BYTES} bytes")
-        if not message.get("more_body"):
-            return body
-
-
 def from_query(model: type[M]) -> Callable[[bytes], M]:
     """A repeated parameter becomes a list, which only a list field accepts."""
 
     def parse(query: bytes) -> M:
-        if len(query) > MAX_BYTES:
-            raise UserError(f"query: at most {MAX_BYTES} bytes")
+        if len(query) > MAX_PUBLIC_BYTES:
+            raise UserError(f"query: at most {MAX_PUBLIC_BYTES:,} bytes")
         fields = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
         return model.model_validate({k: v[0] if len(v) == 1 else v for k, v in fields.items()})
 

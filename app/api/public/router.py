@@ -11,9 +11,10 @@ from fastapi import APIRouter
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
+from app.api.bodies import read_public_body
 from app.api.errors import KNOWN_FAULTS, failure_of
 from app.api.forwarding import Forwarding
-from app.api.public.inputs import Visit, read_body
+from app.api.public.inputs import Visit
 from app.serving.server import AdServer
 
 Header = tuple[bytes, bytes]
@@ -72,7 +73,7 @@ async def answer(
     try:
         if method in route.methods:
             parse, endpoint = route.methods[method]
-            wanted = parse(scope, await read_body(receive) if method == "POST" else b"")
+            wanted = parse(scope, await read_public_body(receive) if method == "POST" else b"")
             body, status, headers = await endpoint(wanted, Visit(scope, server, forwarding))
         else:
             body, status, headers = _preflight(route, method)

@@ -1,0 +1,60 @@
+"""Days of visitors in a few seconds: workers without HTTP, on a real Redis and a moved clock."""
+
+import asyncio
+from collections import Counter
+from contextlib import AsyncExitStack, asynccontextmanager
+from math import pi, sin
+from random import Random
+
+from app.serving.bandit import Draw
+from app.serving.server import AdServer
+
+
+def day_and_night(hour):
+    """Traffic as a multiple of its mean: seven times as much by day as by night."""
+    return 1 + 0.75 * sin(2 * pi * (hour - 9) / 24)
+
+
+class Visitors:
+    """Requests go to the workers in turn. A visitor who clicks does so in the next visit."""
+
+    def __init__(self, workers, rates):
+        self.rates = rates
+        self.served = Counter()
+        self._workers = workers
+        self._rng = Random(7)
+        self._clicks = []
+
+    async def visit(self, requests, slot="default", segment=None):
+        """Return how many of the requests each `campaign/ad` got."""
+        clicks, self._clicks = self._clicks, []
+        await asyncio.gather(*(self._click(token, n) for n, token in enumerate(clicks)))
+        answers = await asyncio.gather(
+            *(self._worker(n).select([slot], segment, set(), None, None) for n in range(requests))
+        )
+        served = Counter()
+        for draw in (answer for [answer] in answers if isinstance(answer, Draw)):
+            assert draw.counted
+            name = f"{draw.arm.booking.id}/{draw.arm.ad.id}"
+            served[name] += 1
+            if self._rng.random() < self.rates.get(name, 0):
+                self._clicks.append(draw.token)
+        self.served += served
+        return served
+
+    async def _click(self, text, number):
+        worker = self._worker(number)
+        token, revision = await worker.identify(text, "click")
+        assert await worker.record("click", token, revision, None, None) is None
+
+    def _worker(self, number):
+        return self._workers[number % len(self._workers)]
+
+
+@asynccontextmanager
+async def visitors_of(site, clock, rates=None, workers=2):
+    async with AsyncExitStack() as stack:
+        servers = [AdServer(site.settings, clock, Random(n).random) for n in range(workers)]
+        for server in servers:
+            await stack.enter_async_context(server.running())
+        yield Visitors(servers, rates or {})
