@@ -104,7 +104,7 @@ def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[
 
 def _tidy(cells: list[str]) -> list[str]:
     """Text that looks the same is the same: one kind of space, one form of each accent."""
-    return [unicodedata.normalize("NFC", " ".join(c.replace("\0", " ").split())) for c in cells]
+    return [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in cells]
 
 
 def _find_header(path: Path, text: str, columns: Mapping[str, Column]) -> tuple[str, Row]:

@@ -39,16 +39,21 @@ def read_worlds(path: Path) -> list[World]:
     """The worlds of a `world,step,ad,ctr` file, in order of first appearance."""
     rows = read_table(path, COLUMNS)
     worlds: defaultdict[str, dict[tuple[int, str], Change]] = defaultdict(dict)
+    spellings: dict[str, str] = {}
     for row, (step,) in zip(rows, whole_numbers(rows, ["step"]), strict=True):
         for name in ("world", "step", "ad"):
             if not row.values[name]:
                 raise row.error(f"the {name} is blank; fill it in")
         change = Change(step, row.values["ad"], rate(row, "ctr") if row.values["ctr"] else None)
-        if worlds[row.values["world"]].setdefault((step, change.ad), change) != change:
+        world = row.values["world"]
+        if (spelling := spellings.setdefault(world.casefold(), world)) != world:
+            raise row.error(f"world {world!r} is {spelling!r} above; spell it one way")
+        if worlds[world].setdefault((step, change.ad), change) != change:
             raise row.error(f"{change.ad!r} already has another ctr at step {step}")
     for name, changes in worlds.items():
-        if all(change.ctr is None for change in changes.values()):
-            raise UserError(f"{path}: no ad in world {name!r} has a ctr")
+        rated = {change.ad for change in changes.values() if change.ctr is not None}
+        if unrated := [ad for _, ad in changes if ad not in rated]:
+            raise UserError(f"{path}: {unrated[0]!r} never has a ctr in world {name!r}")
     return [
         World(name, sorted(changes.values(), key=lambda change: change.step))
         for name, changes in worlds.items()

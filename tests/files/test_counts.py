@@ -14,16 +14,11 @@ CLEAN = HEADER + "Crème brûlée,21500,430\nWinter coats,1300,0\n"
 ROWS = [CountsRow(None, "Crème brûlée", 21_500, 430), CountsRow(None, "Winter coats", 1_300, 0)]
 
 seeded = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_small_file_reads_the_same_however_it_was_saved(saved, encoding, newline):
     assert read_counts(saved(CLEAN.replace("\n", newline), encoding)) == ROWS
@@ -130,9 +125,10 @@ def test_a_missing_file_and_a_workbook_are_refused_plainly(tmp_path):
     path = tmp_path / "report.xlsx"
     with pytest.raises(UserError, match="No such file"):
         read_counts(path)
-    path.write_bytes(b"PK\x03\x04" + bytes(range(256)) * 3)
-    with pytest.raises(UserError, match="a spreadsheet as CSV"):
-        read_counts(path)
+    for data in (b"PK\x03\x04" + bytes(range(256)), CLEAN.encode("utf-16-le")):
+        path.write_bytes(data)
+        with pytest.raises(UserError, match=r"save it as UTF-8 \(a spreadsheet as CSV"):
+            read_counts(path)
 
 
 names = st.lists(

@@ -32,7 +32,8 @@ def test_changes_come_in_order_of_step_and_a_blank_rate_withdraws(saved, text):
         ("w,-1,a,0.1", "line 2: step must be a whole number"),
         ("w,,a,0.1", "line 2: the step is blank"),
         ("w,0,a,0.1\nw,0,a,0.2", "line 3: 'a' already has another ctr at step 0"),
-        ("w,0,a,", "no ad in world 'w' has a ctr"),
+        ("w,0,a,0.1\nw,9,A,", "'A' never has a ctr in world 'w'"),
+        ("w,0,a,0.1\nW,0,b,0.2", "line 3: world 'W' is 'w' above"),
     ],
 )
 def test_a_bad_world_is_refused_with_the_cause(saved, rows, message):
