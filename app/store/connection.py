@@ -7,7 +7,7 @@ outside these guarantees; use a script.
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, cast
 
@@ -44,15 +44,6 @@ def connect(url: str) -> Client:
         return _SingleClient(unix_socket_path=address.name, db=address.db, **_options(address))
     [(host, port)] = address.nodes
     return _SingleClient(host=host, port=port, db=address.db, **_options(address))
-
-
-async def scan_keys(client: Client, pattern: str) -> AsyncIterator[str]:
-    """Each key that matches the glob `pattern`, once, without blocking Redis."""
-    seen = set()
-    async for key in client.scan_iter(match=pattern, count=1000):
-        if key not in seen:
-            seen.add(key)
-            yield key
 
 
 def _options(address: Address, **changes: Any) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from contextlib import aclosing, suppress
 import pytest
 
 from app.store import connection
-from app.store.connection import FAULTS, connect, scan_keys
+from app.store.connection import FAULTS, connect
 from tests.servers import RedisServer, wait_until
 from tests.topologies import ClusterSetup, SentinelSetup, make_certificate
 
@@ -55,7 +55,7 @@ def test_every_layout_takes_a_crowd_of_commands_over_tls_with_a_password(kind, t
             counts = await asyncio.gather(*(client.evalsha(digest, 1, KEY) for _ in range(300)))
             await client.hset("{site}:names", "sale", "夏季")
             await client.set("{elsewhere}:count", 1)
-            keys = [key async for key in scan_keys(client, "{site}:*")]
+            keys = [key async for key in client.scan_iter("{site}:*")]
             return sorted(counts), await client.hgetall("{site}:names"), sorted(keys)
 
     with kind(tmp_path, password="hunter2", certificate=make_certificate(tmp_path)) as server:
