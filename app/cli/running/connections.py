@@ -2,7 +2,7 @@
 
 import asyncio
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from app.cli.running.writes import JoiningConnection
 
 MAX_CONNECTIONS = 10_000
 MAX_HEAD_BYTES = 64 * 1024
@@ -12,7 +12,7 @@ IDLE_SECONDS = 65
 CROWDED_IDLE_SECONDS = 2
 
 
-class BoundedConnection(HttpToolsProtocol):
+class BoundedConnection(JoiningConnection):
     _unfinished: object = None
     """The scope of a request that is arriving in pieces."""
     _unfinished_deadline = 0.0
