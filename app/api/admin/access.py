@@ -10,6 +10,7 @@ from fastapi.security import HTTPBearer
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 
+from app.api.admin.cookie import has_session, require_own_origin
 from app.api.errors import documented
 from app.serving.queue import Unavailable
 from app.serving.server import AdServer
@@ -26,10 +27,18 @@ ERRORS = documented(
 )
 
 
+def is_admin_key(request: Request, offered: bytes) -> bool:
+    return compare_digest(offered, request.app.admin_key.encode())
+
+
 def authorize(request: Request) -> None:
+    """Let in the bearer of the key, or a browser that has signed in to the dashboard."""
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    offered = key.strip().encode("latin-1")
-    if scheme.lower() != "bearer" or not compare_digest(offered, request.app.admin_key.encode()):
+    bearer = scheme.lower() == "bearer"
+    if not bearer and has_session(request):
+        if request.method not in ("GET", "HEAD"):
+            require_own_origin(request)
+    elif not bearer or not is_admin_key(request, key.strip().encode("latin-1")):
         raise HTTPException(
             401,
             "Authorization: send `Bearer KEY`, with the key that `adbandit key` prints",

@@ -1,0 +1,81 @@
+// The whole site's figures for a range of days.
+
+import { get } from "../api.js";
+import { h, patch } from "../dom.js";
+import { count, signed } from "../format.js";
+import { dailyCharts } from "../parts/daily.js";
+import { limitsNotice } from "../parts/limits.js";
+import { rangePicker, span } from "../parts/range.js";
+import { campaignTable } from "../parts/states.js";
+import { countTiles, sumBy } from "../parts/totals.js";
+import { card, empty, heading, newCampaignButton, tile } from "../parts/widgets.js";
+import { slotTable } from "./slots.js";
+import { welcomePage } from "./welcome.js";
+
+const MOST_ROWS = 6;
+
+async function load() {
+  const site = await get("stats");
+  const days = span(site.today);
+  // One at a time, which is gentler on the worker that also serves ads.
+  return {
+    site,
+    daily: await get("report", { ...days, by: "day,slot" }),
+    byCampaign: await get("report", { ...days, by: "campaign" }),
+    gain: await get("gain", days),
+    slots: await get("slots"),
+    campaigns: await get("campaigns"),
+  };
+}
+
+function gainTile({ estimate, low, high, enough_evidence }) {
+  const name = "Clicks gained";
+  if (!enough_evidence) return tile(name, "–", "over even rotation: too early to tell");
+  return tile(name, signed(estimate), `over even rotation (${count(low)} to ${count(high)})`);
+}
+
+function busiest(things, sumOf) {
+  return things
+    .map((thing) => ({ ...thing, ...sumOf(thing.id) }))
+    .filter((row) => row.impressions || row.status !== "archived")
+    .sort((one, other) => other.impressions - one.impressions)
+    .slice(0, MOST_ROWS);
+}
+
+function nextStep({ daily, campaigns }) {
+  const serving = campaigns.find((campaign) => campaign.serving);
+  if (daily.total.impressions || !serving) return null;
+  const link = h("a", { href: `#/slots/${serving.slots[0]}` }, "copy the snippet from its slot's page");
+  return h("p", { class: "notice" }, "No ad was served in this range. If yours is not on your site yet, ", link, ".");
+}
+
+export async function overviewPage(page) {
+  const [site, existing] = await Promise.all([get("stats"), get("campaigns")]);
+  if (!existing.length) return welcomePage(page, () => page.open(overviewPage));
+
+  const notices = h("div", { class: "stack" });
+  const tiles = h("dl", { class: "tiles" });
+  const charts = dailyCharts(page);
+  const [slots, campaigns] = [h("div"), h("div")];
+  const all = (href, text) => ({ actions: h("a", { href }, text) });
+  page.show(
+    "Overview",
+    heading("Overview", {
+      below: `Updates live. Days are in ${site.timezone}.`,
+      actions: [rangePicker(site.today, page.refresh), newCampaignButton()],
+    }),
+    notices,
+    tiles,
+    charts.element,
+    card("Busiest slots", all("#/slots", "All slots"), slots),
+    card("Busiest campaigns", all("#/campaigns", "All campaigns"), campaigns),
+  );
+  await page.live(load, (data) => {
+    patch(notices, limitsNotice(data.site), nextStep(data));
+    patch(tiles, countTiles(data.daily.total), gainTile(data.gain));
+    charts.draw(data.daily);
+    patch(slots, slotTable(busiest(data.slots, sumBy(data.daily.rows, "slot"))));
+    const leading = busiest(data.campaigns, sumBy(data.byCampaign.rows, "campaign_id"));
+    patch(campaigns, leading.length ? campaignTable(leading) : empty("Every campaign is archived."));
+  });
+}

@@ -1,0 +1,132 @@
+// A slot's ads compared: the table, the posterior curves and the share of traffic.
+
+import { h } from "../dom.js";
+import { chance, count, rate } from "../format.js";
+import { asText, colour } from "./chart.js";
+import { badge, meter, named, table } from "./widgets.js";
+
+const SERIES = Array.from({ length: 8 }, (_, index) => `series-${index + 1}`);
+const OTHERS = "series-rest";
+const LONGEST_LABEL = 36;
+
+/** Gives each charted ad a colour, which it keeps for as long as it is charted. */
+export class Palette {
+  #series = new Map();
+
+  assign(ads) {
+    const names = ads.map((ad) => ad.name);
+    for (const name of this.#series.keys()) if (!names.includes(name)) this.#series.delete(name);
+    const free = SERIES.filter((series) => ![...this.#series.values()].includes(series));
+    for (const name of names) if (!this.#series.has(name)) this.#series.set(name, free.shift());
+  }
+
+  of(name) {
+    return this.#series.get(name) ?? OTHERS;
+  }
+}
+
+const titleOf = (ad) => ad.title ?? ad.ad_id;
+const swatch = (series) => h("span", { class: "swatch", style: `--colour: var(--${series})` });
+
+function label(ad) {
+  const letters = [...titleOf(ad)];
+  return letters.slice(0, LONGEST_LABEL).join("") + (letters.length > LONGEST_LABEL ? "…" : "");
+}
+
+function interval(ad, widest) {
+  const at = (value) => `${Math.min(value / widest, 1) * 100}%`;
+  const inset = `left: ${at(ad.ctr_low)}; right: calc(100% - ${at(ad.ctr_high)})`;
+  return h(
+    "div",
+    { class: "gauge" },
+    h("span", `${rate(ad.ctr_low)} – ${rate(ad.ctr_high)}`),
+    h("span", { class: "meter", "aria-hidden": "true" }, h("span", { class: "fill", style: inset })),
+  );
+}
+
+export function adTable({ ads, by_revenue }, palette) {
+  const rivals = ads.filter((ad) => ad.chance != null);
+  const widest = Math.max(...(rivals.length ? rivals : ads).map((ad) => ad.ctr_high));
+  const tinted = (ad, content) => h("div", { style: `--colour: var(--${palette.of(ad.name)})` }, content);
+  const gauge = (ad, part) => tinted(ad, h("div", { class: "gauge" }, h("span", chance(part)), meter(part)));
+  const name = (ad) =>
+    h(
+      "div",
+      { class: "keyed" },
+      swatch(palette.of(ad.name)),
+      named(titleOf(ad), `#/campaigns/${ad.campaign_id}`, `${ad.campaign_id} / ${ad.ad_id}`),
+    );
+  const standing = (ad) =>
+    ad.chance == null ? badge(ad.removed ? "Removed" : "Not competing") : gauge(ad, ad.chance);
+  const known = (ad) => ad.chance != null || ad.evidence.impressions > 0;
+  return table(
+    [
+      ["Ad", name],
+      ["Impressions", (ad) => count(ad.impressions), "number"],
+      ["Clicks", (ad) => count(ad.clicks), "number"],
+      ["Click rate", (ad) => rate(ad.ctr), "number"],
+      ["95% interval", (ad) => (known(ad) ? tinted(ad, interval(ad, widest)) : "–"), "drawn"],
+      [by_revenue ? "Chance to earn most" : "Chance to be best", standing, "drawn"],
+      ["Traffic now", (ad) => gauge(ad, ad.probability), "drawn"],
+    ],
+    ads,
+    (ad) => ad.name,
+  );
+}
+
+export function legend(ads, palette, withOthers) {
+  const entry = (key, text) => h("li", { "data-key": key }, swatch(palette.of(key)), h("bdi", text));
+  return [ads.map((ad) => entry(ad.name, label(ad))), withOthers && entry("", "Other ads")];
+}
+
+export function curvesFigure({ charted, curves }, palette) {
+  const traces = curves.map(({ name, rates, density }) => ({
+    x: rates,
+    // Each to its own peak: a leader's narrow curve would flatten all the others.
+    y: density.map((height) => height / Math.max(...density)),
+    name: asText(label(charted.find((ad) => ad.name === name))),
+    mode: "lines",
+    line: { color: colour(palette.of(name)), width: 2 },
+    fill: "tozeroy",
+    fillcolor: `${colour(palette.of(name))}22`,
+    hovertemplate: "%{fullData.name}<br>%{x:.2%}<extra></extra>",
+  }));
+  const xaxis = { tickformat: ".2~%", showgrid: true, nticks: 7, tickangle: 0 };
+  return { traces, layout: { xaxis, yaxis: { visible: false, range: [0, 1.04] } } };
+}
+
+/** The share of each hour that went to ads that are not charted. */
+export const otherShares = ({ impressions, shares }) =>
+  impressions.map((total, hour) => {
+    const rest = Object.values(shares).reduce((left, ad) => left - ad[hour], total ? 1 : 0);
+    return rest > 0.001 ? rest : 0;
+  });
+
+export function trafficFigure({ charted, traffic }, palette) {
+  const band = (text, series, shares) => ({
+    // Each hour is a step from its start to its end, in the site's local time.
+    x: traffic.edges.map((edge) => edge.slice(0, 19)),
+    y: [...shares, shares.at(-1)],
+    name: asText(text),
+    stackgroup: "share",
+    mode: "lines",
+    line: { shape: "hv", width: 0, color: colour(series) },
+    fillcolor: `${colour(series)}d0`,
+    hovertemplate: "%{y:.1%} %{fullData.name}<extra></extra>",
+  });
+  const traces = charted
+    .filter((ad) => traffic.shares[ad.name])
+    .sort((one, other) => palette.of(one.name).localeCompare(palette.of(other.name)))
+    .map((ad) => band(label(ad), palette.of(ad.name), traffic.shares[ad.name]));
+  const others = otherShares(traffic);
+  if (others.some(Boolean)) traces.push(band("Other ads", OTHERS, others));
+  const tickformat = traffic.edges.length > 72 ? "%-d %b" : "%H:%M";
+  return {
+    traces,
+    layout: {
+      hovermode: "x unified",
+      xaxis: { type: "date", nticks: 6, tickangle: 0, tickformat, hoverformat: "%-d %b, %H:%M" },
+      yaxis: { tickformat: ".0%", range: [0, 1], dtick: 0.25 },
+    },
+  };
+}

@@ -1,0 +1,88 @@
+// The pieces that pages are made of.
+
+import { h } from "../dom.js";
+
+export function heading(title, { above, below, actions } = {}) {
+  return h(
+    "header",
+    { class: "heading" },
+    h(
+      "div",
+      above && h("a", { class: "crumb", href: above.href }, `← ${above.name}`),
+      h("h1", { tabindex: -1 }, title),
+      below && h("p", { class: "muted" }, below),
+    ),
+    actions && h("div", { class: "row" }, actions),
+  );
+}
+
+export function card(title, { note, actions } = {}, ...content) {
+  return h(
+    "section",
+    { class: "card stack", "aria-label": title },
+    h(
+      "header",
+      { class: "heading" },
+      h("div", h("h2", title), note && h("p", { class: "hint" }, note)),
+      actions && h("div", { class: "row" }, actions),
+    ),
+    content,
+  );
+}
+
+export const tile = (name, value, note) =>
+  h(
+    "div",
+    { class: "tile", "data-key": name },
+    h("dt", name),
+    h("dd", { class: "value" }, value),
+    note && h("dd", { class: "hint" }, note),
+  );
+
+export const empty = (text) => h("p", { class: "empty" }, text);
+export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
+export const newCampaignButton = (text = "New campaign") =>
+  h("a", { class: "button primary", href: "#/new-campaign" }, text);
+
+/** A name, perhaps linked, above a line of small print. */
+export const named = (name, href, detail) =>
+  h(
+    "div",
+    { class: "named" },
+    h(href ? "a" : "span", { href, dir: "auto" }, name),
+    detail && h("span", { class: "hint" }, detail),
+  );
+
+/** A bar filled to `part` of 1, perhaps with a `mark` on it. The text beside it says the same. */
+export const meter = (part, mark) =>
+  h(
+    "span",
+    { class: "meter", "aria-hidden": "true" },
+    h("span", { class: "fill", style: `width: ${Math.min(part, 1) * 100}%` }),
+    mark != null && h("span", { class: "mark", style: `left: ${mark * 100}%` }),
+  );
+
+/** A column is `[title, cell(row), class]`. On a phone, each row becomes a labelled block. */
+export function table(columns, rows, keyOf) {
+  const cell = (row, [title, content, kind], index) =>
+    index
+      ? h("td", { class: kind, "data-label": title }, content(row))
+      : h("th", { scope: "row" }, content(row));
+  return h(
+    "table",
+    h("thead", h("tr", columns.map(([title, , kind]) => h("th", { scope: "col", class: kind }, title)))),
+    h(
+      "tbody",
+      rows.map((row) =>
+        h("tr", { "data-key": keyOf(row) }, columns.map((column, i) => cell(row, column, i))),
+      ),
+    ),
+  );
+}
+
+/** A menu of `[value, text]` options. */
+export function menu(options, chosen, attributes) {
+  const select = h("select", attributes, options.map(([value, text]) => h("option", { value }, text)));
+  select.value = chosen;
+  return select;
+}
