@@ -1,0 +1,91 @@
+import os
+import signal
+import socket
+
+import pytest
+
+from tests.operations.processes import private_redis_pid, under_load, workers
+from tests.servers import wait_until
+from tests.sites import adbandit
+
+
+def one_line(result):
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1), result
+    return result.stderr
+
+
+def test_the_private_redis_starts_and_stops_with_the_service_and_keeps_everything(serve):
+    service = serve(redis_url=None)
+    service.book(max_impressions=3)
+    clicked, unclicked = service.select()["token"], service.select()["token"]
+    service.click(clicked)
+    campaign, children = (
+        service.get("campaigns/acme"),
+        [*workers(service), private_redis_pid(service)],
+    )
+    assert "another adbandit is using" in one_line(service.run("serve", "--port", 0))
+    assert private_redis_pid(service) == children[-1]
+
+    assert service.stop() == 0
+    for pid in children:
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)
+
+    service.start()
+    assert service.get("campaigns/acme") == campaign
+    assert [service.click(clicked), service.click(unclicked)] == ["duplicate", "counted"]
+    assert [service.select() is not None for _ in range(2)] == [True, False]
+    assert service.counts() == (3, 0, 2)
+
+
+def test_nothing_acknowledged_is_lost_when_the_private_redis_or_the_service_is_killed(serve):
+    service = serve(redis_url=None)
+    service.book()
+    with under_load(service) as load:
+        load.wait_for(30)
+        os.kill(private_redis_pid(service), signal.SIGKILL)
+        wait_until(lambda: "Redis is back" in service.log)
+        load.wait_for(30)
+        assert service.log.count("Redis is away") == 1
+        service.process.kill()
+        service.process.wait()
+        service.start()
+        load.wait_for(30)
+    assert {service.click(token) for token in load.clicked} == {"duplicate"}
+    assert "ignored" not in {service.click(token) for token in load.served}
+    impressions, _, clicks = service.counts()
+    assert clicks == len(load.served) <= impressions <= len(load.served) + 2 * load.VISITORS
+
+
+def test_a_service_started_before_redis_waits_and_is_not_ready(serve, own_redis):
+    own_redis.stop()
+    service = serve(redis_url=own_redis.url)
+    statuses = [service.http.get(path).status_code for path in ("/healthz", "/readyz", "/select")]
+    assert statuses == [200, 503, 503]
+    own_redis.start()
+    wait_until(lambda: service.health() == "ok")
+    service.book()
+    assert service.select()["counted"]
+    assert service.log.count("Waiting for Redis") == 1
+
+
+def test_a_busy_port_is_named(defaults):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        message = one_line(adbandit("serve", "--port", port, **defaults))
+    assert f"port {port}: address already in use" in message
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("policy", "ucb:c=-1"),
+        ("timezone", "Mars/Olympus"),
+        ("trusted_networks", "10.0.0.0/33"),
+        ("redis_url", "redis://:hunter2@127.0.0.1:port"),
+    ],
+)
+def test_a_wrong_setting_is_named(name, value, defaults):
+    message = one_line(adbandit("serve", "--port", 0, **defaults | {name: value}))
+    assert f"ADBANDIT_{name.upper()}" in message
+    assert "hunter2" not in message

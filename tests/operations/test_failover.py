@@ -1,0 +1,86 @@
+import pytest
+
+from app.store.keys import Keys
+from tests.operations.processes import under_load
+from tests.servers import RedisServer, wait_until
+from tests.topologies import ClusterSetup, SentinelSetup, make_certificate
+
+
+@pytest.mark.parametrize("kind", [SentinelSetup, ClusterSetup])
+def test_two_instances_carry_on_through_a_failover(kind, serve, tmp_path):
+    with kind(tmp_path, password="hunter2", certificate=make_certificate(tmp_path)) as setup:
+        one, other = sites = serve(redis_url=setup.url), serve(redis_url=setup.url)
+        one.book()
+        with under_load(*sites) as load:
+            load.wait_for(30)
+            replicated = load.clicked.copy()
+            setup.wait_for_replica()
+            setup.primary.kill()
+            if kind is ClusterSetup:
+                setup.promote_replica()
+            for site in sites:
+                wait_until(lambda site=site: "Redis is back" in site.log)
+            load.wait_for(30)
+
+        assert {other.click(token) for token in replicated} == {"duplicate"}
+        # The last writes may be lost, but each impression that is left has one click at most.
+        known = [token for token in load.served if one.click(token) != "ignored"]
+        impressions, _, clicks = other.counts()
+        assert clicks == len(known) <= impressions <= len(known) + load.VISITORS
+        other.book(max_impressions=impressions + 3)
+        assert sum(site.select() is not None for site in sites * 5) == 3
+        assert "hunter2" not in one.log
+
+
+def test_a_failover_loses_only_what_the_replica_had_not_received(open_site, tmp_path):
+    with ClusterSetup(tmp_path) as cluster:
+        site = open_site(redis_url=cluster.url)
+        site.book()
+        kept = site.select()["token"]
+        cluster.wait_for_replica()
+        cluster.replica.call("CONFIG", "SET", "masterauth", "wrong")
+        cluster.primary.call("CLIENT", "KILL", "TYPE", "replica")
+        lost = site.select()["token"]
+        assert [site.click(kept), site.click(lost)] == ["counted", "counted"]
+        cluster.primary.kill()
+        cluster.promote_replica()
+
+        fresh = wait_until(lambda: (served := site.select())["counted"] and served["token"])
+        assert site.counts() == (2, 0, 0)
+        assert [site.click(t) for t in (lost, kept, fresh)] == ["ignored", "counted", "counted"]
+        assert site.counts() == (2, 0, 2)
+
+
+def test_moving_a_site_to_another_shard_loses_nothing(open_site, defaults, tmp_path):
+    with ClusterSetup(tmp_path) as cluster:
+        sites = open_site(redis_url=cluster.url), open_site(redis_url=cluster.url)
+        sites[0].book()
+        with under_load(*sites) as load:
+            load.wait_for(20)
+            cluster.move_slot(Keys(defaults["namespace"]).site)
+            load.wait_for(20)
+        wait_until(lambda: sites[0].health() == "ok")
+        assert "ignored" not in {sites[0].click(token) for token in load.served}
+        assert sites[0].counts() == (len(load.served), 0, len(load.served))
+        assert cluster.primary.call("DBSIZE") == 0
+
+
+@pytest.mark.parametrize("policy", ["volatile-lru", "allkeys-random"])
+def test_eviction_never_counts_a_click_twice(policy, open_site, tmp_path):
+    with RedisServer(tmp_path / "redis", f"maxmemory-policy {policy}") as redis:
+        site = open_site(redis_url=redis.url)
+        site.book()
+        tokens = [site.select()["token"] for _ in range(5)]
+        assert {site.click(token) for token in tokens} == {"counted"}
+        redis.call("CONFIG", "SET", "maxmemory", 1)
+        wait_until(lambda: not redis.call("KEYS", "*:stream:*"))
+        redis.call("CONFIG", "SET", "maxmemory", 0)
+
+        wait_until(lambda: site.admin.get("/admin/stats").is_success and site.health() == "ok")
+        site.book()
+        left = site.counts()
+        assert left == ((5, 0, 5) if policy == "volatile-lru" else (0, 0, 0))
+        fresh = [site.select()["token"] for _ in range(5)]
+        assert {site.click(token) for token in tokens} == {"ignored"}
+        assert {site.click(token) for token in fresh} == {"counted"}
+        assert site.counts() == (left[0] + 5, 0, left[2] + 5)

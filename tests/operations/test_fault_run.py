@@ -1,0 +1,71 @@
+import asyncio
+
+import pytest
+import redis
+
+from app.store.binary import find_server
+from app.store.keys import Keys
+from loadtest.faults.faults import FAULTS, Fault
+from loadtest.faults.run import run_faults
+
+KEYS = Keys("default")
+
+
+def connect(blow):
+    return redis.Redis("127.0.0.1", blow.rig.redis.port, decode_responses=True)
+
+
+def miscount(slot, metric, by):
+    """Change the house ad's count in the report and the stats, as a faulty service would."""
+
+    async def strike(blow):
+        await blow.traffic()
+        with connect(blow) as client:
+            day = KEYS.day(max(client.smembers(KEYS.days)))
+            client.hincrby(day, f"{slot}::{slot}-house:a:{metric}", by)
+            client.hincrby(KEYS.delivery(f"{slot}-house"), metric, by)
+        return 1
+
+    return strike
+
+
+async def forget_ten_impressions(blow):
+    with connect(blow) as client:
+        client.hincrby(KEYS.delivery("slot4-capped"), "i", -10)
+    await blow.traffic()
+    return 1
+
+
+SABOTAGE = [
+    Fault("lost", miscount("slot1", "i", -1), None),
+    Fault("impression twice", miscount("slot2", "i", 1), None),
+    Fault("click twice", miscount("slot3", "c", 1), None),
+    Fault("over cap", forget_ten_impressions, None),
+]
+
+
+@pytest.fixture(scope="module")
+def results():
+    faults = [*SABOTAGE, *FAULTS]
+    found = asyncio.run(run_faults(str(find_server()), faults, 600 * len(faults), strikes=1))
+    return {result.fault: result for result in found}
+
+
+@pytest.mark.parametrize("name", [fault.name for fault in FAULTS])
+def test_the_counts_agree_with_the_ledger(name, results):
+    result = results[name]
+    assert (result.lost, result.twice, result.over_cap, result.problems) == (0, 0, 0, [])
+    assert result.faults >= 1
+    assert result.acknowledged >= 600
+
+
+@pytest.mark.parametrize(
+    ("name", "lost", "twice"), [("lost", 1, 0), ("impression twice", 0, 1), ("click twice", 0, 1)]
+)
+def test_a_single_wrong_count_fails_the_run(name, lost, twice, results):
+    result = results[name]
+    assert (result.lost, result.twice, result.passed) == (lost, twice, False)
+
+
+def test_a_passed_cap_fails_the_run(results):
+    assert (results["over cap"].over_cap, results["over cap"].passed) == (10, False)
