@@ -11,6 +11,10 @@ from app.settings import admin_key, load_settings
 TIMEOUT = httpx.Timeout(120, connect=5)
 
 
+class Invalid(UserError):
+    """The service found fault with what was sent, and changed nothing."""
+
+
 class Client:
     """Any failure becomes a `UserError` that says what to do about it."""
 
@@ -64,9 +68,9 @@ class Client:
             detail = response.json()["detail"]
         except (ValueError, KeyError, TypeError):
             return self._stranger(response)
-        return (
-            self._stranger(response) if detail == "Not Found" else UserError(printable(str(detail)))
-        )
+        if detail == "Not Found":
+            return self._stranger(response)
+        return (Invalid if response.is_client_error else UserError)(printable(str(detail)))
 
     def _stranger(self, response: httpx.Response) -> UserError:
         return UserError(

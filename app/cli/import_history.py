@@ -48,7 +48,7 @@ def import_history(
         if after != before and not dry_run:
             client.send("PUT", path, json=list(after.values()))
         verdict = "unchanged" if after == before else "would change" if dry_run else "imported"
-        print(f"Slot {slot_id}: {verdict}")
+        print(f"Slot {slot_id}: {verdict}.")
 
 
 def _candidates(campaigns: list[dict[str, Any]], only: str | None) -> list[dict[str, Any]]:
@@ -75,7 +75,7 @@ def _print_matches(matches: "list[Match]") -> None:
         result = f"not matched: {match.reason}"
         if place:
             result = f"{place.campaign_id}/{place.ad_id} in {place.slot}"
-        rows.append([row.ad, result, f"{row.impressions:,}", f"{row.clicks:,}"])
-    print_table(["In the file", "Ad"], ["Impressions", "Clicks"], rows)
+        rows.append([row.ad, f"{row.impressions:,}", f"{row.clicks:,}", result])
+    print_table(["In the file"], ["Impressions", "Clicks"], rows, remark="Ad")
     matched = sum(match.placement is not None for match in matches)
     print(f"\n{matched:,} of {len(matches):,} matched.")

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from app.errors import UserError
+
 GROUPS = {
     "day": "day",
     "campaign": "campaign_id",
@@ -42,6 +44,8 @@ def report(
     from app.cli.client import Client
 
     groups = ",".join(by or ["campaign"]).replace(",", " ").lower().split()
+    if unknown := [group for group in groups if group not in GROUPS]:
+        raise UserError(f"--by: {unknown[0]!r} is not one of {', '.join(GROUPS)}")
     query = {"from": first, "to": last, "by": ",".join(groups), "campaign": campaign, "slot": slot}
     params = {name: value for name, value in query.items() if value is not None}
     client = Client()
@@ -62,13 +66,13 @@ def _print_counts(answer: dict[str, Any]) -> None:
 
     rows, total = answer["rows"], answer["total"]
     if not rows:
-        print("No impressions to report.")
+        print(f"No impressions from {answer['from']} to {answer['to']}.")
         return
     groups = {group.capitalize(): key for group, key in GROUPS.items() if key in rows[0]}
     places = _decimal_places([row["spend"] for row in rows])
     print(f"{answer['from']} to {answer['to']}\n")
     print_table(
-        groups,
+        list(groups),
         FIGURES,
         ([*(row[key] or "-" for key in groups.values()), *_figures(row, places)] for row in rows),
         [*["Total", "", "", "", ""][: len(groups)], *_figures(total, places)],
@@ -93,11 +97,11 @@ def _print_states(campaigns: list[dict[str, Any]], only: str | None, slot: str |
     from app.cli.terminal import print_table
 
     rows = [
-        [campaign["id"], campaign["name"] or "", campaign["state"], campaign["reason"] or ""]
+        [campaign["id"], campaign["name"] or "-", campaign["reason"] or campaign["state"]]
         for campaign in campaigns
         if (campaign["id"] == only if only else campaign["status"] != "archived")
         and slot in (None, *campaign["slots"])
     ]
     if rows:
         print()
-        print_table(["Campaign", "Name", "State now", "Why"], [], rows)
+        print_table(["Campaign", "Name"], [], rows, remark="Now")

@@ -1,12 +1,13 @@
-"""The demo's view of what each slot has learned."""
+"""What the demo prints: each slot's learning, what it earned, and where to look next."""
 
 from typing import Any
 
 from rich import box
 from rich.table import Table
 
-from app.cli.showcase.samples import SAMPLES
+from app.cli.showcase.samples import CAP, CAPPED, SAMPLES, TERMS
 from loadtest.audience import Ad, Audience
+from loadtest.ledger import Account
 from loadtest.service import Service
 
 BAR_WIDTH = 12
@@ -36,3 +37,31 @@ def _figures(row: dict[str, Any]) -> list[str]:
     share = row["probability"]
     bar = "#" * round(share * BAR_WIDTH)
     return [f"{row['impressions']:,}", f"{row['clicks']:,}", f"{share:4.0%} {bar}"]
+
+
+def earnings(accounts: list[Account]) -> str:
+    visits, clicks = (sum(each.total(of) for each in accounts) for of in ("impressions", "clicks"))
+    even, best = sum(each.even for each in accounts), sum(each.best for each in accounts)
+    return (
+        f"\n{visits:,} visits earned [bold]{clicks:,} clicks[/]. "
+        f"Even rotation would earn about {even:,.0f},\n"
+        f"and knowing each slot's best ad from the start about {best:,.0f}."
+    )
+
+
+async def capping(service: Service) -> str:
+    capped = await service.admin("GET", f"/campaigns/{CAPPED}/stats")
+    house = await service.admin("GET", "/campaigns/house/stats")
+    return (
+        f"In a fourth slot, {TERMS[CAPPED]['name']} got {capped['impressions']:,} impressions "
+        f"on a cap of {CAP:,},\nand house ads filled the other {house['impressions']:,}."
+    )
+
+
+def links(url: str, key: str) -> str:
+    return (
+        f"\nDashboard    {url}/dashboard\n"
+        f"  sign in with the key [bold]{key}[/]\n"
+        f"Sample page  {url}/demo\n"
+        f"API          {url}/docs\n"
+    )
