@@ -34,7 +34,9 @@ def judge(race: Race) -> Verdict:
 
 
 def _in_words(chance: float) -> str:
-    """Rounded down, so that 94.9% never reads as the 95% that would make a winner."""
+    """Rounding never hides a doubt, nor makes 94.9% the 95% of a winner."""
     if chance > 0.99:
         return "over 99%"
-    return f"{int(chance * 100)}%" if chance >= 0.01 else "under 1%"
+    if chance < CONVINCING <= round(chance, 2):
+        return f"just under {CONVINCING:.0%}"
+    return f"{chance:.0%}" if chance >= 0.01 else "under 1%"

@@ -13,9 +13,9 @@
   const STYLE = `
     a:where(.adbandit-ad){display:flex;flex-wrap:wrap;align-items:center;gap:.75em 1em;
       box-sizing:border-box;padding:1em;border-radius:.6em;line-height:1.35;color:inherit;
+      text-decoration:none;
       border:1px solid color-mix(in srgb,currentColor 18%,#0000);
       background:color-mix(in srgb,currentColor 4%,#0000);overflow-wrap:anywhere}
-    a.adbandit-ad{text-decoration:none}
     img:where(.adbandit-image){flex:1 1 8em;width:8em;height:auto;max-height:18em;margin:0;
       object-fit:contain;border-radius:.3em}
     span:where(.adbandit-text){flex:99 1 14em;display:grid;gap:.2em}
@@ -57,16 +57,26 @@
     return link;
   };
 
+  const isDrawn = (target) =>
+    target.offsetHeight &&
+    (target.checkVisibility?.({ opacityProperty: true, visibilityProperty: true }) ?? true);
+
   // Calls `seen` once half of `target` has been in sight for one second. Returns a way to stop.
   const watch = (target, seen) => {
     let timer, inSight;
     const restart = () => {
       clearTimeout(timer);
-      if (inSight && !document.hidden) timer = setTimeout(() => (stop(), seen()), 1000);
+      if (inSight && !document.hidden) timer = setTimeout(finish, 1000, isDrawn(target));
+    };
+    // The observer is silent when an empty or transparent element comes to life, so look again.
+    const finish = (wasDrawn) => {
+      if (!wasDrawn || !isDrawn(target)) return restart();
+      stop();
+      seen();
     };
     const observer = new IntersectionObserver(
       (entries) => {
-        inSight = entries.pop().intersectionRatio >= 0.5 && target.offsetHeight;
+        inSight = entries.pop().intersectionRatio >= 0.5;
         restart();
       },
       { threshold: 0.5 },

@@ -52,15 +52,15 @@ export async function slotPage(page, id) {
 
   page.show(
     `Slot ${id}`,
-    heading(id, { above: { name: "Slots", href: "#/slots" }, actions: segments.select }),
+    heading(`Slot “${id}”`, { above: { name: "Slots", href: "#/slots" }, actions: segments.select }),
     verdict,
-    card("Ads", { note: NOTES.ads, actions: listing.search }, listing.body),
     h(
       "div",
       { class: "pair" },
       card("Likely click rates", { note: NOTES.curves }, curves.element, curvesLegend),
       card("Traffic share", { note: NOTES.traffic, actions: hours }, traffic.element, trafficLegend),
     ),
+    card("Ads", { note: NOTES.ads, actions: listing.search }, listing.body),
     h(
       "div",
       { class: "pair" },

@@ -4,14 +4,14 @@ import { get } from "../api.js";
 import { Listing } from "../parts/listing.js";
 import { rangePicker, span } from "../parts/range.js";
 import { COUNT_COLUMNS, sumBy } from "../parts/totals.js";
-import { card, heading, named, table } from "../parts/widgets.js";
+import { badge, card, heading, named, table } from "../parts/widgets.js";
 
 /** Each row is a slot together with its counts. */
 export const slotTable = (rows) =>
   table(
     [
       ["Slot", (row) => named(row.id, `#/slots/${row.id}`)],
-      ["Policy", (row) => row.policy_in_use],
+      ["Policy", (row) => badge(row.policy_in_use), "aside"],
       ...COUNT_COLUMNS,
     ],
     rows,

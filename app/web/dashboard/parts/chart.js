@@ -32,7 +32,7 @@ function dressed({ xaxis, yaxis, ...layout }) {
   const axis = { fixedrange: true, automargin: true, zeroline: false, gridcolor: colour("line") };
   const family = getComputedStyle(document.body).fontFamily;
   return {
-    margin: { l: 8, r: 12, t: 8, b: 8 },
+    margin: { l: 8, r: 20, t: 8, b: 8 },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { family, size: 12, color: colour("muted") },

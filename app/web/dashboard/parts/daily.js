@@ -26,8 +26,9 @@ function bars(report, metric, series) {
         tickformat: days.length > 300 ? "%b %Y" : "%-d %b",
         hoverformat: "%a %-d %b %Y",
         tickangle: 0,
+        ticklabeloverflow: "allow",
       },
-      yaxis: Math.max(...y) < 5 ? { range: [0, 4], dtick: 1 } : {},
+      yaxis: Math.max(...y) < 5 ? { range: [0, 4], dtick: 1 } : { separatethousands: true },
     },
   };
 }

@@ -44,7 +44,9 @@ function interval(ad, widest) {
   );
 }
 
-export function adTable({ ads, by_revenue }, palette) {
+export function adTable({ ads, by_revenue, verdict }, palette) {
+  // Against a rival nothing is certain, though the arithmetic may round to it.
+  const surest = verdict.state === "alone" ? 1 : 0.999;
   const rivals = ads.filter((ad) => ad.chance != null);
   const widest = Math.max(...(rivals.length ? rivals : ads).map((ad) => ad.ctr_high));
   const tinted = (ad, content) => h("div", { style: `--colour: var(--${palette.of(ad.name)})` }, content);
@@ -57,7 +59,9 @@ export function adTable({ ads, by_revenue }, palette) {
       named(titleOf(ad), `#/campaigns/${ad.campaign_id}`, `${ad.campaign_id} / ${ad.ad_id}`),
     );
   const standing = (ad) =>
-    ad.chance == null ? badge(ad.removed ? "Removed" : "Not competing") : gauge(ad, ad.chance);
+    ad.chance == null
+      ? badge(ad.removed ? "Removed" : "Not competing")
+      : gauge(ad, Math.min(ad.chance, surest));
   const known = (ad) => ad.chance != null || ad.evidence.impressions > 0;
   return table(
     [
@@ -65,9 +69,9 @@ export function adTable({ ads, by_revenue }, palette) {
       ["Impressions", (ad) => count(ad.impressions), "number"],
       ["Clicks", (ad) => count(ad.clicks), "number"],
       ["Click rate", (ad) => rate(ad.ctr), "number"],
-      ["95% interval", (ad) => (known(ad) ? tinted(ad, interval(ad, widest)) : "–"), "drawn"],
+      ["95% interval", (ad) => known(ad) && tinted(ad, interval(ad, widest)), "drawn"],
       [by_revenue ? "Chance to earn most" : "Chance to be best", standing, "drawn"],
-      ["Traffic now", (ad) => gauge(ad, ad.probability), "drawn"],
+      ["Traffic now", (ad) => (ad.chance != null || ad.probability > 0) && gauge(ad, ad.probability), "drawn"],
     ],
     ads,
     (ad) => ad.name,
@@ -91,7 +95,7 @@ export function curvesFigure({ charted, curves }, palette) {
     fillcolor: `${colour(palette.of(name))}22`,
     hovertemplate: "%{fullData.name}<br>%{x:.2%}<extra></extra>",
   }));
-  const xaxis = { tickformat: ".2~%", showgrid: true, nticks: 7, tickangle: 0 };
+  const xaxis = { tickformat: ".2~%", showgrid: true, nticks: 9, tickangle: 0, rangemode: "tozero" };
   return { traces, layout: { xaxis, yaxis: { visible: false, range: [0, 1.04] } } };
 }
 

@@ -12,7 +12,7 @@ const CHOICES = [
   ["custom", "Choose dates"],
 ];
 
-let choice = "30";
+let choice = "7";
 let chosen = {};
 
 /** The `from` and `to` of a report. */

@@ -31,7 +31,7 @@ export const campaignTable = (rows) =>
   table(
     [
       ["Campaign", (row) => named(nameOf(row), `#/campaigns/${row.id}`, listed(row.slots))],
-      ["State", (row) => stateBadge(row.state)],
+      ["State", (row) => stateBadge(row.state), "aside"],
       ...COUNT_COLUMNS,
     ],
     rows,

@@ -1,0 +1,73 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.web.dashboard import Dashboard
+from tests.web.publisher import Publisher
+
+LOOPBACK_ONLY = [
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+]
+
+expect.set_options(timeout=20_000)
+
+
+# Not for the session: Playwright holds this thread's event loop, which other tests need.
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium from PATH, else Playwright's own. With neither, the tests fail."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=LOOPBACK_ONLY
+        )
+
+
+@pytest.fixture
+def context(browser):
+    """Fails its test on any uncaught exception, and any breach of a page's security policy."""
+    faults = []
+
+    def note(message):
+        if message.type == "error" and not message.text.startswith(("Failed to load", "Access to")):
+            faults.append(message.text)
+
+    with browser.new_context(locale="en-US", viewport={"width": 1200, "height": 700}) as context:
+        context.on("console", note)
+        context.on("weberror", lambda fault: faults.append(fault.error.stack))
+        yield context
+    assert faults == []
+
+
+@pytest.fixture
+def page(context):
+    return context.new_page()
+
+
+@pytest.fixture
+def requests(context):
+    """Every request that the browser has begun."""
+    seen = []
+    context.on("request", lambda request: seen.append(request))
+    return seen
+
+
+@pytest.fixture
+def publisher(site):
+    with Publisher(site.url) as publisher:
+        yield publisher
+
+
+@pytest.fixture
+def signed_out(site, page):
+    return Dashboard(page, site)
+
+
+@pytest.fixture
+def dashboard(signed_out, site, context):
+    key = site.settings.admin_key.get_secret_value()
+    context.request.post(
+        f"{site.url}/admin/session", data={"key": key}, headers={"origin": site.url}
+    )
+    return signed_out

@@ -1,0 +1,178 @@
+import csv
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.sites import ad
+
+MARKUP = "<script>alert(1)</script><b>夏季特卖 🎉</b>"
+PAGES = {
+    "/": "Overview",
+    "/slots": "Slots",
+    "/slots/default": "Slot “default”",
+    "/campaigns": "Campaigns",
+    "/campaigns/acme": MARKUP,
+    "/campaigns/acme/edit": "Edit campaign",
+    "/new-campaign": "New campaign",
+    "/campaigns/nobody": "Not found",
+}
+
+
+def serve_ads(site, impressions, clicks=0):
+    tokens = [site.select()["token"] for _ in range(impressions)]
+    for token in tokens[:clicks]:
+        site.click(token)
+
+
+def test_signing_in_and_out(signed_out, page, context):
+    dashboard = signed_out
+    dashboard.open("/campaigns")
+    expect(dashboard.field("Admin key")).to_be_focused()
+    dashboard.sign_in("wrong")
+    expect(dashboard.error("Admin key")).to_contain_text("not the admin key")
+    dashboard.sign_in()
+    dashboard.expect_heading("Campaigns")
+    [cookie] = context.cookies()
+    assert (cookie["httpOnly"], cookie["sameSite"], cookie["path"]) == (True, "Strict", "/admin")
+
+    dashboard.press("Sign out")
+    dashboard.expect_heading("Sign in")
+    assert context.cookies() == []
+
+
+def test_a_page_on_another_port_cannot_write_with_the_session(dashboard, site, publisher, page):
+    """It is the same site, so the browser does send the cookie: without it, this would be a 401."""
+    page.goto(publisher.publish(tag=False).replace("localhost", "127.0.0.1"))
+    url = f"{site.url}/admin/dashboard/campaigns/forged"
+    with page.expect_response(url) as answer:
+        page.evaluate(
+            """([url, body]) => fetch(url, {
+                method: "POST", mode: "no-cors", credentials: "include", body
+            }).catch(() => {})""",
+            [url, json.dumps({"ads": [ad("a")]})],
+        )
+    assert answer.value.status == 403
+    assert site.get("campaigns") == []
+
+
+def test_every_page_fits_a_phone_shows_text_as_text_and_calls_no_other_host(
+    dashboard, site, page, requests
+):
+    site.book(name=MARKUP, ads=[ad("a", title=MARKUP), ad("b" * 64, title="W" * 90)])
+    serve_ads(site, 6, 1)
+    page.set_viewport_size({"width": 340, "height": 700})
+    for path, heading in PAGES.items():
+        dashboard.open(path)
+        dashboard.expect_heading(heading)
+        if path in ("/", "/slots/default", "/campaigns/acme"):
+            dashboard.expect_charts(2)
+        if path not in ("/slots", "/new-campaign", "/campaigns/nobody"):
+            expect(page.get_by_text(MARKUP).first).to_be_visible()
+        expect(page.locator("#page").locator("script, b")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
+    assert all(each.url.startswith(f"{site.url}/") for each in requests)
+
+
+def test_the_overview_follows_the_chosen_range(dashboard, site, clock):
+    clock.set("2026-03-01T12:00Z")
+    site.book(cpc=0.4)
+    serve_ads(site, 6, 2)
+    clock.advance(2 * 86_400)
+    serve_ads(site, 4, 1)
+    dashboard.open()
+    dashboard.expect_counts(10, 0, 3)
+    expect(dashboard.tile("Click rate")).to_have_text("30.00%")
+    expect(dashboard.tile("Revenue")).to_have_text("1.20")
+    expect(dashboard.tile("Clicks gained")).to_have_text("\N{EN DASH}")
+    dashboard.field("Range").select_option("Today")
+    dashboard.expect_counts(4, 0, 1)
+    dashboard.field("Range").select_option("Choose dates")
+    dashboard.fill({"First day": "2026-03-01", "Last day": "2026-03-02"})
+    dashboard.expect_counts(6, 0, 2)
+
+
+class TestWithTightLimits:
+    @pytest.fixture
+    def site(self, open_site):
+        return open_site(selects_per_minute=1)
+
+    def test_the_overview_says_when_the_limit_bites(self, dashboard, site, page, clock):
+        clock.advance(0)
+        site.book()
+        for _ in range(3):
+            site.http.get("/select", headers={"x-forwarded-for": "203.0.113.7"})
+        dashboard.open()
+        notice = page.locator(".notice.warn")
+        expect(notice).to_contain_text("refused 2 ad requests today")
+        expect(notice).to_contain_text("ADBANDIT_TRUSTED_NETWORKS")
+
+
+def test_a_slots_page_names_the_winner_and_sets_the_policy(dashboard, site, page):
+    site.book(ads=[ad("a", title=MARKUP), "b"])
+    site.import_history(acme__a=(1000, 100), acme__b=(1000, 10))
+    serve_ads(site, 3)
+    dashboard.open("/slots/default")
+    expect(page.locator(".verdict")).to_contain_text(f"“{MARKUP}” is the winner")
+    leader = dashboard.card("Ads").locator("tbody tr").first
+    expect(leader).to_contain_text(re.compile(r"8\.\d\d% . 1[12]\.\d\d%>99%"))
+    dashboard.expect_charts(2)
+    dashboard.card("Traffic share").locator(".plot").hover()
+    expect(page.locator(".hoverlayer").last).to_contain_text(MARKUP[:30])
+
+    dashboard.field("Policy").select_option("epsilon-greedy")
+    dashboard.fill({"Epsilon": "2", "Segments": "sports, news"})
+    dashboard.press("Save settings")
+    expect(dashboard.error("Epsilon")).to_contain_text("less than or equal to 1")
+    dashboard.fill({"Epsilon": "0.5"})
+    dashboard.press("Save settings")
+    expect(leader.locator("td").last).to_have_text("75%")
+    expect(dashboard.field("Segment").locator("option")).to_have_count(3)
+    assert site.get("slots/default")["policy"] == {"name": "epsilon-greedy", "epsilon": 0.5}
+
+
+def test_a_long_table_is_paged_and_searched(dashboard, site):
+    site.book(ads=[f"ad{number:02}" for number in range(30)])
+    dashboard.open("/slots/default")
+    rows = dashboard.card("Ads").locator("tbody tr")
+    expect(rows).to_have_count(25)
+    dashboard.press("Next")
+    expect(rows).to_have_count(5)
+    dashboard.fill({"Search ads": "AD07"})
+    expect(rows).to_have_text([re.compile("Title ad07")])
+
+
+def test_a_campaign_shows_its_delivery_and_can_be_stopped(dashboard, site, page):
+    site.book(ads=[ad("a", title="夏季特卖 🎉")], max_impressions=3)
+    serve_ads(site, 3, 1)
+    dashboard.open("/campaigns/acme")
+    notice = page.locator(".notice.warn")
+    expect(notice).to_contain_text("Not serving. Capped: it has had its impression cap (3).")
+    expect(dashboard.card("Delivery")).to_contain_text("3 of 3")
+    with page.expect_download() as download:
+        dashboard.press("Download CSV")
+    [row] = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert (row["ad_title"], row["impressions"], row["clicks"]) == ("夏季特卖 🎉", "3", "1")
+
+    for button, status in (("Pause", "paused"), ("Archive", "archived")):
+        dashboard.press(button)
+        expect(notice).to_contain_text(f"It is {status}")
+        assert site.get("campaigns/acme")["status"] == status
+
+
+def test_an_outage_is_reported_and_the_figures_stay(dashboard, site, page):
+    site.book()
+    serve_ads(site, 2)
+    page.clock.install()
+    dashboard.open()
+    dashboard.expect_counts(2, 0, 0)
+    page.route("**/admin/**", lambda route: route.abort())
+    page.clock.fast_forward(60_000)
+    expect(page.locator("#trouble")).to_contain_text("The service cannot be reached")
+    dashboard.expect_counts(2, 0, 0)
+    serve_ads(site, 1)
+    page.unroute("**/admin/**")
+    page.clock.fast_forward(60_000)
+    dashboard.expect_counts(3, 0, 0)
+    expect(page.locator("#trouble")).to_be_empty()
