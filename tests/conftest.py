@@ -78,5 +78,15 @@ def serve(defaults, tmp_path):
 
 
 @pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        path = tmp_path / "file"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+@pytest.fixture
 def anyio_backend():
     return "asyncio"

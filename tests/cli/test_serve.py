@@ -4,14 +4,10 @@ import socket
 
 import pytest
 
+from tests.cli.commands import one_line
 from tests.operations.processes import private_redis_pid, under_load, workers
-from tests.servers import wait_until
+from tests.servers import RedisServer, wait_until
 from tests.sites import adbandit
-
-
-def one_line(result):
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1), result
-    return result.stderr
 
 
 def test_the_private_redis_starts_and_stops_with_the_service_and_keeps_everything(serve):
@@ -89,3 +85,10 @@ def test_a_wrong_setting_is_named(name, value, defaults):
     message = one_line(adbandit("serve", "--port", 0, **defaults | {name: value}))
     assert f"ADBANDIT_{name.upper()}" in message
     assert "hunter2" not in message
+
+
+def test_a_redis_that_can_lose_counts_is_reported_at_start(serve, tmp_path):
+    lossy = "appendonly no", "maxmemory 100mb", "maxmemory-policy allkeys-lru"
+    with RedisServer(tmp_path / "redis", *lossy) as redis:
+        log = serve(redis_url=redis.url).log
+    assert (log.count("keeps nothing on disk"), log.count("evicts keys")) == (1, 1)

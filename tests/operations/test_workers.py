@@ -32,9 +32,8 @@ def test_metrics_are_summed_over_all_workers_living_and_dead(serve):
 
     assert service.counts() == (20, 20, 20)
     for seen in at_once(lambda: metrics(service), 6):
-        assert [seen[f"adbandit_{n}_total",] for n in ("impressions", "views", "clicks")] == [
-            20
-        ] * 3
+        for measure in "impressions", "views", "clicks":
+            assert seen[f"adbandit_{measure}_total",] == 20
         assert seen["adbandit_uncounted_total", "click", "duplicate"] == 20
         assert seen["adbandit_uncounted_total", "crawler", "select"] == 2
 

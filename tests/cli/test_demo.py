@@ -1,0 +1,57 @@
+import os
+import pty
+import re
+import signal
+import socket
+from subprocess import PIPE
+
+import httpx
+
+from app.cli.showcase.samples import CONTESTS, SAMPLES, audiences
+from tests.cli.commands import running
+from tests.sites import adbandit, environment
+
+
+def read_until(terminal, words):
+    seen = b""
+    while words.encode() not in seen:
+        seen += os.read(terminal, 65_536)
+    return re.sub(r"\x1b\[[\d;?]*\w", "", seen.decode())
+
+
+def test_in_a_pipe_it_ends_with_the_traffic_on_the_best_ads(own_redis, tmp_path):
+    result = adbandit("demo", "--port", 0, redis_url=own_redis.url, data_dir=tmp_path / "data")
+    assert (result.returncode, result.stderr) == (0, "")
+    for audience in audiences()[: len(CONTESTS)]:
+        best = SAMPLES[max(audience.live, key=audience.live.get)]
+        assert int(re.search(rf"{best.title} .* (\d+)% #", result.stdout)[1]) > 60
+    assert "got 600 impressions on a cap of 600" in result.stdout
+    assert own_redis.call("DBSIZE") == 0
+    assert not (tmp_path / "data").exists()
+
+
+def test_in_a_terminal_its_links_work_until_ctrl_c_and_nothing_is_left(tmp_path):
+    terminal, screen = pty.openpty()
+    settings = environment() | {"TMPDIR": str(tmp_path), "TERM": "xterm"}
+    with running("demo", "--port", 0, env=settings, stdout=screen, stderr=PIPE) as demo:
+        os.close(screen)
+        shown = read_until(terminal, "Ctrl-C")
+        dashboard, page, docs = re.findall(r"http://\S+", shown)
+        key = re.search(r"with the key (\w+)", shown)[1]
+        with httpx.Client(base_url=page.removesuffix("/demo"), trust_env=False) as http:
+            booked = http.get("/admin/campaigns", headers={"authorization": f"Bearer {key}"})
+            ads = [ad for campaign in booked.json() for ad in campaign["ads"]]
+            links = {ad[field] for ad in ads for field in ("url", "image_url")} - {None}
+            for link in dashboard, page, docs, *links:
+                assert http.get(link, follow_redirects=True).status_code == 200, link
+        demo.send_signal(signal.SIGINT)
+        assert (demo.communicate()[1], demo.returncode) == ("", 0)
+    os.close(terminal)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_busy_port_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = adbandit("demo", "--port", taken.getsockname()[1])
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "address already in use" in result.stderr
