@@ -176,3 +176,13 @@ def test_an_outage_is_reported_and_the_figures_stay(dashboard, site, page):
     page.clock.fast_forward(60_000)
     dashboard.expect_counts(3, 0, 0)
     expect(page.locator("#trouble")).to_be_empty()
+
+
+def test_a_page_whose_first_figures_fail_says_so(dashboard, page):
+    page.route("**/admin/dashboard/slots/*", lambda route: route.fulfill(status=502))
+    dashboard.open("/slots/default")
+    expect(page.locator("#trouble")).to_contain_text("status 502")
+    page.unroute("**/admin/dashboard/slots/*")
+    dashboard.field("Time shown").select_option("7 days")
+    expect(page.locator(".verdict")).to_have_text("No campaign runs in this slot yet.")
+    expect(page.locator("#trouble")).to_be_empty()

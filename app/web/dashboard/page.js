@@ -50,6 +50,7 @@ export class Page {
     if (this.signal.aborted) return;
     document.title = `${title} · adbandit`;
     this.#root.replaceChildren(...content.flat().filter(Boolean));
+    patch(trouble);
     reveal();
     if (this.#takesFocus) {
       scrollTo(0, 0);
@@ -75,7 +76,6 @@ export class Page {
   async attempt(work) {
     try {
       await work();
-      if (!this.signal.aborted) patch(trouble);
       return true;
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
@@ -95,7 +95,9 @@ export class Page {
     const started = performance.now();
     const drawn = await this.attempt(async () => {
       const data = await this.#load();
-      if (isLatest()) this.#draw(data);
+      if (!isLatest()) return;
+      patch(trouble);
+      this.#draw(data);
     });
     if (!isLatest() || document.hidden) return;
     const earned = drawn ? (performance.now() - started) * PAUSE_PER_WORK : 0;

@@ -43,6 +43,7 @@ function dressed({ xaxis, yaxis, ...layout }) {
     },
     showlegend: false,
     dragmode: false,
+    hoverdistance: -1,
     xaxis: { ...axis, showgrid: false, ticklabelstandoff: 6, showspikes: false, ...xaxis },
     yaxis: { ...axis, rangemode: "tozero", ticklabelstandoff: 6, nticks: 6, ...yaxis },
     ...layout,

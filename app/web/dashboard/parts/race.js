@@ -46,7 +46,7 @@ function interval(ad, widest) {
 
 export function adTable({ ads, by_revenue, verdict }, palette) {
   // Against a rival nothing is certain, though the arithmetic may round to it.
-  const surest = verdict.state === "alone" ? 1 : 0.999;
+  const doubt = verdict.state === "alone" ? 0 : 0.001;
   const rivals = ads.filter((ad) => ad.chance != null);
   const widest = Math.max(...(rivals.length ? rivals : ads).map((ad) => ad.ctr_high));
   const tinted = (ad, content) => h("div", { style: `--colour: var(--${palette.of(ad.name)})` }, content);
@@ -61,7 +61,7 @@ export function adTable({ ads, by_revenue, verdict }, palette) {
   const standing = (ad) =>
     ad.chance == null
       ? badge(ad.removed ? "Removed" : "Not competing")
-      : gauge(ad, Math.min(ad.chance, surest));
+      : gauge(ad, Math.min(Math.max(ad.chance, doubt), 1 - doubt));
   const known = (ad) => ad.chance != null || ad.evidence.impressions > 0;
   return table(
     [
