@@ -50,7 +50,7 @@ def _speed(outcome: Outcome) -> list[tuple[str, str]]:
 def _learning(outcome: Outcome) -> list[tuple[str, str]]:
     clicks, even = outcome.clicks, outcome.even_rotation_clicks
     gain = f" ({clicks / even - 1:+.1%} on even rotation)" if even else ""
-    margin = "" if outcome.regret_margin is None else f" ± {outcome.regret_margin:,.1f}"
+    margin = "" if outcome.regret_margin is None else f" +/- {outcome.regret_margin:,.1f}"
     return [
         ("Clicks", f"{clicks:,}{gain}"),
         ("  ads served", f"{outcome.expected_clicks:,.0f} expected"),

@@ -1,5 +1,6 @@
 """Worlds: the true click rates behind a simulation or a load test."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,8 +47,8 @@ def read_worlds(path: Path) -> list[World]:
                 raise row.error(f"the {name} is blank; fill it in")
         change = Change(step, row.values["ad"], rate(row, "ctr") if row.values["ctr"] else None)
         world = row.values["world"]
-        if (spelling := spellings.setdefault(world.casefold(), world)) != world:
-            raise row.error(f"world {world!r} is {spelling!r} above; spell it one way")
+        if doubt := _respelling(world, spellings):
+            raise row.error(f"world {doubt}")
         if worlds[world].setdefault((step, change.ad), change) != change:
             raise row.error(f"{change.ad!r} already has another ctr at step {step}")
     for name, changes in worlds.items():
@@ -67,7 +68,16 @@ def worlds_from_counts(rows: Sequence[CountsRow]) -> list[World]:
         raise UserError("no ad in the counts file has any impressions")
     namesakes = Counter((row.slot, row.ad) for row in shown)
     slots = defaultdict(list)
+    spellings: dict[str, str] = {}
     for row in shown:
+        if doubt := _respelling(row.slot or "", spellings):
+            raise UserError(f"in the counts file, slot {doubt}")
         ad = row.ad if namesakes[row.slot, row.ad] == 1 else f"{row.ad} ({row.campaign})"
         slots[row.slot or "default"].append(Change(0, ad, row.clicks / row.impressions))
     return [World(name, changes) for name, changes in slots.items()]
+
+
+def _respelling(name: str, spellings: dict[str, str]) -> str | None:
+    """A name typed a second way would split its world in two. `spellings` holds those seen."""
+    first = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+    return None if first == name else f"{name!r} is {first!r} above; spell it one way"

@@ -52,3 +52,11 @@ def test_counts_become_a_world_for_each_slot_without_the_ads_never_shown():
         World("default", [Change(0, "a", 0.03)]),
         World("top", [Change(0, "a (x)", 0.1), Change(0, "a (y)", 0.2)]),
     ]
+
+
+@pytest.mark.parametrize("again", ["SHOP", "shop.", "\uff53\uff48\uff4f\uff50"])
+def test_a_world_or_slot_spelled_two_ways_is_not_split_in_two(again, saved):
+    with pytest.raises(UserError, match=f"line 3: world '{again}' is 'shop' above"):
+        read_worlds(saved(f"world,step,ad,ctr\nshop,0,a,0.1\n{again},0,b,0.2"))
+    with pytest.raises(UserError, match=f"slot '{again}' is 'shop' above"):
+        worlds_from_counts([CountsRow("shop", "a", 10, 1), CountsRow(again, "b", 10, 2)])
