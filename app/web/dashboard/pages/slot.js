@@ -79,7 +79,7 @@ export async function slotPage(page, id) {
     });
   await page.live(load, (data) => {
     palette.assign(data.charted);
-    patch(verdict, h("p", { class: `verdict ${data.verdict.state}` }, data.verdict.sentence));
+    patch(verdict, h("p", { class: "verdict", "data-state": data.verdict.state }, data.verdict.sentence));
     if (data.ad_count > FEW_ADS) listing.search.hidden = false;
     listing.show(data.found, adTable(data, palette));
 
