@@ -8,12 +8,13 @@ MAX_ADMIN_BYTES = 8 * 1024 * 1024
 
 
 async def read_public_body(receive: Receive) -> bytes:
-    body: bytes = b""
+    body = b""
     while True:
         message = await receive()
         if message["type"] == "http.disconnect":
             raise HTTPException(400, "body: the connection closed before its end")
-        body += message.get("body", b"")
+        chunk: bytes = message.get("body", b"")
+        body += chunk
         if len(body) > MAX_PUBLIC_BYTES:
             raise _too_large(MAX_PUBLIC_BYTES)
         if not message.get("more_body"):
