@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.policies.change import THRESHOLD, disagreement
 from app.policies.prices import Prices
 from app.policies.prior import Belief
 from app.policies.review import Review
@@ -27,6 +28,8 @@ class Evidence:
     lifetime: Tally
     """Served and imported counts, as the classic policies use them."""
     belief: Belief
+    recent: Tally
+    """The counts of the last two days."""
     live: Mask
     prices: Prices
     priced: bool = False
@@ -66,8 +69,38 @@ def gather(
 ) -> Evidence:
     """Join fresh totals to the last review. For a segment, `slot` is the whole slot."""
     lifetime = (record.total + record.imported).clamped()
-    rest = None
-    if slot is not None:
-        rest = Belief((slot[0].total + slot[0].imported - record.total).clamped())
+    served, recent = _served(record, review, now)
+    counts = _with_imported(served, record, review)
+    belief = Belief(counts) if slot is None else _within(counts, record, *slot, now)
     live = np.ones(lifetime.clicks.shape, dtype=bool)
-    return Evidence(lifetime, Belief(lifetime, rest), live, Prices.scaled(live, None, None))
+    return Evidence(lifetime, belief, recent, live, Prices.scaled(live, None, None))
+
+
+def _served(record: Record, review: Review | None, now: float) -> tuple[Tally, Tally]:
+    """Of the counts served here, those still trusted and the recent ones."""
+    if review is None:
+        return record.total.clamped(), record.total.clamped()
+    growth = review.growth(record.total, now)
+    return (review.trusted + growth).clamped(), (review.recent + growth).clamped()
+
+
+def _with_imported(served: Tally, record: Record, review: Review | None) -> Tally:
+    """Imported counts are the oldest evidence of all, and go when the served ones refute them."""
+    imported = record.imported
+    if not imported.impressions.any():
+        return served
+    imported *= disagreement(imported, served) < THRESHOLD
+    return served + (imported if review is None else imported.doubted(review.doubt))
+
+
+def _within(
+    counts: Tally, segment: Record, slot: Record, slot_review: Review | None, now: float
+) -> Belief:
+    """A segment's counts beside those of the rest of its slot."""
+    served, _ = _served(slot, slot_review, now)
+    # The slot sees a change sooner than one segment can, so the segment keeps no more of an ad's
+    # impressions than its part of those that the slot still trusts.
+    part = served.impressions * segment.total.impressions / np.maximum(slot.total.impressions, 1)
+    kept: Floats = part / np.maximum(counts.impressions, 1e-9)
+    rest = (_with_imported(served, slot, slot_review) - counts * kept).clamped()
+    return Belief(counts * kept.clip(max=1), Belief(rest))

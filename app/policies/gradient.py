@@ -57,7 +57,7 @@ class Gradient(Policy):
 
         # The gradient holds only near the shares at which it was measured, so a large batch is
         # cut short. The limit is never less than a single step can move.
-        limit = max(1.0, self.step_size)
-        furthest = np.abs(move).max(-1, keepdims=True, initial=limit)
+        limit = np.maximum(1.0, self.step_size)
+        furthest = np.maximum(np.abs(move).max(-1, keepdims=True, initial=0.0), limit)
         moved: Floats = preferences + move * (limit / furthest)
         return moved

@@ -43,7 +43,7 @@ def _posterior(
     kept: Floats | float = 1.0
     for _ in range(3):
         seen = (kept * clicks).sum(-1, keepdims=True) + 0.5
-        level = seen / (kept * impressions * centre + 1e-9).sum(-1, keepdims=True)
+        level = seen / (kept * impressions * centre).sum(-1, keepdims=True, initial=1e-9)
         mean = np.minimum(level * centre, 0.9)
         strength = 1 / (variance * mean * (1 - mean))
         kept = strength / (strength + impressions)

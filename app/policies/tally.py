@@ -35,17 +35,29 @@ class Tally:
     def __getitem__(self, index: Any) -> "Tally":
         return Tally(self.impressions[index], self.clicks[index])
 
-    def sum(self, axis: int, keepdims: bool = False) -> "Tally":
+    def summed(self, weights: Floats | None = None) -> "Tally":
+        """Add up the rows (hours or days) before the last axis, weighing each row's impressions."""
+        # A product with ones is several times quicker than `sum` along an inner axis.
+        ones = np.ones(self.clicks.shape[-2])
         return Tally(
-            self.impressions.sum(axis, keepdims=keepdims), self.clicks.sum(axis, keepdims=keepdims)
+            np.vecmat(ones if weights is None else weights, self.impressions),
+            np.vecmat(ones, self.clicks),
         )
+
+    def reshape(self, *shape: int) -> "Tally":
+        return Tally(self.impressions.reshape(shape), self.clicks.reshape(shape))
 
     def clamped(self) -> "Tally":
         """The nearest possible counts: none negative, and an impression for every click."""
         clicks = np.maximum(self.clicks, 0.0)
         return Tally(np.maximum(self.impressions, clicks), clicks)
 
+    def doubted(self, variance: Floats) -> "Tally":
+        """The weaker counts that remain once the log click rate may have moved by `variance`."""
+        return self * (1 / (1 + variance * np.maximum(self.clicks, 1)))
+
     def rate(self, unseen: float = 0.0) -> Floats:
         """Clicks per impression, and `unseen` where there are no impressions."""
         rates = np.full(self.clicks.shape, unseen)
-        return np.divide(self.clicks, self.impressions, out=rates, where=self.impressions > 0)
+        np.divide(self.clicks, self.impressions, out=rates, where=self.impressions > 0)
+        return rates

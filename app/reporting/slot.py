@@ -34,6 +34,7 @@ class AdRow(TypedDict):
     views: int
     clicks: int
     ctr: float | None
+    ctr_mean: float
     ctr_low: float
     ctr_high: float
     p_best: float
@@ -116,6 +117,7 @@ def _row(
         "views": counts.get(Metric.VIEWS, 0),
         "clicks": clicks,
         "ctr": clicks / impressions if impressions else None,
+        "ctr_mean": summary.mean[index],
         "ctr_low": summary.low[index],
         "ctr_high": summary.high[index],
         "p_best": summary.p_best[index],

@@ -10,6 +10,7 @@ from app.policies import ClassicThompson, Evidence, Floats, Policy, Tally
 from app.policies.best import chance_of_best
 from app.policies.beta import Beta
 from app.policies.prices import Prices
+from app.policies.prior import Belief
 
 Z_95 = 1.96
 MIN_CLICKS = 30
@@ -17,8 +18,9 @@ MIN_CLICKS = 30
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """For each ad, a 95% interval of its click rate and its chance of being the best live ad."""
+    """For each ad, its click rate with a 95% interval, and its chance of being the best."""
 
+    mean: Floats
     low: Floats
     high: Floats
     p_best: Floats
@@ -59,6 +61,7 @@ class Gain:
 def summarise(evidence: Evidence, policy: Policy | None = None) -> Summary:
     rates, live = _posterior(evidence, policy), evidence.live
     return Summary(
+        mean=rates.mean,
         low=_quantile(rates, 0.025),
         high=_quantile(rates, 0.975),
         p_best=chance_of_best(rates, live, Prices.scaled(live, None, None)),
@@ -79,12 +82,14 @@ def curves(
 
 
 def estimate_gain(served: Tally, even_impressions: Floats) -> Gain:
-    """Compare one slot's clicks with those of even rotation. Both arrays are (days, ads)."""
+    """Compare one slot's clicks with those of even rotation. Both arrays are (days, ads).
+
+    Even rotation's impressions are valued at posterior rates. Raw rates would inflate the gain, as
+    an ad is abandoned when its rate looks low, and that rate then never recovers.
+    """
     daily = served.impressions.sum(-1, keepdims=True)
     even = even_impressions * daily / np.maximum(even_impressions.sum(-1, keepdims=True), 1e-9)
-    total = served.sum(0).clamped()
-    from app.policies.prior import Belief
-
+    total = served.summed().clamped()
     rates = Belief(total).posterior
     moved = total.impressions - even.sum(0)
     variance = rates.mean * (1 - rates.mean) / (rates.alpha + rates.beta + 1)
