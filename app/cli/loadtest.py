@@ -1,7 +1,6 @@
 """`adbandit loadtest`."""
 
 import json
-import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -9,15 +8,10 @@ from typing import Annotated
 import typer
 
 from app.cli.columns import AdColumn, CampaignColumn, ClicksColumn, ImpressionsColumn, SlotColumn
+from app.cli.options import finite
 from app.errors import UserError
 
 BUILT_IN_RATES = [0.01, 0.015, 0.02, 0.03, 0.05]
-
-
-def _finite(value: float | None) -> float | None:
-    if value is not None and not math.isfinite(value):
-        raise typer.BadParameter("must be a finite number")
-    return value
 
 
 def loadtest(
@@ -33,20 +27,18 @@ def loadtest(
         int, typer.Option(min=1, max=10**9, help="End after this many visits, over all slots.")
     ] = 100_000,
     seconds: Annotated[
-        float, typer.Option(min=0.1, max=86_400, callback=_finite, help="End after this long.")
+        float, typer.Option(min=0.1, max=86_400, callback=finite, help="End after this long.")
     ] = 60,
     rate: Annotated[
         float | None,
-        typer.Option(
-            min=0.01, callback=_finite, help="Visits a second.", show_default="full speed"
-        ),
+        typer.Option(min=0.01, callback=finite, help="Visits a second.", show_default="full speed"),
     ] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=1000, help="Visits at a time.")] = 32,
     click_delay: Annotated[
-        float, typer.Option(min=0, max=3600, callback=_finite, help="Mean seconds before a click.")
+        float, typer.Option(min=0, max=3600, callback=finite, help="Mean seconds before a click.")
     ] = 0.1,
     repeats: Annotated[
-        float, typer.Option(min=0, max=1, callback=_finite, help="The share of clicks sent twice.")
+        float, typer.Option(min=0, max=1, callback=finite, help="The share of clicks sent twice.")
     ] = 0.1,
     seed: Annotated[int, typer.Option(help="Seeds the visitors, not the service.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,

@@ -1,11 +1,22 @@
-"""The `adbandit` entry point."""
+"""The `adbandit` entry point. Each command imports its libraries only when it runs."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
+from app.cli.apply import apply
+from app.cli.backup import backup
+from app.cli.demo import demo
+from app.cli.import_history import import_history
+from app.cli.key import key
+from app.cli.loadtest import loadtest
+from app.cli.reconfigure import reconfigure
+from app.cli.report import report
+from app.cli.restore import restore
+from app.cli.rotate_secret import rotate_secret
+from app.cli.serve import serve
+from app.cli.simulate import ManyPolicies, simulate
+from app.cli.study import study
 from app.errors import UserError
 
 cli = typer.Typer(
@@ -14,10 +25,13 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-cli.callback()(lambda: None)
-for name in "demo serve key apply report import_history backup restore rotate_secret reconfigure loadtest simulate study".split():
-    if find_spec(f"app.cli.{name}"):
-        cli.command()(getattr(import_module(f"app.cli.{name}"), name))
+for command in (demo, serve, key, apply, report, import_history):
+    cli.command(rich_help_panel="Serve ads")(command)
+for command in (backup, restore, rotate_secret, reconfigure):
+    cli.command(rich_help_panel="Maintain a site")(command)
+cli.command(rich_help_panel="Measure")(loadtest)
+cli.command(rich_help_panel="Measure", cls=ManyPolicies)(simulate)
+cli.command(rich_help_panel="Measure")(study)
 
 
 def main() -> None:
@@ -25,3 +39,7 @@ def main() -> None:
         cli()
     except UserError as error:
         sys.exit(f"adbandit: {error}")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(f"adbandit: {error.filename}: {error.strerror}")

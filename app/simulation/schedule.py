@@ -1,0 +1,33 @@
+"""How a simulation's steps map to time and to updates."""
+
+from dataclasses import dataclass
+from math import ceil
+
+UPDATES = 1000
+"""How often in a run the counts reach the policy, unless `batch` is given."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`steps` impressions spread evenly over `days`, starting at midnight UTC."""
+
+    steps: int
+    days: float = 14
+    delay: float = 0
+    """A click's mean delay in steps."""
+    batch: int | None = None
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.batch or max(self.steps // UPDATES, 1)
+
+    @property
+    def updates(self) -> int:
+        return ceil(self.steps / self.steps_per_update)
+
+    @property
+    def seconds_per_step(self) -> float:
+        return self.days * 86400 / self.steps
+
+    def hour(self, step: float) -> int:
+        return int(step * self.seconds_per_step // 3600)
