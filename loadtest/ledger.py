@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from loadtest.audience import Ad, Audience
 from loadtest.latency import Latencies
@@ -58,16 +59,20 @@ async def reconcile(service: Service, ledger: Ledger) -> list[str]:
     """Every way in which the service's counts contradict the ledger, as sentences."""
     found = [f"{count:,} x {fault}" for fault, count in ledger.faults.items()]
     for slot, account in ledger.accounts.items():
-        report = await service.admin("GET", f"/report?slot={slot}&by=campaign,ad")
-        counted = Counter(
-            {
-                (Ad(row["campaign_id"], row["ad_id"]), measure): row[measure]
-                for row in report["rows"]
-                for measure in MEASURES
-            }
-        )
+        counted = by_ad(await report_rows(service, slot))
         found += (f"{slot}: {difference}" for difference in differences(account, counted))
     return found
+
+
+async def report_rows(service: Service, slot: str) -> list[dict[str, Any]]:
+    return list((await service.admin("GET", f"/report?slot={slot}&by=campaign,ad"))["rows"])
+
+
+def by_ad(rows: list[dict[str, Any]]) -> Counter[tuple[Ad, str]]:
+    """A report's counts, keyed like those of an account."""
+    return Counter(
+        {(Ad(row["campaign_id"], row["ad_id"]), m): row[m] for row in rows for m in MEASURES}
+    )
 
 
 def differences(account: Account, counted: Counter[tuple[Ad, str]]) -> Iterable[str]:

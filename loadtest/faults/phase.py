@@ -1,14 +1,13 @@
 """One fault under traffic, in a slot of its own, so that its doubts excuse no other fault."""
 
 import asyncio
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 from loadtest.audience import Ad, Audience
 from loadtest.faults.faults import Blow, Fault
 from loadtest.faults.rig import PATIENCE, Rig, until
-from loadtest.ledger import MEASURES, Ledger
+from loadtest.ledger import MEASURES, Ledger, by_ad, report_rows
 from loadtest.service import Service, connect
 from loadtest.visitors import Traffic, Visitors
 
@@ -95,10 +94,8 @@ class Phase:
 
     async def reconcile(self, service: Service) -> Result:
         ledger, account = self._ledger, self._ledger.accounts[self._slot]
-        rows = (await service.admin("GET", f"/report?slot={self._slot}&by=campaign,ad"))["rows"]
-        counted = Counter(
-            {(Ad(row["campaign_id"], row["ad_id"]), m): row[m] for row in rows for m in MEASURES}
-        )
+        rows = await report_rows(service, self._slot)
+        counted = by_ad(rows)
         surplus = counted - account.acknowledged
         extra_impressions = sum(n for (_, of), n in surplus.items() if of == "impressions")
         each = CONCURRENCY if self._fault.unanswered is None else self._fault.unanswered

@@ -5,9 +5,7 @@ import os
 import re
 import secrets
 import signal
-import socket
 import subprocess
-import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -16,6 +14,7 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 
 from loadtest.faults.proxy import DroppingProxy
+from loadtest.launch import SERVE, durable_redis, environment, free_port
 
 WORKERS = 2
 PATIENCE = 120.0
@@ -39,13 +38,11 @@ class Process:
     """A server on a free loopback port, which it keeps across restarts."""
 
     def __init__(self, command: list[str], ready: str, log: Path, settings: dict[str, str]) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            self.port: int = listener.getsockname()[1]
+        self.port = free_port()
         self._command = [*command, "--port", str(self.port)]
         self._ready = ready
         self._log = log
-        inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("ADBANDIT_")}
-        self._environment = inherited | settings
+        self._environment = environment(settings)
 
     @property
     def workers(self) -> list[int]:
@@ -96,11 +93,11 @@ async def running_rig(redis_server: str) -> AsyncIterator[Rig]:
             await process.start()
             return process
 
-        options = ["--bind", "127.0.0.1", "--dir", directory, "--appendonly", "yes", "--save", ""]
-        redis = await start("Redis", [redis_server, *options], "Ready to accept", LC_ALL="C")
+        durable = durable_redis(redis_server, directory)
+        redis = await start("Redis", durable, "Ready to accept", LC_ALL="C")
         redis_proxy = await stack.enter_async_context(DroppingProxy(redis.port))
         key = secrets.token_hex()
-        serve = [sys.executable, "-P", "-m", "app.cli", "serve", "--workers", str(WORKERS)]
+        serve = [*SERVE, "--workers", str(WORKERS)]
         settings = {
             "ADBANDIT_REDIS_URL": f"redis://127.0.0.1:{redis_proxy.port}",
             "ADBANDIT_ADMIN_KEY": key,

@@ -1,17 +1,15 @@
 """A service that shares nothing with the user's own, and leaves nothing behind."""
 
 import asyncio
-import os
 import re
-import socket
 import subprocess
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 from app.errors import UserError
+from loadtest.launch import SERVE, environment, free_port
 
 USUAL_PORT = 8000
 STOP_SECONDS = 20
@@ -64,12 +62,9 @@ async def throwaway_service(key: str, port: int | None) -> AsyncIterator[Throwaw
         NamedTemporaryFile(dir=folder, suffix=".log") as log,
     ):
         settings = {"ADBANDIT_DATA_DIR": folder, "ADBANDIT_ADMIN_KEY": key, "ADBANDIT_DEMO": "1"}
-        # Settings are read in any case, so `adbandit_redis_url` must not get through either.
-        inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("ADBANDIT_")}
-        # -P keeps an `app` package in the user's working directory from standing in for ours.
         process = await asyncio.create_subprocess_exec(
-            *[sys.executable, "-P", "-m", "app.cli", "serve", "--port", str(port)],
-            env=inherited | settings,
+            *[*SERVE, "--port", str(port)],
+            env=environment(settings),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -83,7 +78,6 @@ async def throwaway_service(key: str, port: int | None) -> AsyncIterator[Throwaw
 
 def _usual_port_if_free() -> int:
     try:
-        socket.create_server(("127.0.0.1", USUAL_PORT)).close()
+        return free_port(USUAL_PORT)
     except OSError:
         return 0
-    return USUAL_PORT
