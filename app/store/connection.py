@@ -6,6 +6,7 @@ outside these guarantees; use a script.
 """
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -14,7 +15,7 @@ from typing import Any, cast
 from redis.asyncio import Redis, RedisCluster, Sentinel
 from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.retry import Retry
-from redis.asyncio.sentinel import SentinelConnectionPool
+from redis.asyncio.sentinel import MasterNotFoundError, SentinelConnectionPool
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException, RedisError
 
@@ -126,7 +127,11 @@ class _SentinelClient(_SingleClient):
 
     async def execute_command(self, *args: Any, **options: Any) -> Any:
         self._lookup.start_if_due()
-        return await super().execute_command(*args, **options)
+        try:
+            return await super().execute_command(*args, **options)
+        except MasterNotFoundError as fault:
+            # redis-py puts a kilobyte of connection options before each sentinel's error.
+            raise MasterNotFoundError(re.sub(r"<redis\..*?> - ", "", str(fault))) from None
 
     async def aclose(self, close_connection_pool: bool | None = None) -> None:
         await self._lookup.stop()

@@ -5,7 +5,7 @@ import pytest
 
 from app.store import connection
 from app.store.connection import FAULTS, connect
-from tests.servers import RedisServer, wait_until
+from tests.servers import RedisServer, free_port, wait_until
 from tests.topologies import ClusterSetup, SentinelSetup, make_certificate
 
 KEY = "{site}:count"
@@ -138,3 +138,12 @@ def test_a_cluster_client_follows_a_moved_slot(tmp_path, run, client_of):
         setup.move_slot(KEY)
         assert run(client.eval(INCREMENT, 1, KEY)) == 2
         assert setup.other.call("GET", KEY) == "2"
+
+
+def test_sentinels_that_are_away_are_named_in_a_short_line(run):
+    port = free_port()
+    client = connect(f"redis+sentinel://127.0.0.1:{port}/ads")
+    with pytest.raises(FAULTS, match=f"127.0.0.1:{port}") as fault:
+        run(client.ping())
+    run(client.aclose())
+    assert len(str(fault.value)) < 300
