@@ -29,7 +29,7 @@ class Evidence:
     """Served and imported counts, as the classic policies use them."""
     belief: Belief
     recent: Tally
-    """The counts of the last two days."""
+    """The trusted counts of the last two days."""
     live: Mask
     prices: Prices
     priced: bool = False

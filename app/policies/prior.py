@@ -4,17 +4,30 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import betaln
 
 from app.policies.beta import Beta
 from app.policies.tally import Floats, Tally
 
-SPREADS = np.array([0.1, 0.2, 0.35, 0.6, 1.0, 1.6])
-"""Candidates for how far ads differ: standard deviations of the log odds of a click."""
-SPREAD_WEIGHTS = np.array([0.05, 0.15, 0.3, 0.3, 0.15, 0.05])
-SEGMENT_SPREADS = np.array([0.02, 0.1, 0.25, 0.5, 1.0])
-"""Candidates for how far an ad in a segment strays from its rate in the rest of the slot."""
-SEGMENT_WEIGHTS = np.array([0.6, 0.15, 0.1, 0.1, 0.05])
+
+@dataclass(frozen=True)
+class Priors:
+    """Candidates for how ads lie around a common level, and what is known of that level."""
+
+    spreads: Floats
+    """Standard deviations of the log odds of a click."""
+    weights: Floats
+    level_clicks: float
+    level_exposure: float
+
+
+SLOT = Priors(
+    np.array([0.1, 0.2, 0.35, 0.6, 1.0, 1.6]), np.array([1, 3, 6, 6, 3, 1]) / 20, 0.5, 1.0
+)
+"""The level is the slot's click rate, of which nothing is known."""
+SEGMENT = Priors(np.array([0.02, 0.1, 0.25, 0.5, 1.0]), np.array([12, 3, 2, 2, 1]) / 20, 10.0, 10.0)
+"""The level multiplies the ads' rates in the rest of the slot, and is probably near 1."""
+HIGHEST_MEAN = 0.9
 
 
 @dataclass(frozen=True)
@@ -27,39 +40,41 @@ class Belief:
     @cached_property
     def posterior(self) -> Beta:
         if self.rest is None:
-            return _posterior(self.counts, SPREADS, SPREAD_WEIGHTS, 1.0, 0.0)
+            return _posterior(self.counts, SLOT, 1.0, 0.0)
         rest = self.rest.posterior
-        return _posterior(
-            self.counts, SEGMENT_SPREADS, SEGMENT_WEIGHTS, rest.mean, rest.log_odds_variance
-        )
+        return _posterior(self.counts, SEGMENT, rest.mean, rest.log_odds_variance)
 
 
 def _posterior(
-    counts: Tally, spreads: Floats, weights: Floats, centre: Floats | float, doubt: Floats | float
+    counts: Tally, priors: Priors, centre: Floats | float, doubt: Floats | float
 ) -> Beta:
+    """Average the posteriors under every spread, each by how well it explains the counts.
+
+    An ad's prior mean is the level times its `centre`, which has the log variance `doubt`.
+    """
     clicks, impressions = counts.clicks, counts.impressions
-    each = (-1,) + (1,) * clicks.ndim
-    variance = spreads.reshape(each) ** 2 + doubt
-    kept: Floats | float = 1.0
+    by_spread = (-1,) + (1,) * clicks.ndim
+    variance = priors.spreads.reshape(by_spread) ** 2 + doubt
+
+    # An ad speaks for the level only as far as it is drawn to it. Otherwise the leader, with most
+    # of the traffic, would set the level alone.
+    pull: Floats | float = 1.0
     for _ in range(3):
-        seen = (kept * clicks).sum(-1, keepdims=True) + 0.5
-        level = seen / (kept * impressions * centre).sum(-1, keepdims=True, initial=1e-9)
-        mean = np.minimum(level * centre, 0.9)
+        seen = (pull * clicks).sum(-1, keepdims=True) + priors.level_clicks
+        exposure = (pull * impressions * centre).sum(-1, keepdims=True) + priors.level_exposure
+        mean = np.minimum(seen / exposure * centre, HIGHEST_MEAN)
         strength = 1 / (variance * mean * (1 - mean))
-        kept = strength / (strength + impressions)
+        pull = strength / (strength + impressions)
+
     alpha, beta = mean * strength, (1 - mean) * strength
-    fit = (
-        gammaln(alpha + clicks)
-        - gammaln(alpha)
-        + gammaln(beta + (impressions - clicks))
-        - gammaln(beta)
-        - gammaln(strength + impressions)
-        + gammaln(strength)
-    ).sum(-1, keepdims=True) - 0.5 * np.log(seen)
-    weight = weights.reshape(each) * np.exp(fit - fit.max(0))
+    fit = betaln(alpha + clicks, beta + (impressions - clicks)) - betaln(alpha, beta)
+    # The level was fitted to the same counts, which flatters a spread that pins it down.
+    fit = fit.sum(-1, keepdims=True) - 0.5 * np.log(seen)
+    weight = priors.weights.reshape(by_spread) * np.exp(fit - fit.max(0))
     weight /= weight.sum(0)
+
     means = (alpha + clicks) / (strength + impressions)
     variances = means * (1 - means) / (strength + impressions + 1)
-    variances += (kept * mean * (1 - mean)) ** 2 / seen
+    variances += (pull * mean * (1 - mean)) ** 2 / seen
     overall = (weight * means).sum(0)
     return Beta.matching(overall, (weight * (variances + (means - overall) ** 2)).sum(0))

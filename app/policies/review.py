@@ -65,11 +65,14 @@ def review(total: Tally, hourly: Tally, now: float, delays: Floats) -> Review:
 
     by_run = weights.reshape(-1, count)
     trusted, doubt = _since_changes(rows.reshape(*by_run.shape, ads), by_run)
+    trusted = trusted.reshape(*total.clicks.shape)
+    recent = rows[..., -RECENT_HOURS:, :].summed(weights[..., -RECENT_HOURS:])
+    changed_lately = trusted.impressions < recent.impressions
     return Review(
         at=now,
         total=rows.summed(),
-        trusted=trusted.reshape(*total.clicks.shape),
-        recent=rows[..., -RECENT_HOURS:, :].summed(weights[..., -RECENT_HOURS:]),
+        trusted=trusted,
+        recent=trusted * changed_lately + recent * ~changed_lately,
         awaited=np.vecmat(rhythm - weights, rows.impressions),
         doubt=doubt.reshape(total.clicks.shape),
         rhythm=rhythm[..., -1:],

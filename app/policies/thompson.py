@@ -11,8 +11,8 @@ from app.policies.evidence import Evidence
 from app.policies.sampling import PosteriorSampling
 from app.policies.tally import Shares
 
-SHARPNESS = 1.5
-SHARPNESS_PER_DOUBLING = 0.15
+SHARPNESS = 1.35
+SHARPNESS_PER_DOUBLING = 0.2
 
 
 class Thompson(PosteriorSampling):
@@ -20,7 +20,7 @@ class Thompson(PosteriorSampling):
 
     It samples from a sharpened posterior, as the true one explores more than a finite campaign
     can repay. The highest of many samples overshoots most, so more ads get more sharpening:
-    the evidence counts twice among 10 ads, and three times among 1,000.
+    the evidence counts twice among 10 ads, and three times among 300.
     """
 
     needs_review: ClassVar[bool] = True

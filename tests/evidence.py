@@ -1,0 +1,18 @@
+"""Evidence for policies, made from plain counts."""
+
+import numpy as np
+
+from app.policies import DELAY_BUCKETS, Record, Tally, gather
+
+
+def tally(*counts):
+    """Each of `counts` is one ad's impressions and clicks."""
+    return Tally(*np.array(counts, dtype=float).reshape(-1, 2).T)
+
+
+def record(total, imported=None):
+    return Record(total, imported or Tally.zeros(total.clicks.shape), np.zeros(DELAY_BUCKETS))
+
+
+def evidence(*counts):
+    return gather(record(tally(*counts)), None, now=0)

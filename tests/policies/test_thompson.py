@@ -1,0 +1,92 @@
+"""The default policy, on hourly counts whose truth is known."""
+
+import numpy as np
+import pytest
+
+from app.policies import DELAY_BUCKETS, Record, Tally, Thompson, delay_bucket, gather, review
+from app.policies.comeback import TRICKLE, second_looks
+from tests.evidence import evidence, record, tally
+
+
+def reviewed(impressions, rates, delays=None, imported=None):
+    """The evidence at the end of the hours that the (hours, ads) arrays describe."""
+    impressions = np.broadcast_to(impressions, rates.shape).astype(int)
+    hourly = Tally(1.0 * impressions, 1.0 * np.random.default_rng(3).binomial(impressions, rates))
+    total, now = hourly.summed(), len(rates) * 3600 - 1
+    delays = np.zeros(DELAY_BUCKETS) if delays is None else delays
+    counts = Record(total, imported or Tally.zeros(rates.shape[1]), delays)
+    return gather(counts, review(total, hourly, now, delays), now)
+
+
+def steady(hours, *rates):
+    return np.tile(rates, (hours, 1))
+
+
+def test_an_unseen_ad_is_expected_to_do_like_the_others():
+    counts = evidence((20_000, 200), (20_000, 260), (20_000, 160), (0, 0))
+    assert counts.belief.posterior.mean[-1] == pytest.approx(0.0103, rel=0.1)
+    assert 0.1 < Thompson().probabilities(counts)[-1] < 0.4
+
+
+def test_steady_ads_keep_all_their_evidence():
+    counts = reviewed(2000, steady(300, 0.02, 0.01))
+    assert counts.trusted.clicks.tolist() == counts.lifetime.clicks.tolist()
+
+
+def test_a_faded_leader_is_judged_on_what_came_after():
+    counts = reviewed([3000, 300], np.vstack([steady(200, 0.02, 0.012), steady(10, 0.008, 0.012)]))
+    assert counts.trusted.impressions[0] == pytest.approx(30_000, rel=0.15)
+    assert Thompson().probabilities(counts)[1] > 0.8
+
+
+def test_a_daily_rhythm_is_no_change():
+    for hours in range(12, 120, 7):
+        swing = 1 + 0.3 * np.sin(2 * np.pi * np.arange(hours) / 24)
+        counts = reviewed([20_000, 1000], steady(hours, 0.02, 0.01) * swing[:, None])
+        assert counts.trusted.clicks.tolist() == counts.lifetime.clicks.tolist()
+
+
+def test_an_ad_is_not_blamed_for_clicks_that_are_on_their_way():
+    """Every click takes 2.3 to 4.6 hours, and the second ad has had traffic for only 6."""
+    delays = np.zeros(DELAY_BUCKETS)
+    delays[delay_bucket(10_000)] = 5000
+    arrived = ((np.arange(100, 0, -1) - 0.5) * 3600 / 8192 - 1).clip(0, 1)
+    impressions = np.full((100, 2), 20_000)
+    impressions[:-6, 1] = 0
+
+    counts = reviewed(impressions, steady(100, 0.01, 0.015) * arrived[:, None], delays)
+
+    assert counts.lifetime.rate()[1] < counts.lifetime.rate()[0]
+    assert counts.trusted.rate() == pytest.approx([0.01, 0.015], rel=0.1)
+
+
+def test_a_loser_keeps_a_trickle_that_recent_clicks_turn_into_a_stream():
+    impressions = np.zeros((200, 2))
+    impressions[:, 0], impressions[:10, 1] = 1000, 2000
+    rates = steady(200, 0.02, 0.005)
+    assert 0 < second_looks(reviewed(impressions, rates))[1] < TRICKLE
+
+    impressions[-1, 1], rates[-1, 1] = 5, 1
+    assert Thompson().probabilities(reviewed(impressions, rates))[1] > 0.2
+
+
+def test_imported_history_counts_until_the_ad_refutes_it():
+    history = tally((100_000, 5000), (100_000, 1000))
+    counts = reviewed(500, steady(20, 0.01, 0.01), imported=history)
+    assert counts.trusted.impressions == pytest.approx([10_000, 110_000], rel=0.01)
+
+
+def test_a_segment_starts_from_its_slot_and_then_follows_its_own_counts():
+    rest = tally((50_000, 1000), (50_000, 500))
+
+    def shares(segment):
+        return Thompson().probabilities(
+            gather(record(segment), None, 0, (record(rest + segment), None))
+        )
+
+    assert shares(Tally.zeros(2))[0] > 0.85
+    assert shares(tally((2000, 20), (2000, 60)))[1] > 0.95
+
+
+def test_a_slot_without_ads_can_be_reviewed():
+    assert reviewed(0, np.zeros((30, 0))).trusted.clicks.size == 0
