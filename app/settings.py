@@ -32,7 +32,9 @@ class Settings(BaseSettings):
     click_window: int = Field(86_400, ge=1, le=30 * 86_400)
     public_url: str | None = Field(None, pattern=HTTP_URL)
     url: str = Field("http://127.0.0.1:8000", pattern=HTTP_URL)
-    trusted_networks: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = Field(PRIVATE_NETWORKS)
+    trusted_networks: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = Field(
+        PRIVATE_NETWORKS  # type: ignore[arg-type]  # It is parsed like any other value.
+    )
     selects_per_minute: int = Field(600, ge=1)
     clicks_per_hour: int = Field(20, ge=1)
     deadline_ms: int = Field(500, ge=20, le=60_000)

@@ -14,7 +14,7 @@ from app.store.keys import Metric
 METRICS = Metric.IMPRESSIONS, Metric.CLICKS, Metric.EVEN
 
 
-class _SlotCounts:
+class _ScopeCounts:
     def __init__(self) -> None:
         self._ads: dict[tuple[str, str], int] = {}
         self._days: dict[str, list[list[int]]] = defaultdict(list)
@@ -33,8 +33,10 @@ class _SlotCounts:
 
 
 async def read_gain(database: Database, extent: Extent) -> Gain:
-    slots: dict[str, _SlotCounts] = defaultdict(_SlotCounts)
+    """Each segment is compared for itself, as an ad has another click rate in each."""
+    scopes: dict[tuple[str, str], _ScopeCounts] = defaultdict(_ScopeCounts)
     async for day, places in extent.days(database):
         for place, counts in places.items():
-            slots[place.slot_id].add(day, (place.campaign_id, place.ad_id), counts)
-    return await asyncio.to_thread(sum, (slot.gain() for slot in slots.values()), Gain())
+            ad = place.campaign_id, place.ad_id
+            scopes[place.slot_id, place.segment].add(day, ad, counts)
+    return await asyncio.to_thread(sum, (scope.gain() for scope in scopes.values()), Gain())

@@ -121,7 +121,7 @@ class Report:
         if "campaign" in self.by:
             labels |= {
                 "campaign_id": campaign_id,
-                "campaign_name": booking and booking.campaign.name,
+                "campaign_name": booking.campaign.name if booking else None,
             }
         if "ad" in self.by:
             if booking and campaign_id not in self._titles:

@@ -1,5 +1,6 @@
 """What a worker still has to write, though no request waits for it. All of it is bounded."""
 
+from collections import Counter, defaultdict
 from itertools import islice
 from time import monotonic
 from typing import NamedTuple
@@ -22,19 +23,28 @@ REASONS: dict[str, Reason] = {
 }
 
 
+class Rotation(NamedTuple):
+    """How many requests of each segment a pool competed for on one day."""
+
+    pool: Pool
+    day: str
+    requests: Counter[str]
+
+
 class Parcel(NamedTuple):
     """The part of the backlog that goes with one batch."""
 
     misses: dict[Miss, int]
-    rotations: list[tuple[Pool, str, int]]
+    rotations: list[Rotation]
     clicks: list[Event]
 
     def fill(self, batch: Batch) -> None:
         if self.misses:
             batch.add_uncounted(miss_fields(self.misses, batch.day))
-        for pool, served_on, requests in self.rotations:
-            ads = [arm.name for arm in pool.members]
-            batch.add_even_rotation(served_on, pool.members[0].slot_id, ads, requests)
+        for pool, day, requests in self.rotations:
+            slot_id, ads = pool.members[0].slot_id, [arm.name for arm in pool.members]
+            for segment, count in requests.items():
+                batch.add_even_rotation(day, slot_id, segment, ads, count)
         for click in self.clicks:
             batch.add_event(click)
 
@@ -47,7 +57,7 @@ class Backlog:
         self._click_window = click_window
         self._misses: dict[Miss, int] = {}
         self._clicks: dict[tuple[str, int], Event] = {}
-        self._rotations: dict[tuple[Pool, str], int] = {}
+        self._rotations: defaultdict[tuple[Pool, str], Counter[str]] = defaultdict(Counter)
         self._next_rotation = 0.0
 
     def __bool__(self) -> bool:
@@ -72,10 +82,8 @@ class Backlog:
             self._clicks[impression] = click
 
     def note_rotation(self, draws: list[Draw], day: str) -> None:
-        rotations = self._rotations
         for draw in draws:
-            key = draw.pool, day
-            rotations[key] = rotations.get(key, 0) + 1
+            self._rotations[draw.pool, day][draw.segment] += 1
 
     def hurry(self) -> None:
         self._next_rotation = 0.0
@@ -104,13 +112,13 @@ class Backlog:
                 self._note_click(click, Reason.EXPIRED)
         return clicks
 
-    def _due_rotations(self) -> list[tuple[Pool, str, int]]:
+    def _due_rotations(self) -> list[Rotation]:
         rotations, due, ads = self._rotations, [], 0
         wanted = ROTATION_ADS_PER_SECOND if monotonic() >= self._next_rotation else 0
         while rotations and (ads < wanted or len(rotations) > MAX_ROTATIONS):
-            pool, day = oldest = next(iter(rotations))
-            due.append((pool, day, rotations.pop(oldest)))
-            ads += len(pool.members)
+            oldest = next(iter(rotations))
+            due.append(rotation := Rotation(*oldest, rotations.pop(oldest)))
+            ads += len(rotation.pool.members) * len(rotation.requests)
         if due:
             self._next_rotation = monotonic() + max(ads / ROTATION_ADS_PER_SECOND, 1)
         return due

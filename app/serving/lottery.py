@@ -38,7 +38,8 @@ class Lottery:
 
     def draw(self, random: Callable[[], float]) -> None:
         for selection in self._selections:
-            selection.answers = answers = []
+            answers: list[Draw | Reason] = []
+            selection.answers = answers
             blocked = selection.exclude | self._full if self._full else selection.exclude
             for slot_id in selection.slot_ids:
                 if answers and isinstance(last := answers[-1], Draw):

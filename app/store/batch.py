@@ -91,12 +91,14 @@ class Batch:
         for field, count in fields:
             self._extras[self._index(self._keys.uncounted), field] += count
 
-    def add_even_rotation(self, day: str, slot_id: str, ads: list[str], requests: int) -> None:
+    def add_even_rotation(
+        self, day: str, slot_id: str, segment: str, ads: list[str], requests: int
+    ) -> None:
         """Record what rotating evenly over `ads` would have made of these requests."""
         key = self._index(self._keys.day(day))
         thousandths = max(round(1000 * requests / len(ads)), 1)
         for ad in ads:
-            self._extras[key, f"{slot_id}::{ad}:{Metric.EVEN}"] += thousandths
+            self._extras[key, f"{slot_id}:{segment}:{ad}:{Metric.EVEN}"] += thousandths
 
     def keys(self, stream_id: str) -> list[str]:
         keys = list(self._indexes)

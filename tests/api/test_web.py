@@ -42,7 +42,7 @@ def test_the_dashboards_own_calls_need_the_key(site):
         ("/admin/dashboard/slots/default", "app.reporting.slot.summarise"),
         ("/admin/dashboard/slots/default", "app.reporting.race.curves"),
         ("/admin/dashboard/slots/default", "app.reporting.traffic._shares"),
-        ("/admin/gain", "app.reporting.gain._SlotCounts.gain"),
+        ("/admin/gain", "app.reporting.gain._ScopeCounts.gain"),
         ("/dashboard/plotly.js", "gzip.compress"),
     ],
 )

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from app.policies import ClassicThompson, Tally, Thompson
+from app.reporting.statistics import estimate_gain, summarise
+from tests.evidence import evidence, tally
+from tests.traffic import visitors_of
+
+
+def test_sixty_clicks_in_a_hundred_on_a_flat_prior(site):
+    site.put("slots/default", {"policy": "classic-thompson"})
+    site.book()
+    site.import_history(acme=(100, 60))
+    assert site.rows()["acme/a"]["ctr_mean"] == pytest.approx(61 / 102)
+
+
+def test_the_reported_chance_is_not_the_sharpened_one():
+    counts = evidence((5000, 60), (5000, 45))
+    assert (
+        0.8 < summarise(counts, Thompson()).p_best[0] < Thompson().probabilities(counts)[0] - 0.03
+    )
+
+
+@pytest.mark.parametrize("policy", [Thompson(), ClassicThompson()], ids=str)
+def test_intervals_cover_the_true_rates(policy):
+    rng = np.random.default_rng(2)
+    rates, impressions = 0.01 * rng.lognormal(0, 0.4, 600), rng.integers(200, 20_000, 600)
+    summary = summarise(
+        evidence(*zip(impressions, rng.binomial(impressions, rates), strict=True)), policy
+    )
+    assert 0.92 < ((summary.low < rates) & (rates < summary.high)).mean() < 0.98
+
+
+def test_an_abandoned_ad_is_not_valued_at_its_unlucky_rate():
+    served = tally((20_000, 400), (1000, 18), (40, 0))[None]
+    even = np.full((1, 3), 21_040 / 3)
+    gain = estimate_gain(served, even)
+    at_raw_rates = 418 - even[0] @ served.rate()[0]
+    assert 0 < gain.estimate < at_raw_rates / 2
+    assert not gain.enough_evidence
+
+
+def test_an_ad_that_was_not_yet_eligible_adds_no_gain():
+    one_each_day = Tally(np.diag([10_000.0, 10_000]), np.diag([50.0, 500]))
+    assert estimate_gain(one_each_day, one_each_day.impressions).estimate == 0
+
+
+@pytest.mark.anyio
+async def test_the_gain_counts_what_each_segment_won(site, clock):
+    clock.set("2026-03-01T00:00Z")
+    site.put("slots/default", {"segments": ["x", "y"]})
+    site.book(ads=["x", "y"])
+    true_gain = 0
+    async with visitors_of(site, clock) as visitors:
+        for segment in "xy" * 15:
+            visitors.rates = {"acme/x": 0.05, "acme/y": 0.05, f"acme/{segment}": 0.3}
+            served = await visitors.visit(100, segment=segment)
+            true_gain += (served[f"acme/{segment}"] - 50) * 0.25
+            clock.advance(60)
+
+    gain = site.get("gain")
+    assert 0 < gain["low"] < true_gain < gain["high"]
