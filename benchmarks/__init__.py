@@ -1,0 +1,1 @@
+"""How well the policies learn. Run each module as `python -m benchmarks.NAME`."""

@@ -1,0 +1,71 @@
+"""What learning by segment gains when segments differ, and costs when they do not."""
+
+from dataclasses import astuple
+
+import numpy as np
+
+from app.policies import Mask, Thompson, gather
+from app.simulation.clicks import Clicks, Integers
+from app.simulation.learner import Learner, Ledger
+from app.simulation.runner import play
+from app.simulation.scenarios import Setting, generate
+from app.simulation.schedule import Schedule
+from app.simulation.scores import Estimate
+from app.simulation.truth import Truth
+from benchmarks.suite import SEED, print_heading, print_row
+
+SEGMENTS = 8
+SLOTS = 150
+
+
+class Segmented(Learner):
+    """Each run is a segment, and every `SEGMENTS` runs in a row make up a slot."""
+
+    def __init__(
+        self, shape: tuple[int, int], schedule: Schedule, rng: np.random.Generator, pooled: bool
+    ) -> None:
+        super().__init__(Thompson(), shape, schedule, rng)
+        self.pooled = pooled
+        self.slots = Ledger(shape, schedule)
+        """For each segment, the counts of its whole slot."""
+
+    def record(self, impressions: Integers, clicks: Clicks, step: float) -> None:
+        super().record(impressions, clicks, step)
+        by_slot = impressions.reshape(-1, SEGMENTS, impressions.shape[-1]).sum(1)
+        siblings = (clicks.run // SEGMENTS * SEGMENTS)[:, None] + np.arange(SEGMENTS)
+        shared = Clicks(siblings.ravel(), *(part.repeat(SEGMENTS) for part in astuple(clicks)[1:]))
+        self.slots.add(by_slot.repeat(SEGMENTS, 0), shared, step)
+
+    def update(self, live: Mask, step: int) -> None:
+        now, slot = step * self.schedule.seconds_per_step, self.slots.read(step)
+        self.evidence = (
+            gather(*slot, now) if self.pooled else gather(*self.ledger.read(step), now, slot)
+        )
+
+
+def main() -> None:
+    print_heading("Segments", "Steps", "Pooled regret", "By segment", "Ratio", "Clicks gained")
+    for steps in (100_000, 1_000_000):
+        schedule = Schedule(steps // SEGMENTS, batch=steps // SEGMENTS // 250)
+        worlds = generate(
+            "steady", Setting(schedule, np.random.default_rng(SEED)), SLOTS * SEGMENTS
+        )
+        alike = [worlds[run // SEGMENTS] for run in range(len(worlds))]
+        for name, segments in (("different", worlds), ("identical", alike)):
+            regrets, clicks = [], []
+            for pooled in (True, False):
+                truth, rng = Truth(segments), np.random.default_rng(SEED)
+                outcome = play(Segmented(truth.shape, schedule, rng, pooled), truth, schedule, rng)
+                regrets.append(outcome.final_regret.reshape(SLOTS, SEGMENTS).sum(1))
+                clicks.append(outcome.clicks[:, -1].reshape(SLOTS, SEGMENTS).sum(1))
+            print_row(
+                name,
+                f"{steps:,}",
+                *(f"{regret.mean():,.0f}" for regret in regrets),
+                f"{Estimate.ratio(regrets[1], regrets[0]):.2f}",
+                f"{Estimate.ratio(clicks[1] - clicks[0], clicks[0]):+.1%}",
+            )
+
+
+if __name__ == "__main__":
+    main()

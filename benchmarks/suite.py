@@ -1,0 +1,76 @@
+"""The worlds on which policies are compared, and the options that choose them."""
+
+from argparse import ArgumentParser
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from app.files.worlds import World, read_worlds
+from app.simulation.scenarios import Setting, generate
+from app.simulation.schedule import Schedule
+
+SEED = 2027
+LONG = 1_008_000
+
+
+@dataclass(frozen=True)
+class Kind:
+    scenario: str
+    steps: int
+    runs: int
+    """Enough for an interval of about 10% on a ratio of regrets."""
+
+
+KINDS = {
+    "paper": Kind("paper", 10_000, 800),
+    "upworthy": Kind("headlines", 100_000, 954),
+    "zozo": Kind("catalog", LONG, 60),
+    "needle": Kind("needle", 100_000, 240),
+    "churn": Kind("churn", LONG, 80),
+    "drop": Kind("drop", LONG, 480),
+    "switch": Kind("switch", LONG, 360),
+    "fatigue": Kind("fatigue", LONG, 240),
+    "season": Kind("season", LONG, 1200),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    worlds: list[World]
+    """One for each run."""
+    schedule: Schedule
+
+
+def options(description: str | None) -> ArgumentParser:
+    parser = ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of {', '.join(KINDS)}")
+    parser.add_argument("--worlds", type=Path, help="a folder of NAME.csv; else generated worlds")
+    return parser
+
+
+def cases(
+    names: Iterable[str], folder: Path | None, delay: float = 0, runs: int | None = None
+) -> Iterator[Case]:
+    """`delay` is a click's mean delay as a part of the run."""
+    for name in names:
+        kind = KINDS[name]
+        schedule, count = Schedule(kind.steps, delay=delay * kind.steps), runs or kind.runs
+        if folder:
+            worlds = read_worlds(folder / f"{name}.csv")
+            yield Case(name, [worlds[run % len(worlds)] for run in range(count)], schedule)
+        else:
+            setting = Setting(schedule, np.random.default_rng(SEED))
+            yield Case(kind.scenario, generate(kind.scenario, setting, count), schedule)
+
+
+def print_heading(*cells: str) -> None:
+    print_row(*cells)
+    print("|---" + "|--:" * (len(cells) - 1) + "|")
+
+
+def print_row(*cells: object) -> None:
+    """A row of a Markdown table, shown as soon as it is known."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
