@@ -1,5 +1,6 @@
 """Real Redis processes for tests, on loopback."""
 
+import os
 import signal
 import socket
 import subprocess
@@ -109,6 +110,7 @@ class RedisServer:
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
 
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)

@@ -1,7 +1,9 @@
 """Real Sentinel and Cluster set-ups for tests, on loopback and quick to fail over."""
 
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+
+import redis
 
 from tests.servers import RedisServer, free_port, url_of, wait_until
 
@@ -61,7 +63,12 @@ class Topology(ExitStack):
         wait_until(caught_up)
 
     def wait_for_promotion(self):
-        wait_until(lambda: self.replica.call("INFO")["role"] == "master")
+        def promoted():
+            # Sentinel cuts the replica's connections as it promotes it.
+            with suppress(redis.ConnectionError):
+                return self.replica.call("INFO")["role"] == "master"
+
+        wait_until(promoted)
 
 
 class SentinelSetup(Topology):
