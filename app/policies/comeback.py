@@ -7,11 +7,13 @@ from app.policies.tally import Floats
 
 LEAD = 1.3
 """A comeback is pictured as an ad that now earns this many times what the leader does."""
-STAKE = 2.0
-"""The clicks that are risked on each losing ad in two days, however heavy the traffic."""
-TRICKLE = 0.007
+STAKE = 4.0
+"""In two days, a losing ad's trickle is worth at most this many of the leader's clicks."""
+TRICKLE = 0.015
 """The most traffic that all the losing ads get while none shows a sign of a comeback."""
 MOST = 0.5
+EAGERNESS = 2
+"""Recent evidence counts double, which ends a look sooner whichever way it goes."""
 
 
 def second_looks(evidence: Evidence) -> Floats:
@@ -31,6 +33,8 @@ def second_looks(evidence: Evidence) -> Floats:
 
     clicks = (recent.clicks * live).sum(-1, keepdims=True)
     trickle = 1 / np.maximum(clicks / STAKE, (1 + live.sum(-1, keepdims=True)) / TRICKLE)
-    looks = could_lead * np.minimum(trickle * np.exp(log_odds.clip(-50, 50)), MOST)
+    # The further behind an ad is, the less likely its comeback, and the dearer a look at it.
+    odds = trickle * believed / level * np.exp(EAGERNESS * log_odds.clip(-20, 20))
+    looks = could_lead * np.minimum(odds, MOST)
     shares: Floats = looks / np.maximum(looks.sum(-1, keepdims=True) / MOST, 1)
     return shares

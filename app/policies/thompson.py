@@ -11,16 +11,18 @@ from app.policies.evidence import Evidence
 from app.policies.sampling import PosteriorSampling
 from app.policies.tally import Shares
 
-SHARPNESS = 1.35
-SHARPNESS_PER_DOUBLING = 0.2
+BOOST = 0.7
+BOOST_PER_DOUBLING = 0.18
+FEW_CLICKS = 4
 
 
 class Thompson(PosteriorSampling):
     """Thompson sampling that learns its prior from the slot and notices change.
 
     It samples from a sharpened posterior, as the true one explores more than a finite campaign
-    can repay. The highest of many samples overshoots most, so more ads get more sharpening:
-    the evidence counts twice among 10 ads, and three times among 300.
+    can repay. The highest of many samples overshoots most, so more ads get more sharpening: among
+    10 ads the evidence counts up to 2.3 times. An ad with few clicks is sharpened less, so that
+    early bad luck does not bury it.
     """
 
     needs_review: ClassVar[bool] = True
@@ -28,10 +30,10 @@ class Thompson(PosteriorSampling):
     name: Literal["thompson"] = "thompson"
 
     def rates(self, evidence: Evidence) -> Beta:
+        posterior = evidence.belief.posterior
         ads = np.maximum(evidence.live.sum(-1, keepdims=True), 1)
-        return evidence.belief.posterior.sharpened(
-            SHARPNESS + SHARPNESS_PER_DOUBLING * np.log2(ads)
-        )
+        boost = BOOST + BOOST_PER_DOUBLING * np.log2(ads)
+        return posterior.sharpened(1 + boost * posterior.alpha / (posterior.alpha + FEW_CLICKS))
 
     def probabilities(self, evidence: Evidence) -> Shares:
         looks = second_looks(evidence)

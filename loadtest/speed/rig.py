@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 
 import httpx
 from redis import Redis
+
+from loadtest.launch import SERVE, durable_redis, environment, free_port
 
 START_SECONDS = 60
 
@@ -50,12 +52,11 @@ class Rig:
 def start_rig() -> Iterator[Rig]:
     with ExitStack() as stack:
         folder = stack.enter_context(TemporaryDirectory(prefix="adbandit-speed-"))
-        durable = ["--bind", "127.0.0.1", "--dir", folder, "--appendonly", "yes", "--save", ""]
-        store = stack.enter_context(_run(["redis-server", *durable], {}))
+        store = stack.enter_context(_run(durable_redis("redis-server", folder), {}))
         url, key = f"redis://127.0.0.1:{store.port}", secrets.token_hex()
 
         settings = {"ADBANDIT_REDIS_URL": url, "ADBANDIT_ADMIN_KEY": key}
-        service = stack.enter_context(_run([sys.executable, "-m", "app.cli", "serve"], settings))
+        service = stack.enter_context(_run(SERVE, settings))
         headers = {"Authorization": f"Bearer {key}"}
         admin = httpx.Client(base_url=service.url, headers=headers, timeout=120, trust_env=False)
         stack.enter_context(admin).get("/readyz").raise_for_status()
@@ -79,13 +80,11 @@ def start_rig() -> Iterator[Rig]:
 
 
 @contextmanager
-def _run(command: list[str], settings: Mapping[str, str]) -> Iterator[Process]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("ADBANDIT_")}
+def _run(command: Sequence[str], settings: Mapping[str, str]) -> Iterator[Process]:
+    port = free_port()
     with subprocess.Popen(
         [*command, "--port", str(port)],
-        env={**inherited, **settings, "OPENBLAS_NUM_THREADS": "1"},
+        env=environment({**settings, "OPENBLAS_NUM_THREADS": "1"}),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     ) as process:

@@ -49,7 +49,7 @@ async def test_the_service_leaves_a_leader_that_has_faded(site, clock):
     clock.set("2026-03-01T00:00Z")
     site.book(ads=["leader", "second"])
     async with visitors_of(site, clock, {"acme/leader": 0.2, "acme/second": 0.1}) as visitors:
-        assert (await hours_of_traffic(visitors, 96))["acme/leader"] > 225
+        assert (await hours_of_traffic(visitors, 96))["acme/leader"] > 200
         visitors.rates["acme/leader"] = 0.04
         assert (await hours_of_traffic(visitors, 24))["acme/second"] > 200
 
