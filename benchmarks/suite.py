@@ -11,7 +11,7 @@ from app.files.worlds import World, read_worlds
 from app.simulation.scenarios import Setting, generate
 from app.simulation.schedule import Schedule
 
-SEED = 2028
+SEED = 2029
 LONG = 1_008_000
 
 

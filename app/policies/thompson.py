@@ -14,6 +14,7 @@ from app.policies.tally import Shares
 BOOST = 0.7
 BOOST_PER_DOUBLING = 0.18
 FEW_CLICKS = 4
+FAR_BEHIND = 700
 
 
 class Thompson(PosteriorSampling):
@@ -21,8 +22,8 @@ class Thompson(PosteriorSampling):
 
     It samples from a sharpened posterior, as the true one explores more than a finite campaign
     can repay. The highest of many samples overshoots most, so more ads get more sharpening: among
-    10 ads the evidence counts up to 2.3 times. An ad with few clicks is sharpened less, so that
-    early bad luck does not bury it.
+    10 ads the evidence counts up to 2.3 times. So that early bad luck cannot bury an ad, it is
+    sharpened less while it has few clicks, and as the leader gets hundreds of times its evidence.
     """
 
     needs_review: ClassVar[bool] = True
@@ -33,7 +34,10 @@ class Thompson(PosteriorSampling):
         posterior = evidence.belief.posterior
         ads = np.maximum(evidence.live.sum(-1, keepdims=True), 1)
         boost = BOOST + BOOST_PER_DOUBLING * np.log2(ads)
-        return posterior.sharpened(1 + boost * posterior.alpha / (posterior.alpha + FEW_CLICKS))
+        known = posterior.alpha + posterior.beta
+        behind = known.max(-1, keepdims=True, where=evidence.live, initial=0.0) / known
+        deserved = posterior.alpha / (posterior.alpha + FEW_CLICKS) / (1 + behind / FAR_BEHIND)
+        return posterior.sharpened(1 + boost * deserved)
 
     def probabilities(self, evidence: Evidence) -> Shares:
         looks = second_looks(evidence)
