@@ -7,23 +7,23 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
 class HeldWrites:
-    """A transport that holds writes until `flush`, or the event loop's next turn at the latest."""
+    """A transport that holds the head of a successful answer until the next write or `flush`."""
 
-    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, transport: asyncio.Transport) -> None:
         self.is_closing = transport.is_closing
         self._transport = transport
-        self._loop = loop
         self._held = b""
 
     def write(self, data: bytes) -> None:
-        if not self._held:
-            self._loop.call_soon(self.flush)
-        self._held += data
+        held, self._held = self._held, b""
+        if not held and data.startswith(b"HTTP/1.1 200"):
+            self._held = data
+        elif not self.is_closing():
+            self._transport.write(held + data)
 
     def flush(self) -> None:
-        if self._held and not self.is_closing():
-            self._transport.write(self._held)
-        self._held = b""
+        if self._held:
+            self.write(b"")
 
     def close(self) -> None:
         self.flush()
@@ -36,7 +36,7 @@ class HeldWrites:
 class JoiningConnection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._writes = HeldWrites(transport, self.loop)
+        self._writes = HeldWrites(transport)
         self.transport = cast(asyncio.Transport, self._writes)
 
     def on_response_complete(self) -> None:
