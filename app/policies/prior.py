@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaln
 
 from app.policies.beta import Beta
+from app.policies.mixture import Mixture
 from app.policies.tally import Floats, Tally
 
 
@@ -28,6 +29,7 @@ SLOT = Priors(
 SEGMENT = Priors(np.array([0.02, 0.1, 0.25, 0.5, 1.0]), np.array([12, 3, 2, 2, 1]) / 20, 10.0, 10.0)
 """The level multiplies the ads' rates in the rest of the slot, and is probably near 1."""
 HIGHEST_MEAN = 0.9
+WARY_TRUST = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,16 +41,25 @@ class Belief:
 
     @cached_property
     def posterior(self) -> Beta:
+        return self.mixture().beta
+
+    @property
+    def wary_posterior(self) -> Beta:
+        """For intervals. Real slots have more outliers than a Beta prior allows for."""
+        return self.mixture(WARY_TRUST).beta
+
+    def mixture(self, trust: float = 1.0) -> Mixture:
+        """The posterior under every spread, with the prior given `trust` times its strength."""
         if self.rest is None:
-            return _posterior(self.counts, SLOT, 1.0, 0.0)
+            return _mixture(self.counts, SLOT, 1.0, 0.0, trust)
         rest = self.rest.posterior
-        return _posterior(self.counts, SEGMENT, rest.mean, rest.log_odds_variance)
+        return _mixture(self.counts, SEGMENT, rest.mean, rest.log_odds_variance, trust)
 
 
-def _posterior(
-    counts: Tally, priors: Priors, centre: Floats | float, doubt: Floats | float
-) -> Beta:
-    """Average the posteriors under every spread, each by how well it explains the counts.
+def _mixture(
+    counts: Tally, priors: Priors, centre: Floats | float, doubt: Floats | float, trust: float
+) -> Mixture:
+    """Weigh each spread by how well it explains the counts.
 
     An ad's prior mean is the level times its `centre`, which has the log variance `doubt`.
     """
@@ -73,8 +84,7 @@ def _posterior(
     weight = priors.weights.reshape(by_spread) * np.exp(fit - fit.max(0))
     weight /= weight.sum(0)
 
-    means = (alpha + clicks) / (strength + impressions)
-    variances = means * (1 - means) / (strength + impressions + 1)
-    variances += (pull * mean * (1 - mean)) ** 2 / seen
-    overall = (weight * means).sum(0)
-    return Beta.matching(overall, (weight * (variances + (means - overall) ** 2)).sum(0))
+    known = trust * strength + impressions
+    means = (trust * alpha + clicks) / known
+    by_level = trust * strength / known * mean * (1 - mean) / np.sqrt(seen)
+    return Mixture(weight, means, means * (1 - means) / (known + 1), by_level)

@@ -59,13 +59,14 @@ class Gain:
 
 
 def summarise(evidence: Evidence, policy: Policy | None = None) -> Summary:
-    rates, live = _posterior(evidence, policy), evidence.live
+    rates, live = _rates(evidence, policy), evidence.live
+    ranked = rates if isinstance(policy, ClassicThompson) else evidence.belief.posterior
     return Summary(
         mean=rates.mean,
         low=_quantile(rates, 0.025),
         high=_quantile(rates, 0.975),
-        p_best=chance_of_best(rates, live, Prices.scaled(live, None, None)),
-        p_best_value=chance_of_best(rates, live, evidence.prices) if evidence.priced else None,
+        p_best=chance_of_best(ranked, live, Prices.scaled(live, None, None)),
+        p_best_value=chance_of_best(ranked, live, evidence.prices) if evidence.priced else None,
     )
 
 
@@ -73,7 +74,7 @@ def curves(
     evidence: Evidence, policy: Policy | None = None, points: int = 80
 ) -> tuple[Floats, Floats]:
     """Click rates and the posterior density at them, each of shape (ads, points)."""
-    rates = _posterior(evidence, policy)[..., None]
+    rates = _rates(evidence, policy)[..., None]
     low, high = _quantile(rates, 0.0005), _quantile(rates, 0.9995)
     x = (low + (high - low) * (np.arange(points) + 0.5) / points).clip(1e-15, 1 - 1e-15)
     log_density = (rates.alpha - 1) * np.log(x) + (rates.beta - 1) * np.log1p(-x)
@@ -90,16 +91,14 @@ def estimate_gain(served: Tally, even_impressions: Floats) -> Gain:
     daily = served.impressions.sum(-1, keepdims=True)
     even = even_impressions * daily / np.maximum(even_impressions.sum(-1, keepdims=True), 1e-9)
     total = served.summed().clamped()
-    rates = Belief(total).posterior
-    moved = total.impressions - even.sum(0)
-    variance = rates.mean * (1 - rates.mean) / (rates.alpha + rates.beta + 1)
-    return Gain(float(moved @ rates.mean), float(moved**2 @ variance), float(total.clicks.sum()))
+    estimate, variance = Belief(total).mixture().clicks(total.impressions - even.sum(0))
+    return Gain(estimate, variance, float(total.clicks.sum()))
 
 
-def _posterior(evidence: Evidence, policy: Policy | None) -> Beta:
+def _rates(evidence: Evidence, policy: Policy | None) -> Beta:
     if isinstance(policy, ClassicThompson):
         return policy.rates(evidence)
-    return evidence.belief.posterior
+    return evidence.belief.wary_posterior
 
 
 def _quantile(rates: Beta, level: float) -> Floats:

@@ -31,6 +31,25 @@ def test_intervals_cover_the_true_rates(policy):
     assert 0.92 < ((summary.low < rates) & (rates < summary.high)).mean() < 0.98
 
 
+def test_intervals_allow_for_a_few_ads_far_below_the_rest():
+    rng = np.random.default_rng(3)
+    rates = 0.005 * rng.beta(2.5, 1.2, 2000)
+    summary = summarise(evidence(*((1500, clicks) for clicks in rng.binomial(1500, rates))))
+    poor = rates < np.quantile(rates, 0.1)
+    assert ((summary.low < rates) & (rates < summary.high))[poor].mean() > 0.75
+
+
+def test_the_gain_allows_for_an_error_that_all_abandoned_ads_share():
+    rng = np.random.default_rng(4)
+    impressions = np.array([900_000, *[600] * 79])
+    even, covered = np.full((1, 80), impressions.mean()), []
+    for _ in range(200):
+        rates = np.sort(0.003 * rng.lognormal(0, 0.3, 80))[::-1]
+        gain = estimate_gain(Tally(impressions, rng.binomial(impressions, rates))[None], even)
+        covered.append(gain.low < (impressions - even[0]) @ rates < gain.high)
+    assert np.mean(covered) > 0.88
+
+
 def test_an_abandoned_ad_is_not_valued_at_its_unlucky_rate():
     served = tally((20_000, 400), (1000, 18), (40, 0))[None]
     even = np.full((1, 3), 21_040 / 3)
