@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, cast
 
+from hiredis import pack_command
 from redis.asyncio import Redis, RedisCluster, Sentinel
 from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.retry import Retry
@@ -100,7 +101,7 @@ class _Lookup:
             await self._ask()
 
 
-class _SingleClient(Redis):
+class _PooledClient(Redis):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._turns = _Turns()
@@ -109,7 +110,34 @@ class _SingleClient(Redis):
         return await self._turns.run(super().execute_command, *args, **options)
 
 
-class _SentinelClient(_SingleClient):
+class _SingleClient(_PooledClient):
+    """Keeps a connection aside for scripts: the pool's bookkeeping takes longer than a commit."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._aside = self.connection_pool.make_connection()  # type: ignore[no-untyped-call]
+        self._aside_is_free = True
+
+    async def execute_command(self, *args: Any, **options: Any) -> Any:
+        if args[0] != "EVALSHA" or not self._aside_is_free:
+            return await super().execute_command(*args, **options)
+        self._aside_is_free = False
+        try:
+            return await self._turns.run(self._run_script, args)
+        finally:
+            self._aside_is_free = True
+
+    async def aclose(self, close_connection_pool: bool | None = None) -> None:
+        await self._aside.disconnect()
+        await super().aclose(close_connection_pool)
+
+    async def _run_script(self, command: tuple[Any, ...]) -> Any:
+        await self.connection_pool.ensure_connection(self._aside)
+        await self._aside.send_packed_command(pack_command(command))
+        return await self._aside.read_response()
+
+
+class _SentinelClient(_PooledClient):
     """Keeps asking while in use: a replaced primary accepts doomed writes for several seconds."""
 
     def __init__(self, address: Address) -> None:

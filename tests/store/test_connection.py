@@ -77,6 +77,23 @@ def test_a_cancelled_command_leaves_no_reply_for_the_next(tmp_path, run, client_
         assert run(client.get("b")) == "second"
 
 
+def test_scripts_get_their_own_replies_in_a_crowd_and_after_a_cancellation(
+    tmp_path, run, client_of
+):
+    async def crowd():
+        return await asyncio.gather(*(client.evalsha(echo, 0, n) for n in range(100)))
+
+    with RedisServer(tmp_path) as server:
+        client = client_of(server)
+        echo = run(client.script_load("return tonumber(ARGV[1])"))
+        assert run(crowd()) == list(range(100))
+        server.freeze()
+        with pytest.raises(TimeoutError):
+            run(within(0.05, client.evalsha(echo, 0, -1)))
+        server.thaw()
+        assert run(crowd()) == list(range(100))
+
+
 def test_a_command_without_a_reply_ends_and_is_not_sent_again(
     tmp_path, run, client_of, monkeypatch
 ):
