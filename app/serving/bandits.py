@@ -16,7 +16,7 @@ from app.store.replica import Replica
 
 # Counts are read every second, and sooner when the evidence moves. Reading sooner may take this
 # part of the worker's time, and save up this many seconds of it.
-LEARNING_TIME = 0.1
+LEARNING_TIME = 0.05
 MOST_SAVED = 0.1
 
 
