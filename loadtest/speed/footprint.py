@@ -26,7 +26,7 @@ def measure_memory(rig: Rig, rounds: int, seconds: int) -> Iterator[Figure]:
     # A stream's bits take memory only up to its last marked impression, so mark the last.
     token = rig.admin.get("/select?slot=small").json()["token"]
     rig.admin.post("/feedback", json={"token": token}).raise_for_status()
-    dedupe = sum(rig.redis.memory_usage(key) or 0 for key in rig.redis.scan_iter("*:stream:*"))
+    dedupe = _redis_bytes(rig, "*:stream:*")
     yield Figure("Redis memory for dedupe, an impression", [dedupe / served], " B", at_most=2)
 
 
@@ -48,5 +48,11 @@ def measure_pauses(rig: Rig, rounds: int, seconds: int) -> Iterator[Figure]:
             pauses.append(1000 * longest)
             if len(pauses) == 1:
                 peak = rig.worker.megabytes("VmHWM")
+                stored = _redis_bytes(rig, "*")
     yield Figure("longest pause, a month of hours on 1,000 ads", pauses, " ms", at_most=50)
     yield Figure("peak worker memory with that slot", [peak], " MB", at_most=150)
+    yield Figure("Redis memory for that slot", [stored / 1e6], " MB")
+
+
+def _redis_bytes(rig: Rig, pattern: str) -> int:
+    return sum(rig.redis.memory_usage(key) or 0 for key in rig.redis.scan_iter(pattern))

@@ -1,13 +1,13 @@
 """Requests a second at full load, and the CPU time that each one takes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from loadtest.speed.catalog import BUSY_SLOTS, PAGE_SLOTS, book
 from loadtest.speed.figures import Figure, ratios
 from loadtest.speed.requests import get, post
 from loadtest.speed.rig import Rig
-from loadtest.speed.wrk import Run, flood
+from loadtest.speed.wrk import CONNECTIONS, Run, flood
 
 SELECT = "/select, 20 ads"
 TARGETS = [
@@ -49,8 +49,7 @@ def measure_throughput(rig: Rig, rounds: int, seconds: int) -> Iterator[Figure]:
 
 def _round(rig: Rig, seconds: int) -> dict[str, Run]:
     def selects(*slots: str) -> Run:
-        requests = [get(f"/select?slot={slot}") for slot in slots]
-        return _counted(rig, requests, seconds, "impressions")
+        return _impressions(rig, [get(f"/select?slot={slot}") for slot in slots], seconds)
 
     page = post("/select/page", slots=PAGE_SLOTS)
     runs = {
@@ -59,24 +58,38 @@ def _round(rig: Rig, seconds: int) -> dict[str, Run]:
         "/select, 200 busy slots": selects(*BUSY_SLOTS),
         SELECT: selects("small"),
     }
-    enough = int(1.6 * runs[SELECT].requests)
-    beacons = [post("/feedback", token=token) for token in _fresh_tokens(rig, enough)]
-    links = [get(f"/click/{token}") for token in _fresh_tokens(rig, enough)]
+    expected = runs[SELECT].requests
     return runs | {
         "constant route": flood(rig, rig.baselines, [get("/constant")], seconds),
-        "/feedback": _counted(rig, beacons, seconds, "clicks"),
-        "/click": _counted(rig, links, seconds, "clicks"),
-        "/select/page, three slots": _counted(rig, [page], seconds, "impressions", each=3),
+        "/feedback": _clicks(rig, lambda token: post("/feedback", token=token), seconds, expected),
+        "/click": _clicks(rig, lambda token: get(f"/click/{token}"), seconds, expected),
+        "/select/page, three slots": _impressions(rig, [page], seconds, each=3),
     }
 
 
-def _counted(rig: Rig, requests: Sequence[bytes], seconds: int, metric: str, each: int = 1) -> Run:
-    """A run in which Redis acknowledged every answer, as a quick uncounted one would flatter us."""
-    before = _total(rig, metric)
+def _impressions(rig: Rig, requests: Sequence[bytes], seconds: int, each: int = 1) -> Run:
+    before = _total(rig, "impressions")
     run = flood(rig, rig.worker, requests, seconds)
-    if (counted := _total(rig, metric) - before) < each * run.requests:
-        raise SystemExit(f"only {counted:.0f} {metric} were counted for {run.requests} requests")
+    _check_counted(rig, "impressions", before, each * run.requests)
     return run
+
+
+def _clicks(rig: Rig, request: Callable[[str], bytes], seconds: int, expected: int) -> Run:
+    """A run in which every token is fresh. One that uses them all up is repeated with more."""
+    while True:
+        requests = [request(token) for token in _fresh_tokens(rig, int(1.6 * expected))]
+        before = _total(rig, "clicks")
+        run = flood(rig, rig.worker, requests, seconds)
+        if run.requests + CONNECTIONS < len(requests):
+            _check_counted(rig, "clicks", before, run.requests)
+            return run
+        expected = run.requests
+
+
+def _check_counted(rig: Rig, metric: str, before: float, answered: int) -> None:
+    """Redis must have acknowledged every answer, as a quick uncounted one would flatter us."""
+    if (counted := _total(rig, metric) - before) < answered:
+        raise SystemExit(f"only {counted:.0f} of {answered} {metric} were counted")
 
 
 def _total(rig: Rig, metric: str) -> float:
