@@ -18,6 +18,7 @@ from redis import Redis
 from loadtest.launch import SERVE, durable_redis, environment, free_port
 
 START_SECONDS = 60
+IDLE_LOOKS = 200
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,15 @@ class Process:
     def cpu_seconds(self) -> float:
         user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def await_idle(self) -> None:
+        """Wait out background work that an earlier run left, or the next would pay for it."""
+        for _ in range(IDLE_LOOKS):
+            before = self.cpu_seconds()
+            time.sleep(0.3)
+            if self.cpu_seconds() - before < 0.015:
+                return
+        raise SystemExit("the worker is busy with no requests")
 
     def megabytes(self, field: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()

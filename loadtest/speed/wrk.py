@@ -38,6 +38,7 @@ def flood(
         target.url,
         "--",
     ]
+    rig.worker.await_idle()
     worker, redis = target.cpu_seconds(), rig.redis_server.cpu_seconds()
     output = subprocess.check_output([*command, listed, *([tokens] if tokens else [])], text=True)
     worker, redis = target.cpu_seconds() - worker, rig.redis_server.cpu_seconds() - redis
