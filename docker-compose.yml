@@ -24,7 +24,8 @@ services:
 
   redis:
     image: redis:8-alpine
-    command: [redis-server, --appendonly, "yes", --save, "", --maxmemory-policy, noeviction]
+    command: >-
+      redis-server --appendonly yes --appendfsync always --save "" --maxmemory-policy noeviction
     volumes:
       - redis:/data
     networks: [store]

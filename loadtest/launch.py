@@ -10,7 +10,9 @@ SERVE = (sys.executable, "-P", "-m", "app.cli", "serve")
 
 
 def durable_redis(program: str, directory: str) -> list[str]:
-    return [program, "--bind", "127.0.0.1", "--dir", directory, "--appendonly", "yes", "--save", ""]
+    """Like the private Redis, it writes each commit before it answers."""
+    persistence = ["--appendonly", "yes", "--appendfsync", "no", "--save", ""]
+    return [program, "--bind", "127.0.0.1", "--dir", directory, *persistence]
 
 
 def environment(settings: Mapping[str, str]) -> dict[str, str]:

@@ -58,7 +58,7 @@ class RedisServer:
         yield from (f"tls-{role}-file {self.certificate}" for role in ("cert", "key", "ca-cert"))
 
     def _role(self):
-        yield from ("appendonly yes", 'save ""', "repl-diskless-sync-delay 0")
+        yield from ("appendonly yes", "appendfsync no", 'save ""', "repl-diskless-sync-delay 0")
         if self.password:
             yield f"masterauth {self.password}"
 

@@ -30,7 +30,7 @@ async def inspect_redis(url: str) -> list[str]:
     client = connect(url)
     try:
         servers = await _information(client)
-        snapshots = await _takes_snapshots(client)
+        save, fsync = await _setting(client, "save"), await _setting(client, "appendfsync")
     except FAULTS as fault:
         for sign, advice in WRONG_URLS.items():
             if re.search(sign, str(fault)):
@@ -40,7 +40,7 @@ async def inspect_redis(url: str) -> list[str]:
         await client.aclose()
     for server in servers:
         _refuse_unusable(server, as_cluster=isinstance(client, RedisCluster))
-    warnings = [warning for server in servers for warning in _warnings(server, snapshots)]
+    warnings = [warning for server in servers for warning in _warnings(server, save, fsync)]
     return list(dict.fromkeys(warnings))
 
 
@@ -51,10 +51,10 @@ async def _information(client: Client) -> list[dict[str, Any]]:
     return [await client.info(target_nodes=node) for node in client.get_primaries()]
 
 
-async def _takes_snapshots(client: Client) -> bool | None:
+async def _setting(client: Client, name: str) -> str | None:
     """None where CONFIG is banned, as on managed services."""
     with suppress(*FAULTS, KeyError):
-        return bool((await client.config_get("save"))["save"])
+        return str((await client.config_get(name))[name])
     return None
 
 
@@ -67,7 +67,7 @@ def _refuse_unusable(server: dict[str, Any], *, as_cluster: bool) -> None:
         raise UserError(f"Redis {version} is too old; use Redis 7.0 or later, or Valkey")
 
 
-def _warnings(server: dict[str, Any], snapshots: bool | None) -> list[str]:
+def _warnings(server: dict[str, Any], save: str | None, fsync: str | None) -> list[str]:
     warnings = []
     policy = server.get("maxmemory_policy", "noeviction")
     if policy != "noeviction" and server.get("maxmemory") != 0:
@@ -78,8 +78,13 @@ def _warnings(server: dict[str, Any], snapshots: bool | None) -> list[str]:
     if server.get("aof_enabled") == 0:
         loss = (
             "keeps nothing on disk, so a restart loses every campaign and count"
-            if snapshots is False
+            if save == ""
             else "has no append-only file, so a crash loses all counts since its last snapshot"
         )
-        warnings.append(f"Redis {loss}; set appendonly yes")
+        warnings.append(f"Redis {loss}; set appendonly yes and appendfsync always")
+    elif fsync == "everysec":
+        warnings.append(
+            "Redis can answer before it writes (appendfsync everysec), so a crash can lose its "
+            "last counts; set appendfsync always"
+        )
     return warnings

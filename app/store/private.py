@@ -20,6 +20,7 @@ from urllib.parse import quote
 
 from app.errors import UserError
 from app.settings import Settings
+from app.store import journal
 from app.store.binary import find_server
 from app.store.scratch import scratch_directory
 
@@ -28,11 +29,13 @@ log = logging.getLogger(__name__)
 SOCKET = "redis.sock"
 LONGEST_SOCKET_PATH = 100
 STOP_SECONDS = 30
+FLUSH_SECONDS = 1
 CONFIGURATION = {
     "port": "0",
     "unixsocket": SOCKET,
     "unixsocketperm": "600",
     "appendonly": "yes",
+    "appendfsync": "no",  # See `journal.flush`.
     # Plain commands load in every Redis and Valkey; a snapshot only in its own version or later.
     "aof-use-rdb-preamble": "no",
     "save": "",
@@ -107,6 +110,7 @@ class _Server:
                 raise UserError(f"the private Redis did not start: {self._last_words()}")
             time.sleep(0.01)
         threading.Thread(target=self._keep_alive, args=[process], daemon=True).start()
+        threading.Thread(target=self._keep_flushed, daemon=True).start()
 
     def stop(self) -> None:
         with self._launching:
@@ -138,6 +142,13 @@ class _Server:
                 except (OSError, UserError) as error:
                     log.error("Could not restart the private Redis: %s", error)
 
+    def _keep_flushed(self) -> None:
+        while not self._stopping.wait(FLUSH_SECONDS):
+            try:
+                journal.flush(self._directory)
+            except OSError as error:
+                log.error("Could not put the private Redis's files on the disk: %s", error)
+
     def _launch(self) -> subprocess.Popen[bytes]:
         options = [word for name, value in CONFIGURATION.items() for word in (f"--{name}", value)]
         with (
@@ -145,6 +156,7 @@ class _Server:
             (self._directory / "redis.log").open("a") as output,
         ):
             self._wait_for_earlier_server(lock)
+            journal.drop_torn_commit(self._directory)
             self._process = subprocess.Popen(
                 [self._program, *options],
                 cwd=self._directory,

@@ -21,6 +21,8 @@ def inspect(url):
         (["maxmemory 100mb"], []),
         (["maxmemory-policy allkeys-lru"], []),
         (EVICTING, ["evicts keys"]),
+        (["appendfsync always"], []),
+        (["appendfsync everysec"], ["can answer before it writes"]),
         (["appendonly no"], ["keeps nothing on disk"]),
         (["appendonly no", "save 60 1"], ["since its last snapshot"]),
         ([*EVICTING, "appendonly no", 'rename-command CONFIG ""'], ["evicts", "no append-only"]),

@@ -69,6 +69,33 @@ def test_a_killed_server_is_restarted_with_every_write(tmp_path):
             assert wait_until(lambda: call(url, "GET", "clicks")) == str(count)
 
 
+def test_a_write_is_in_the_file_before_its_answer_and_soon_on_the_disk(tmp_path, monkeypatch):
+    flushed_sizes = []
+    monkeypatch.setattr(os, "fsync", lambda file: flushed_sizes.append(file.seek(0, os.SEEK_END)))
+    with private_redis(tmp_path) as url:
+        # Only `everysec` ever answers first, and that too seldom to catch here.
+        assert call(url, "CONFIG", "GET", "appendfsync") == {"appendfsync": "no"}
+        call(url, "SET", "clicks", 7)
+        [journal] = tmp_path.glob("redis/appendonlydir/*.incr.aof")
+        assert b"clicks" in journal.read_bytes()
+        wait_until(lambda: journal.stat().st_size in flushed_sizes)
+
+
+@pytest.mark.parametrize(("missing_bytes", "commits"), [(0, 4), (3, 3), (14, 3), (20, 3), (75, 3)])
+def test_a_commit_torn_by_a_crash_never_counts(missing_bytes, commits, tmp_path):
+    commit = "EVAL", "redis.call('INCR', 'spend') redis.call('INCR', 'total')", 0
+    with private_redis(tmp_path) as url:
+        call(url, *commit)
+        call(url, *commit)
+    [journal] = tmp_path.glob("redis/appendonlydir/*.incr.aof")
+    os.truncate(journal, journal.stat().st_size - missing_bytes)
+    for _ in range(2):
+        with private_redis(tmp_path) as url:
+            call(url, *commit)
+            counts = call(url, "MGET", "spend", "total")
+    assert counts == [str(commits)] * 2
+
+
 def test_a_second_owner_is_refused_and_harms_nothing(tmp_path):
     with another_process(tmp_path) as (_, url):
         pid = pid_of(url)
