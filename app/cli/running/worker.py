@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import suppress
 
+import anyio.lowlevel
 import uvicorn
 
 from app.cli.running.connections import IDLE_SECONDS, MAX_CONNECTIONS, BoundedConnection
@@ -41,6 +42,8 @@ class Worker(uvicorn.Server):
         threading.Thread(target=self._stop_with_supervisor, daemon=True).start()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        # Loads the part of anyio that the first report or file would stop every request to import.
+        await anyio.lowlevel.checkpoint()
         await super().startup(sockets)
         # Full collections over everything imported would pause requests for tens of milliseconds.
         gc.freeze()
