@@ -42,6 +42,16 @@ def test_signing_in_and_out(signed_out, page, context):
     assert context.cookies() == []
 
 
+def test_a_slow_refusal_from_before_the_sign_in_does_not_ask_again(signed_out, page):
+    dashboard, held = signed_out, []
+    page.route("**/admin/campaigns", lambda route: held.append(route), times=1)
+    dashboard.open()
+    dashboard.sign_in()
+    expect(dashboard.field("Admin key")).to_be_hidden()
+    held[0].fulfill(status=401, json={"detail": "sign in"})
+    dashboard.expect_heading("Welcome to adbandit")
+
+
 def test_a_page_on_another_port_cannot_write_with_the_session(dashboard, site, publisher, page):
     """It is the same site, so the browser does send the cookie: without it, this would be a 401."""
     page.goto(publisher.publish(tag=False).replace("localhost", "127.0.0.1"))

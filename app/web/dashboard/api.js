@@ -12,6 +12,7 @@ export class ApiError extends Error {
 }
 
 let signIn;
+let signIns = 0;
 
 /** A call that meets a 401 waits for `ask` and is sent again, so an expired session loses nothing. */
 export function onSignInNeeded(ask) {
@@ -38,11 +39,15 @@ export async function request(method, url, body) {
 
 async function signedIn(method, url, body) {
   for (let attempt = 0; ; attempt++) {
+    const signInsWhenSent = signIns;
     try {
       return await request(method, url, body);
     } catch (error) {
       if (error.status !== 401) throw error;
+      // A slow refusal may be of a call that was sent before the user signed in.
+      if (signIns !== signInsWhenSent) continue;
       await signIn({ again: attempt > 0 });
+      signIns = signInsWhenSent + 1;
     }
   }
 }
