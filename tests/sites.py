@@ -53,11 +53,12 @@ class Site:
     def __init__(self, url, keep_alive=True):
         self.url = url
         # A new connection for each call spreads the calls over the workers.
-        limits = httpx.Limits(max_keepalive_connections=None if keep_alive else 0)
-        options = {"limits": limits, "trust_env": False, "timeout": 30, "verify": False}
-        self.http = httpx.Client(base_url=url, **options)
+        headers = {} if keep_alive else {"Connection": "close"}
+        # No limits: a pool over its limit can close a connection that another thread has taken.
+        options = {"limits": httpx.Limits(), "trust_env": False, "timeout": 30, "verify": False}
+        self.http = httpx.Client(base_url=url, headers=headers, **options)
         self.admin = httpx.Client(
-            base_url=url, headers={"Authorization": f"Bearer {KEY}"}, **options
+            base_url=url, headers=headers | {"Authorization": f"Bearer {KEY}"}, **options
         )
 
     def close(self):
