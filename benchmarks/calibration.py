@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from app.policies import Mask, Thompson
-from app.reporting.statistics import estimate_gain, summarise
-from app.simulation.learner import Learner
-from app.simulation.runner import play
-from app.simulation.schedule import Schedule
-from app.simulation.truth import Truth
+from adbandit.evaluation.learner import Learner
+from adbandit.evaluation.runner import play
+from adbandit.evaluation.schedule import Schedule
+from adbandit.evaluation.truth import Truth
+from adbandit.policies import Mask, Thompson
+from adbandit.reporting.statistics import estimate_gain, summarise
 from benchmarks.suite import SEED, Case, cases, options, print_heading, print_row
 
 STEADY = ["paper", "upworthy", "zozo", "needle"]

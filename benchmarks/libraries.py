@@ -8,10 +8,10 @@ from mabwiser.mab import MAB, LearningPolicy
 from river import bandit, proba
 from vowpalwabbit import Workspace
 
-from app.policies import Mask
-from app.policies.sampling import DRAWS
-from app.simulation.clicks import Clicks, Integers
-from app.simulation.schedule import Schedule
+from adbandit.evaluation.clicks import Clicks, Integers
+from adbandit.evaluation.schedule import Schedule
+from adbandit.policies import Mask
+from adbandit.policies.sampling import DRAWS
 
 
 class Library(Protocol):

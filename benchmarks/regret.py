@@ -5,11 +5,11 @@ from statistics import geometric_mean
 
 import numpy as np
 
-from app.policies import ClassicThompson, Thompson
-from app.simulation.runner import simulate
-from app.simulation.scenarios import Setting, generate
-from app.simulation.schedule import Schedule
-from app.simulation.scores import Estimate
+from adbandit.evaluation.runner import simulate
+from adbandit.evaluation.scenarios import Setting, generate
+from adbandit.evaluation.schedule import Schedule
+from adbandit.evaluation.scores import Estimate
+from adbandit.policies import ClassicThompson, Thompson
 from benchmarks.suite import KINDS, LONG, SEED, Case, cases, options, print_heading, print_row
 
 OTHERS = [

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from app.policies import Policy, Thompson
-from app.simulation.runner import NewPlayer, simulate
-from app.simulation.scores import Estimate
+from adbandit.evaluation.runner import NewPlayer, simulate
+from adbandit.evaluation.scores import Estimate
+from adbandit.policies import Policy, Thompson
 from benchmarks.libraries import LibraryPlayer, MabWiser, River, SquareCb
 from benchmarks.suite import KINDS, LONG, SEED, cases, options, print_heading, print_row
 

@@ -4,14 +4,14 @@ from dataclasses import astuple
 
 import numpy as np
 
-from app.policies import Mask, Thompson, gather
-from app.simulation.clicks import Clicks, Integers
-from app.simulation.learner import Learner, Ledger
-from app.simulation.runner import play
-from app.simulation.scenarios import Setting, generate
-from app.simulation.schedule import Schedule
-from app.simulation.scores import Estimate
-from app.simulation.truth import Truth
+from adbandit.evaluation.clicks import Clicks, Integers
+from adbandit.evaluation.learner import Learner, Ledger
+from adbandit.evaluation.runner import play
+from adbandit.evaluation.scenarios import Setting, generate
+from adbandit.evaluation.schedule import Schedule
+from adbandit.evaluation.scores import Estimate
+from adbandit.evaluation.truth import Truth
+from adbandit.policies import Mask, Thompson, gather
 from benchmarks.suite import SEED, print_heading, print_row
 
 SEGMENTS = 8

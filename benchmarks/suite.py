@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from app.files.worlds import World, read_worlds
-from app.simulation.scenarios import Setting, generate
-from app.simulation.schedule import Schedule
+from adbandit.evaluation.scenarios import Setting, generate
+from adbandit.evaluation.schedule import Schedule
+from adbandit.importers.worlds import World, read_worlds
 
 SEED = 2029
 LONG = 1_008_000

@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from app.settings import Settings
+from adbandit.settings import Settings
 from tests.servers import RedisServer
 from tests.sites import KEY, Clock, Service, threaded_site
 

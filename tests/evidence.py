@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.policies import DELAY_BUCKETS, Record, Tally, gather
+from adbandit.policies import DELAY_BUCKETS, Record, Tally, gather
 
 
 def tally(*counts):

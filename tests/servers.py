@@ -11,7 +11,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from app.store.binary import find_server
+from adbandit.runtime.binary import find_server
 
 _ports_given = set()
 

@@ -14,7 +14,7 @@ from random import Random
 import httpx
 import uvicorn
 
-from app.api.application import create_app
+from adbandit.api.application import create_app
 from tests.servers import free_port, wait_until
 
 KEY = "test-key"
@@ -153,7 +153,7 @@ def environment(**settings):
 
 def adbandit(*arguments, **settings):
     """Run a command to its end."""
-    command = [sys.executable, "-m", "app.cli", *map(str, arguments)]
+    command = [sys.executable, "-m", "adbandit.cli", *map(str, arguments)]
     return subprocess.run(
         command, env=environment(**settings), capture_output=True, text=True, timeout=300
     )
@@ -178,7 +178,7 @@ class Service(Site):
         options = ["--port", str(self._port), "--workers", str(self._workers)]
         with self._log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "app.cli", "serve", *options],
+                [sys.executable, "-m", "adbandit.cli", "serve", *options],
                 env=environment(**self.settings),
                 stdout=log,
                 stderr=log,

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from app.catalog.eligibility import State
-from app.serving.uncounted import Reason
-from app.settings import Settings
+from adbandit.catalog.eligibility import State
+from adbandit.counting.uncounted import Reason
+from adbandit.settings import Settings
 from tests.sites import environment
 
 ROOT = Path(__file__).parent.parent

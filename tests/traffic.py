@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from math import pi, sin
 from random import Random
 
-from app.serving.bandit import Draw
-from app.serving.server import AdServer
+from adbandit.decision.bandit import Draw
+from adbandit.server import AdServer
 
 
 def day_and_night(hour):

@@ -4,8 +4,8 @@ from pkgutil import resolve_name
 
 import pytest
 
-from app.api import web
-from app.api.assets import Asset
+from adbandit.api import web
+from adbandit.api.assets import Asset
 
 
 def test_the_tag_is_at_most_3_kb_gzipped_and_can_be_cached(site):
@@ -39,10 +39,10 @@ def test_the_dashboards_own_calls_need_the_key(site):
 @pytest.mark.parametrize(
     ("path", "heavy_work"),
     [
-        ("/admin/dashboard/slots/default", "app.reporting.slot.summarise"),
-        ("/admin/dashboard/slots/default", "app.reporting.race.curves"),
-        ("/admin/dashboard/slots/default", "app.reporting.traffic._shares"),
-        ("/admin/gain", "app.reporting.gain._ScopeCounts.gain"),
+        ("/admin/dashboard/slots/default", "adbandit.reporting.slot.summarise"),
+        ("/admin/dashboard/slots/default", "adbandit.reporting.race.curves"),
+        ("/admin/dashboard/slots/default", "adbandit.reporting.traffic._shares"),
+        ("/admin/gain", "adbandit.reporting.gain._ScopeCounts.gain"),
         ("/dashboard/plotly.js", "gzip.compress"),
     ],
 )

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def running(*arguments, **options):
-    command = [sys.executable, "-m", "app.cli", *map(str, arguments)]
+    command = [sys.executable, "-m", "adbandit.cli", *map(str, arguments)]
     with subprocess.Popen(command, text=True, **options) as process:
         try:
             yield process

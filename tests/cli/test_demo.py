@@ -7,7 +7,7 @@ from subprocess import PIPE
 
 import httpx
 
-from app.cli.showcase.samples import CONTESTS, SAMPLES, audiences
+from adbandit.cli.showcase.samples import CONTESTS, SAMPLES, audiences
 from tests.cli.commands import running
 from tests.sites import adbandit, environment
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from app.cli import simulate
-from app.simulation.scenarios import SCENARIOS
+from adbandit.cli import simulate
+from adbandit.evaluation.scenarios import SCENARIOS
 from tests.sites import adbandit
 
 
@@ -71,7 +71,7 @@ def test_the_study_writes_its_tables_and_figures(tmp_path):
 
 
 def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "app.cli", "--help"]
+    command = [sys.executable, "-X", "importtime", "-m", "adbandit.cli", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded

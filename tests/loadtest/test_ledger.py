@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from loadtest.audience import Ad
-from loadtest.latency import Latencies
-from loadtest.ledger import Account, differences
+from adbandit_loadtest.audience import Ad
+from adbandit_loadtest.latency import Latencies
+from adbandit_loadtest.ledger import Account, differences
 
 A, B = (Ad("acme", "a"), "clicks"), (Ad("acme", "b"), "clicks")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from app.store.keys import Keys
+from adbandit.store.keys import Keys
 from tests.operations.processes import under_load
 from tests.servers import RedisServer, wait_until
 from tests.topologies import ClusterSetup, SentinelSetup, make_certificate

@@ -3,10 +3,10 @@ import asyncio
 import pytest
 import redis
 
-from app.store.binary import find_server
-from app.store.keys import Keys
-from loadtest.faults.faults import FAULTS, Fault
-from loadtest.faults.run import run_faults
+from adbandit.runtime.binary import find_server
+from adbandit.store.keys import Keys
+from benchmarks.faults.faults import FAULTS, Fault
+from benchmarks.faults.run import run_faults
 
 KEYS = Keys("default")
 

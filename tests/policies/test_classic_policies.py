@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from app.errors import UserError
-from app.policies import ClassicThompson, EpsilonGreedy, Gradient, Softmax, Ucb, parse_policy
+from adbandit.errors import UserError
+from adbandit.policies import ClassicThompson, EpsilonGreedy, Gradient, Softmax, Ucb, parse_policy
 from tests.evidence import evidence, tally
 
 BOTH = np.ones(2, dtype=bool)

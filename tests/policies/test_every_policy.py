@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.policies import POLICIES, Tally, gather, parse_policy
+from adbandit.policies import POLICIES, Tally, gather, parse_policy
 from tests.evidence import evidence, record, tally
 
 pytestmark = pytest.mark.parametrize("policy", [kind() for kind in POLICIES.values()], ids=str)

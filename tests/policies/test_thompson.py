@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from app.policies import DELAY_BUCKETS, Record, Tally, Thompson, delay_bucket, gather, review
-from app.policies.comeback import TRICKLE, second_looks
+from adbandit.policies import DELAY_BUCKETS, Record, Tally, Thompson, delay_bucket, gather, review
+from adbandit.policies.comeback import TRICKLE, second_looks
 from tests.evidence import evidence, record, tally
 
 

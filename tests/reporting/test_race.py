@@ -2,8 +2,8 @@
 
 import pytest
 
-from app.reporting.race import MAX_CHARTED
-from app.reporting.verdict import _in_words
+from adbandit.reporting.race import MAX_CHARTED
+from adbandit.reporting.verdict import _in_words
 
 
 def charts(site, **params):

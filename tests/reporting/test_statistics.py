@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from app.policies import ClassicThompson, Tally, Thompson
-from app.reporting.statistics import estimate_gain, summarise
+from adbandit.policies import ClassicThompson, Tally, Thompson
+from adbandit.reporting.statistics import estimate_gain, summarise
 from tests.evidence import evidence, tally
 from tests.traffic import visitors_of
 

@@ -1,7 +1,7 @@
 import pytest
 
-from app.errors import UserError
-from app.store.address import parse_address
+from adbandit.errors import UserError
+from adbandit.store.address import parse_address
 
 
 @pytest.mark.parametrize(

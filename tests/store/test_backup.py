@@ -7,12 +7,12 @@ from itertools import count
 import pytest
 import redis
 
-from app.errors import UserError
-from app.store.backup.file import reading
-from app.store.backup.restore import check_backup, restore_backup
-from app.store.backup.take import take_backup
-from app.store.database import Database, RedisAway
-from app.store.keys import Keys
+from adbandit.errors import UserError
+from adbandit.store.backup.file import reading
+from adbandit.store.backup.restore import check_backup, restore_backup
+from adbandit.store.backup.take import take_backup
+from adbandit.store.database import Database, RedisAway
+from adbandit.store.keys import Keys
 from tests.servers import wait_until
 from tests.sites import GOOGLEBOT, ad
 from tests.topologies import ClusterSetup

@@ -3,8 +3,8 @@ from contextlib import aclosing, suppress
 
 import pytest
 
-from app.store import connection
-from app.store.connection import FAULTS, connect
+from adbandit.store import connection
+from adbandit.store.connection import FAULTS, connect
 from tests.servers import RedisServer, free_port, wait_until
 from tests.topologies import ClusterSetup, SentinelSetup, make_certificate
 

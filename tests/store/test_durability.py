@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from app.errors import UserError
-from app.store.durability import inspect_redis
+from adbandit.errors import UserError
+from adbandit.store.durability import inspect_redis
 from tests.servers import RedisServer, free_port
 from tests.topologies import ClusterSetup, SentinelSetup, make_certificate
 

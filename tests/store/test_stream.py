@@ -10,17 +10,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.catalog.booking import Delivery
-from app.catalog.campaign import Campaign
-from app.catalog.edits import plan_changes
-from app.catalog.eligibility import room
-from app.catalog.pacing import Allowance
-from app.store.batch import Batch, Event, Place
-from app.store.counts import read_ad_totals, read_day, read_deliveries
-from app.store.database import Database, RedisAway
-from app.store.keys import Metric
-from app.store.replica import Replica
-from app.store.stream import Refusal, Stream
+from adbandit.catalog.booking import Delivery
+from adbandit.catalog.campaign import Campaign
+from adbandit.catalog.edits import plan_changes
+from adbandit.catalog.eligibility import room
+from adbandit.catalog.pacing import Allowance
+from adbandit.store.batch import Batch, Event, Place
+from adbandit.store.counts import read_ad_totals, read_day, read_deliveries
+from adbandit.store.database import Database, RedisAway
+from adbandit.store.keys import Metric
+from adbandit.store.replica import Replica
+from adbandit.store.stream import Refusal, Stream
 from tests.sites import ad
 
 DAY, UTC = "2026-03-01", ZoneInfo("UTC")

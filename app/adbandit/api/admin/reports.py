@@ -1,0 +1,111 @@
+"""Figures over the whole site."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from fastapi import Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BeforeValidator, Field, field_validator
+from starlette.exceptions import HTTPException
+from typing_extensions import TypedDict
+
+from adbandit.api.admin.access import Server, admin_router
+from adbandit.catalog.days import local_day
+from adbandit.catalog.fields import Id, Model, split_at_commas
+from adbandit.counting.uncounted import Misses, read_misses
+from adbandit.reporting.export import as_csv, as_json
+from adbandit.reporting.extent import Extent
+from adbandit.reporting.gain import read_gain
+from adbandit.reporting.report import Group, Report, Row
+from adbandit.server import AdServer
+
+router = admin_router("/admin", "Reports")
+
+ReportAnswer = TypedDict(
+    "ReportAnswer", {"from": date, "to": date, "by": list[Group], "total": Row, "rows": list[Row]}
+)
+
+
+class Span(Model):
+    first: date | None = Field(None, alias="from", description="Unset: the first with counts.")
+    last: date | None = Field(None, alias="to", description="Included. Unset: today.")
+    slot: Id | None = None
+
+    @field_validator("first", "last", mode="before")
+    @classmethod
+    def _only_a_date(cls, text: str) -> date:
+        """pydantic would read 20260301 as seconds since 1970."""
+        try:
+            return date.fromisoformat(text)
+        except ValueError:
+            raise ValueError("use a date such as 2026-03-01") from None
+
+
+class ReportQuery(Span):
+    campaign: Id | None = None
+    by: Annotated[list[Group], BeforeValidator(split_at_commas)] = Field(["campaign"])
+    format: Literal["json", "csv"] = "json"
+
+
+class GainAnswer(TypedDict):
+    """An estimate with its 95% interval. Without `enough_evidence`, do not quote it."""
+
+    clicks: int
+    estimate: float
+    low: float
+    high: float
+    enough_evidence: bool
+
+
+class SiteStats(TypedDict):
+    """`limited_today` counts the calls that the limits on addresses have refused today."""
+
+    today: date
+    timezone: str
+    uncounted: Misses
+    limited_today: Misses
+
+
+@router.get("/report", response_model=ReportAnswer, responses={200: {"content": {"text/csv": {}}}})
+async def report(query: Annotated[ReportQuery, Query()], server: Server) -> Response:
+    """Counts and spend by local day. A view or click belongs to the day of its impression."""
+    now, extent = server.clock(), await _extent(server, query, query.campaign)
+    table = Report(server.replica.catalog, server.settings, extent, query.by, now)
+    await table.read(server.database)
+    if query.format == "json":
+        return StreamingResponse(as_json(table), media_type="application/json")
+    disposition = f'attachment; filename="adbandit-{extent.first}-{extent.last}.csv"'
+    return StreamingResponse(as_csv(table), 200, {"content-disposition": disposition}, "text/csv")
+
+
+@router.get("/gain")
+async def gain(span: Annotated[Span, Query()], server: Server) -> GainAnswer:
+    """Clicks gained over rotating evenly among the ads that were eligible at the time."""
+    gained = await read_gain(server.database, await _extent(server, span))
+    return {
+        "clicks": round(gained.clicks),
+        "estimate": gained.estimate,
+        "low": gained.low,
+        "high": gained.high,
+        "enough_evidence": gained.enough_evidence,
+    }
+
+
+@router.get("/stats")
+async def site_stats(server: Server) -> SiteStats:
+    """The answers and events that counted nothing, by reason."""
+    today = local_day(server.clock(), server.settings.zone)
+    return {
+        "today": today,
+        "timezone": server.settings.timezone,
+        "uncounted": await read_misses(server.database, "site"),
+        "limited_today": await read_misses(server.database, f"day:{today}"),
+    }
+
+
+async def _extent(server: AdServer, span: Span, campaign_id: str | None = None) -> Extent:
+    catalog = server.replica.catalog
+    if campaign_id and campaign_id not in catalog.bookings:
+        raise HTTPException(404, f"campaign: there is no campaign {campaign_id}")
+    today = local_day(server.clock(), server.settings.zone)
+    return await Extent.read(server.database, span.first, span.last, today, span.slot, campaign_id)

@@ -1,0 +1,62 @@
+"""The FastAPI application."""
+
+import time
+from collections.abc import Callable
+from importlib.metadata import metadata
+from random import Random
+
+from fastapi import FastAPI
+from starlette.types import Receive, Scope, Send
+
+from adbandit.api import explorer, health, web
+from adbandit.api.admin import apply, campaigns, reports, sessions, slots
+from adbandit.api.bodies import MAX_ADMIN_BYTES, bounded
+from adbandit.api.dashboard import charts, edits, setup
+from adbandit.api.errors import KNOWN_FAULTS, answer_fault
+from adbandit.api.forwarding import Forwarding
+from adbandit.api.public.router import answer
+from adbandit.api.public.routes import router as public
+from adbandit.server import AdServer
+from adbandit.settings import Settings, admin_key, load_settings
+
+
+class Application(FastAPI):
+    def __init__(self, server: AdServer) -> None:
+        package = metadata("adbandit")
+        super().__init__(
+            title="adbandit",
+            summary=package["summary"],
+            version=package["version"],
+            lifespan=lambda _: server.running(),
+            exception_handlers=dict.fromkeys(KNOWN_FAULTS, answer_fault),
+            redirect_slashes=False,
+            docs_url=None,
+            redoc_url=None,
+        )
+        self.server = server
+        self.forwarding = Forwarding(server.settings)
+        self.admin_key = admin_key(server.settings)
+        self.include_router(public.declared)
+        for module in (campaigns, apply, slots, reports, health, explorer):
+            self.include_router(module.router)
+        self.include_router(health.private_router)
+        for module in (sessions, setup, charts, edits, web):
+            self.include_router(module.router, include_in_schema=False)
+        if server.settings.demo:
+            self.include_router(web.demo_router)
+        self.mount("/docs", explorer.assets)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (route := public.find(scope["path"])):
+            await answer(route, self.server, self.forwarding, scope, receive, send)
+        else:
+            await super().__call__(scope, bounded(receive, MAX_ADMIN_BYTES), send)
+
+
+def create_app(
+    settings: Settings | None = None,
+    clock: Callable[[], float] = time.time,
+    rng: Random | None = None,
+) -> Application:
+    """By default, with the settings in the environment, which must name a Redis."""
+    return Application(AdServer(settings or load_settings(), clock, (rng or Random()).random))

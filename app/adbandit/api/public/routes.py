@@ -1,0 +1,157 @@
+"""Choosing ads, and reporting their views and clicks."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Body, Query, Response
+from pydantic_core import to_json
+from starlette.exceptions import HTTPException
+from starlette.types import Scope
+
+from adbandit.api.errors import documented
+from adbandit.api.public.inputs import CurrentVisit, from_query, remembering
+from adbandit.api.public.models import (
+    FeedbackAnswer,
+    FeedbackRequest,
+    PageRequest,
+    SelectRequest,
+    ServedAd,
+    ServedPage,
+)
+from adbandit.api.public.router import ALWAYS, PublicRouter, Reply
+from adbandit.counting.queue import Unavailable
+from adbandit.counting.quota import OverQuota
+from adbandit.counting.uncounted import Reason
+from adbandit.decision.bandit import Draw
+from adbandit.errors import UserError
+
+router = PublicRouter()
+
+REFUSALS = {
+    413: "The body is too large.",
+    422: "A field is wrong or unknown.",
+    429: "This address is past its limit.",
+    503: "Not now; send it again after `Retry-After`.",
+}
+SELECT_RESPONSES = {204: {"description": "No ad is eligible."}} | documented(
+    REFUSALS | {404: "No such slot."}
+)
+FORGED = {400: "The token is forged or damaged."}
+COUNTED, DUPLICATE = (Reply(to_json({"status": status})) for status in ("counted", "duplicate"))
+NO_AD = Reply(b"", 204, ALWAYS)
+
+select_query = from_query(SelectRequest)
+select_body = remembering(SelectRequest.model_validate_json)
+page_body = remembering(PageRequest.model_validate_json)
+
+
+def _query_or_body(scope: Scope, body: bytes) -> SelectRequest:
+    if body and scope["query_string"]:
+        raise UserError("query: give the fields in the query or in the body, not in both")
+    return select_body(body) if body else select_query(scope["query_string"])
+
+
+@router.route("GET", "/select", _query_or_body, response_model=ServedAd, responses=SELECT_RESPONSES)
+async def select(wanted: Annotated[SelectRequest, Query()], visit: CurrentVisit) -> Reply:
+    """Choose an ad for one slot. Its impression is in Redis before the answer is sent."""
+    uncounted = visit.uncounted(wanted.user_agent)
+    [answer] = await visit.server.select(
+        (wanted.slot,), wanted.segment, wanted.excluded, uncounted, visit.address
+    )
+    if isinstance(answer, Draw):
+        return Reply(to_json(_served(answer, visit.origin)))
+    if answer is Reason.UNKNOWN_SLOT:
+        raise HTTPException(404, f"slot: there is no slot {wanted.slot}")
+    return NO_AD
+
+
+@router.route(
+    "POST", "/select", _query_or_body, response_model=ServedAd, responses=SELECT_RESPONSES
+)
+async def select_by_post(
+    wanted: Annotated[SelectRequest, Body(default_factory=SelectRequest)], visit: CurrentVisit
+) -> Reply:
+    """As `GET /select`, with the fields as JSON."""
+    return await select(wanted, visit)
+
+
+@router.route(
+    "POST",
+    "/select/page",
+    lambda _, body: page_body(body),
+    response_model=ServedPage,
+    responses=documented(REFUSALS),
+)
+async def select_page(wanted: PageRequest, visit: CurrentVisit) -> Reply:
+    """Fill all the slots of a page, with no campaign twice."""
+    uncounted = visit.uncounted(wanted.user_agent)
+    answers = await visit.server.select(
+        wanted.slots, wanted.segment, wanted.excluded, uncounted, visit.address
+    )
+    origin = visit.origin
+    ads = [_served(answer, origin) if isinstance(answer, Draw) else None for answer in answers]
+    return Reply(to_json({"ads": ads}))
+
+
+@router.route(
+    "POST",
+    "/feedback",
+    lambda _, body: FeedbackRequest.model_validate_json(body),
+    response_model=FeedbackAnswer,
+    responses=documented(REFUSALS | FORGED | {410: "The token is older than the click window."}),
+)
+async def feedback(report: FeedbackRequest, visit: CurrentVisit) -> Reply:
+    """Count a click or a view, once for each impression. The body is JSON whatever its type."""
+    server, uncounted = visit.server, visit.uncounted(report.user_agent)
+    token, revision = await server.identify(report.token, report.event)
+    reason = await server.record(report.event, token, revision, uncounted, visit.address)
+    if reason is None:
+        return COUNTED
+    if reason is Reason.DUPLICATE:
+        return DUPLICATE
+    if reason is Reason.EXPIRED:
+        raise HTTPException(410, "token: it is older than the click window")
+    return Reply(to_json({"status": "ignored", "reason": reason}))
+
+
+@router.route(
+    "GET",
+    "/click/{token}",
+    lambda scope, _: scope["path"].removeprefix("/click/"),
+    status_code=302,
+    response_model=None,
+    response_class=Response,
+    response_description="To the ad's URL.",
+    responses=documented(FORGED | {422: REFUSALS[422], 503: "A prefetch, or not ready yet."}),
+)
+async def click(token: str, visit: CurrentVisit) -> Reply:
+    """Count a click, and go on to the ad's URL. A used or expired token still gets there."""
+    server, prefetch = visit.server, visit.is_prefetch
+    impression, revision = await server.identify(token, "click")
+    uncounted = Reason.PREFETCH if prefetch else visit.uncounted()
+    with suppress(OverQuota):
+        await server.record("click", impression, revision, uncounted, visit.address, keep=True)
+    if prefetch:
+        # A browser would reuse a redirect for the real click, which would then never reach us.
+        raise Unavailable("a click link cannot be prefetched")
+    return Reply(b"", 302, [*ALWAYS, (b"location", revision.location.encode())])
+
+
+def _served(draw: Draw, origin: str) -> ServedAd:
+    arm, token = draw.arm, draw.token
+    ad = arm.ad
+    return {
+        "slot": arm.slot_id,
+        "segment": draw.segment or None,
+        "campaign_id": arm.booking.id,
+        "ad_id": ad.id,
+        "title": ad.title,
+        "body": ad.body,
+        "image_url": ad.image_url,
+        "url": ad.url,
+        "click_url": f"{origin}/click/{token}",
+        "token": token,
+        "policy": draw.policy,
+        "probability": draw.probability,
+        "counted": draw.counted,
+    }

@@ -1,0 +1,85 @@
+"""A campaign in the units that serving works in: epoch seconds and micros."""
+
+import json
+from dataclasses import dataclass
+from hashlib import blake2b
+from math import inf
+from typing import NamedTuple, Self
+from zoneinfo import ZoneInfo
+
+from adbandit.catalog.campaign import Ad, Campaign
+from adbandit.catalog.days import end_of, start_of
+from adbandit.catalog.links import location
+from adbandit.catalog.money import to_micros
+
+
+class Revision(NamedTuple):
+    """An ad's link and price as they were when it was served. Tokens name it; it never changes."""
+
+    campaign_id: str
+    ad_id: str
+    location: str
+    click_price: int
+
+    @property
+    def id(self) -> str:
+        return blake2b(json.dumps(self).encode(), digest_size=8).hexdigest()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Booking:
+    """A saved campaign. Its flight is `starts <= now < ends`; a limit that is not set is `inf`."""
+
+    id: str
+    campaign: Campaign
+    booked_at: float
+    starts: float
+    ends: float
+    click_price: int
+    impression_price: int
+    max_impressions: float
+    max_daily_impressions: float
+    budget: float
+
+    @classmethod
+    def of(cls, campaign_id: str, campaign: Campaign, booked_at: float, zone: ZoneInfo) -> Self:
+        total, daily = campaign.max_impressions, campaign.max_daily_impressions
+        return cls(
+            id=campaign_id,
+            campaign=campaign,
+            booked_at=booked_at,
+            starts=start_of(campaign.starts, zone) if campaign.starts else -inf,
+            ends=end_of(campaign.ends, zone) if campaign.ends else inf,
+            click_price=to_micros(campaign.cpc or 0),
+            impression_price=to_micros(campaign.cpm or 0) // 1000,
+            max_impressions=inf if total is None else total,
+            max_daily_impressions=inf if daily is None else daily,
+            budget=inf if campaign.budget is None else to_micros(campaign.budget),
+        )
+
+    @property
+    def priced(self) -> bool:
+        return bool(self.click_price or self.impression_price)
+
+    @property
+    def limited(self) -> bool:
+        """Whether it has a cap or a budget, and so must never be served uncounted."""
+        return min(self.max_impressions, self.max_daily_impressions, self.budget) < inf
+
+    @property
+    def paced(self) -> bool:
+        return self.campaign.pacing == "even"
+
+    def revision(self, ad: Ad) -> Revision:
+        return Revision(self.id, ad.id, location(ad.url), self.click_price)
+
+
+@dataclass(slots=True)
+class Delivery:
+    """What a campaign has had so far, over all slots."""
+
+    impressions: int = 0
+    impressions_today: int = 0
+    views: int = 0
+    clicks: int = 0
+    spend: int = 0

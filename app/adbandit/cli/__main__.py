@@ -1,0 +1,3 @@
+from adbandit.cli.main import main
+
+main()

@@ -1,0 +1,45 @@
+"""The `adbandit` entry point. Each command imports its libraries only when it runs."""
+
+import sys
+
+import typer
+
+from adbandit.cli.apply import apply
+from adbandit.cli.backup import backup
+from adbandit.cli.demo import demo
+from adbandit.cli.import_history import import_history
+from adbandit.cli.key import key
+from adbandit.cli.loadtest import loadtest
+from adbandit.cli.reconfigure import reconfigure
+from adbandit.cli.report import report
+from adbandit.cli.restore import restore
+from adbandit.cli.rotate_secret import rotate_secret
+from adbandit.cli.serve import serve
+from adbandit.cli.simulate import ManyPolicies, simulate
+from adbandit.cli.study import study
+from adbandit.errors import UserError
+
+cli = typer.Typer(
+    help="An ad server that learns which ad earns the most clicks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo, serve, key, apply, report, import_history):
+    cli.command(rich_help_panel="Serve ads")(command)
+for command in (backup, restore, rotate_secret, reconfigure):
+    cli.command(rich_help_panel="Maintain a site")(command)
+cli.command(rich_help_panel="Measure")(loadtest)
+cli.command(rich_help_panel="Measure", cls=ManyPolicies)(simulate)
+cli.command(rich_help_panel="Measure")(study)
+
+
+def main() -> None:
+    try:
+        cli()
+    except UserError as error:
+        sys.exit(f"adbandit: {error}")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(f"adbandit: {error.filename}: {error.strerror}")

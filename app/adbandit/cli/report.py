@@ -1,0 +1,107 @@
+"""`adbandit report`."""
+
+import json
+import sys
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from adbandit.errors import UserError
+
+GROUPS = {
+    "day": "day",
+    "campaign": "campaign_id",
+    "ad": "ad_id",
+    "slot": "slot",
+    "segment": "segment",
+}
+FIGURES = ["Impressions", "Views", "Clicks", "CTR", "Spend", "Final"]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+def report(
+    first: Annotated[
+        str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="The first local day.")
+    ] = None,
+    last: Annotated[
+        str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="The last, included.")
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(help="Any of day,campaign,ad,slot,segment.", show_default="campaign"),
+    ] = None,
+    campaign: Annotated[str | None, typer.Option(metavar="ID", help="Only this campaign.")] = None,
+    slot: Annotated[str | None, typer.Option(metavar="ID", help="Only this slot.")] = None,
+    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TABLE,
+) -> None:
+    """Show impressions, clicks and spend, and why a campaign is not serving."""
+    from adbandit.cli.client import Client
+
+    groups = ",".join(by or ["campaign"]).replace(",", " ").lower().split()
+    if unknown := [group for group in groups if group not in GROUPS]:
+        raise UserError(f"--by: {unknown[0]!r} is not one of {', '.join(GROUPS)}")
+    query = {"from": first, "to": last, "by": ",".join(groups), "campaign": campaign, "slot": slot}
+    params = {name: value for name, value in query.items() if value is not None}
+    client = Client()
+    if form is Format.CSV:
+        response = client.send("GET", "/admin/report", params=params | {"format": "csv"})
+        sys.stdout.buffer.write(response.content)
+        return
+    answer = client.json("GET", "/admin/report", params=params)
+    if form is Format.JSON:
+        print(json.dumps(answer, indent=2))
+        return
+    _print_counts(answer)
+    _print_states(client.get("/admin/campaigns"), campaign, slot)
+
+
+def _print_counts(answer: dict[str, Any]) -> None:
+    from adbandit.cli.terminal import print_table
+
+    rows, total = answer["rows"], answer["total"]
+    if not rows:
+        print(f"No impressions from {answer['from']} to {answer['to']}.")
+        return
+    groups = {group.capitalize(): key for group, key in GROUPS.items() if key in rows[0]}
+    places = _decimal_places([row["spend"] for row in rows])
+    print(f"{answer['from']} to {answer['to']}\n")
+    print_table(
+        list(groups),
+        FIGURES,
+        ([*(row[key] or "-" for key in groups.values()), *_figures(row, places)] for row in rows),
+        [*["Total", "", "", "", ""][: len(groups)], *_figures(total, places)],
+    )
+
+
+def _decimal_places(amounts: list[float]) -> int:
+    """Enough to show every amount exactly, so that the rows add up to the total."""
+    return max(2, *(len(f"{amount:.6f}".rstrip("0").partition(".")[2]) for amount in amounts))
+
+
+def _figures(row: dict[str, Any], places: int) -> list[str]:
+    return [
+        *(f"{row[count]:,}" for count in ("impressions", "views", "clicks")),
+        "-" if row["ctr"] is None else f"{row['ctr']:.2%}",
+        f"{row['spend']:,.{places}f}",
+        "yes" if row["final"] else "no",
+    ]
+
+
+def _print_states(campaigns: list[dict[str, Any]], only: str | None, slot: str | None) -> None:
+    from adbandit.cli.terminal import print_table
+
+    rows = [
+        [campaign["id"], campaign["name"] or "-", campaign["reason"] or campaign["state"]]
+        for campaign in campaigns
+        if (campaign["id"] == only if only else campaign["status"] != "archived")
+        and slot in (None, *campaign["slots"])
+    ]
+    if rows:
+        print()
+        print_table(["Campaign", "Name"], [], rows, remark="Now")

@@ -1,0 +1,28 @@
+"""`adbandit study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def study(
+    out: Annotated[Path, typer.Option(help="The folder for tables and figures.")] = Path("study"),
+    steps: Annotated[int, typer.Option(min=1, max=10**6, help="Impressions in a run.")] = 10_000,
+    sweep_runs: Annotated[int, typer.Option(min=1, max=1000, help="Runs per swept value.")] = 20,
+    runs: Annotated[int, typer.Option(min=1, max=10_000, help="Runs per policy.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
+) -> None:
+    """Sweep the policies' parameters on ten ads, then compare all the policies."""
+    from adbandit.cli.comparison import print_comparison, progress_bar
+    from adbandit.evaluation.results import write_results
+    from adbandit.evaluation.study import run_study
+
+    out.mkdir(parents=True, exist_ok=True)
+    with progress_bar("Studying") as progress:
+        result = run_study(steps, sweep_runs, runs, seed, progress)
+    ranked = sorted(result.outcomes.items(), key=lambda item: item[1].final_regret.mean())
+    print_comparison(dict(ranked))
+    print("Best swept values:", ", ".join(str(sweep.best) for sweep in result.sweeps))
+    write_results(result, out)
+    print(f"Tables and figures are in {out}")

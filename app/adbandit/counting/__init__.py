@@ -1,0 +1,1 @@
+"""Counting each impression, view and click exactly once."""

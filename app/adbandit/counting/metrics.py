@@ -1,0 +1,45 @@
+"""Prometheus metrics. No label takes its value from a request, so their number is fixed."""
+
+import os
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from adbandit.counting.uncounted import Miss
+
+SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self.impressions = self._counter("impressions", "Impressions counted.")
+        self.views = self._counter("views", "Views counted.")
+        self.clicks = self._counter("clicks", "Clicks counted.")
+        self._uncounted = self._counter(
+            "uncounted", "Answers and events that counted nothing.", "call", "reason"
+        )
+        self.errors = self._counter("errors", "Public calls that were refused.", "route", "status")
+        self.refusals = self._counter("refused_batches", "Batches that were drawn again.", "cause")
+        self.redis_faults = self._counter("redis_faults", "Times that a worker lost Redis.")
+        self.redis_away = self._counter("redis_away_seconds", "Time workers spent without Redis.")
+        self.commit_seconds = Histogram(
+            "adbandit_commit_seconds",
+            "From a batch's oldest request to Redis's acknowledgement.",
+            buckets=SECONDS,
+            registry=self._registry,
+        )
+
+    def count_miss(self, miss: Miss, count: int) -> None:
+        self._uncounted.labels(miss.call, miss.reason).inc(count)
+
+    def render(self) -> bytes:
+        """The sum over this host's workers, which `serve` gives a directory to share."""
+        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            return generate_latest(self._registry)
+        workers = CollectorRegistry()
+        MultiProcessCollector(workers)  # type: ignore[no-untyped-call]
+        return generate_latest(workers)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"adbandit_{name}", meaning, labels, registry=self._registry)

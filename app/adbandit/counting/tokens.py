@@ -1,0 +1,79 @@
+"""Signed tokens. One names an impression, and says nothing about the visitor.
+
+    1~key~stream~milliseconds~day~serial~revision~slot~segment~signature
+
+The signature covers the text as it stands, so a token has exactly one spelling.
+"""
+
+from hashlib import blake2b
+from hmac import compare_digest
+from math import inf
+from typing import NamedTuple
+
+from adbandit.catalog.keyring import Keyring
+
+VERSION = "1"
+SIGNATURE_BYTES = 12
+MAX_LENGTH = 300
+# Other workers go on signing with a key until they have read that it was retired.
+RETIREMENT_GRACE = 60.0
+
+
+class ForgedToken(Exception):
+    """The token is damaged, or was not made here."""
+
+
+class UnknownToken(ForgedToken):
+    """It names a key or revision that this worker lacks. A newer catalog may have it."""
+
+
+class Token(NamedTuple):
+    stream_id: str
+    """Empty if the impression was not counted."""
+    served_at: float
+    day: str
+    serial: int
+    revision_id: str
+    slot_id: str
+    segment: str
+
+
+class Signer:
+    def __init__(self, keyring: Keyring) -> None:
+        self.keyring = keyring
+        self._key_id = keyring.keys[-1].id if keyring.keys else ""
+        self._keys = {
+            key.id: (
+                blake2b(key=bytes.fromhex(key.secret), digest_size=SIGNATURE_BYTES),
+                inf if key.retired_at is None else key.retired_at + RETIREMENT_GRACE,
+            )
+            for key in keyring.keys
+        }
+
+    def prefix(self, stream_id: str, now: float, day: str) -> str:
+        """The part that the tokens of one batch share."""
+        return f"{VERSION}~{self._key_id}~{stream_id}~{int(now * 1000)}~{day}"
+
+    def sign(self, prefix: str, serial: int, revision_id: str, slot_id: str, segment: str) -> str:
+        text = f"{prefix}~{serial}~{revision_id}~{slot_id}~{segment}"
+        signature = self._keys[self._key_id][0].copy()
+        signature.update(text.encode())
+        return f"{text}~{signature.hexdigest()}"
+
+    def verify(self, token: str) -> Token:
+        parts = token.split("~")
+        if len(parts) != 10 or parts[0] != VERSION or not token.isascii():
+            raise ForgedToken
+        _, key_id, stream_id, milliseconds, day, serial, revision_id, slot_id, segment, seen = parts
+        if key_id not in self._keys:
+            raise UnknownToken
+        key, last_use = self._keys[key_id]
+        signature = key.copy()
+        signature.update(token[: -len(seen) - 1].encode())
+        if not compare_digest(signature.hexdigest(), seen):
+            raise ForgedToken
+        served_at = int(milliseconds) / 1000
+        if served_at > last_use:
+            # Its link still works, but a leaked key counts nothing once the window has passed.
+            stream_id = ""
+        return Token(stream_id, served_at, day, int(serial), revision_id, slot_id, segment)

@@ -1,0 +1,1 @@
+"""Choosing an ad for a request."""

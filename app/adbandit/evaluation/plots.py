@@ -1,0 +1,62 @@
+"""Figures of simulations, as files."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from adbandit.evaluation.runner import Outcome
+from adbandit.evaluation.scores import Estimate
+from adbandit.evaluation.study import Sweep
+from adbandit.policies import POLICIES, Floats
+
+CURVES: dict[str, Callable[[Outcome], Floats]] = {
+    "Clicks lost against the best ad": lambda outcome: outcome.regret.mean(0),
+    "Mean reward (clicks per step so far)": lambda outcome: outcome.mean_reward.mean(0),
+    "Standard deviation of reward over runs": lambda outcome: outcome.mean_reward.std(0),
+}
+REGRET, REWARD, SPREAD = CURVES
+DASHES = ["-", "--", ":", "-."]
+
+
+def plot_curves(outcomes: Mapping[str, Outcome], titles: Sequence[str], path: Path) -> None:
+    """A panel for each of the `CURVES` named, with a line for each policy."""
+    figure = Figure(figsize=(2.5 + 5.5 * len(titles), 4.2), layout="constrained")
+    for title, axes in zip(titles, figure.subplots(1, len(titles), squeeze=False)[0], strict=True):
+        kinds: list[str] = []
+        for policy, outcome in outcomes.items():
+            kind = policy.partition(":")[0]
+            dashes = DASHES[kinds.count(kind) % len(DASHES)]
+            kinds.append(kind)
+            axes.plot(outcome.steps, CURVES[title](outcome), dashes, c=_colour(kind), label=policy)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        _label(axes, title, "step")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
+    figure.savefig(path, dpi=100)
+
+
+def plot_sweeps(sweeps: Sequence[Sweep], path: Path) -> None:
+    figure = Figure(figsize=(3.2 * len(sweeps), 3.6), layout="constrained")
+    for sweep, axes in zip(sweeps, figure.subplots(1, len(sweeps), sharey=True), strict=True):
+        rewards = [Estimate.mean(runs) for runs in sweep.rewards]
+        means, margins = [r.value for r in rewards], [r.margin or 0 for r in rewards]
+        colour = _colour(sweep.policy.name)
+        axes.errorbar(sweep.values, means, margins, fmt=".-", color=colour, elinewidth=0.5)
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        _label(axes, sweep.policy.name, sweep.parameter)
+    figure.supylabel("mean reward, 95% interval", size="medium")
+    figure.savefig(path, dpi=100)
+
+
+def _colour(kind: str) -> str:
+    return f"C{list(POLICIES).index(kind)}"
+
+
+def _label(axes: Axes, title: str, across: str) -> None:
+    axes.set_title(title, loc="left", size="medium", weight="bold")
+    axes.set_xlabel(across)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)

@@ -1,0 +1,137 @@
+"""Generated worlds, one kind for each thing that ads really do."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from adbandit.errors import UserError
+from adbandit.evaluation.schedule import Schedule
+from adbandit.importers.worlds import Change, World
+from adbandit.policies import Floats
+
+WORLDS = 40
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a scenario draws its worlds from."""
+
+    schedule: Schedule
+    rng: np.random.Generator
+    ads: int = 10
+    rate: float = 0.01
+    spread: float = 0.35
+    """The standard deviation of the ads' log click rates."""
+
+    def rates(self, ads: int | None = None) -> Floats:
+        return self.rate * self.rng.lognormal(0, self.spread, ads or self.ads)
+
+    def at(self, part: float, rates: Iterable[float], first_ad: int = 0) -> list[Change]:
+        """New rates from this part of the run on."""
+        step = int(part * self.schedule.steps)
+        return [
+            Change(step, f"ad{ad}", min(float(rate), 0.95))
+            for ad, rate in enumerate(rates, first_ad)
+        ]
+
+
+def steady(setting: Setting) -> list[Change]:
+    """Ten ads near 1% that never change."""
+    return setting.at(0, setting.rates())
+
+
+def paper(setting: Setting) -> list[Change]:
+    """Ten ads with rates uniform on 0-50%."""
+    return setting.at(0, setting.rng.uniform(0, 0.5, setting.ads))
+
+
+def headlines(setting: Setting) -> list[Change]:
+    """Two to six close variants, at a level of their own."""
+    level = setting.rng.lognormal(0, 0.6)
+    return setting.at(0, level * setting.rates(int(setting.rng.integers(2, 7))))
+
+
+def catalog(setting: Setting) -> list[Change]:
+    """Eighty items near 0.3%."""
+    return setting.at(0, 0.3 * setting.rates(8 * setting.ads))
+
+
+def needle(setting: Setting) -> list[Change]:
+    """Twenty equal ads, but for one that is three times as good."""
+    rates = np.full(2 * setting.ads, setting.rate)
+    rates[setting.rng.integers(len(rates))] *= 3
+    return setting.at(0, rates)
+
+
+def churn(setting: Setting) -> list[Change]:
+    """Forty times, the oldest ad leaves and a new one arrives."""
+    changes = steady(setting)
+    for oldest in range(40):
+        (new,) = setting.at((oldest + 1) / 41, setting.rates(1), oldest + setting.ads)
+        changes += [Change(new.step, f"ad{oldest}", None), new]
+    return changes
+
+
+def drop(setting: Setting) -> list[Change]:
+    """The leader loses 60% of its clicks mid-run."""
+    rates, when = setting.rates(), setting.rng.uniform(0.3, 0.7)
+    return setting.at(0, rates) + setting.at(when, [0.4 * rates.max()], int(rates.argmax()))
+
+
+def rise(setting: Setting) -> list[Change]:
+    """A losing ad becomes half as good again as the leader."""
+    rates, when = setting.rates(), setting.rng.uniform(0.2, 0.5)
+    loser = int(setting.rng.choice(np.argsort(rates)[:-1]))
+    return setting.at(0, rates) + setting.at(when, [1.5 * rates.max()], loser)
+
+
+def switch(setting: Setting) -> list[Change]:
+    """All rates are drawn afresh three times."""
+    return [change for part in range(4) for change in setting.at(part / 4, setting.rates())]
+
+
+def fatigue(setting: Setting) -> list[Change]:
+    """Each ad wears out at its own pace, towards 40% of its first rate."""
+    rates, pace = setting.rates(), setting.rng.uniform(0.3, 3, setting.ads)
+    return [
+        change
+        for part in np.arange(30) / 30
+        for change in setting.at(part, rates * (0.4 + 0.6 * np.exp(-pace * part)))
+    ]
+
+
+def season(setting: Setting) -> list[Change]:
+    """All rates swing together through the day and dip at weekends."""
+    rates, peak = setting.rates(), setting.rng.random()
+    days = np.arange(0, setting.schedule.days, 1 / 8)
+    swings = (1 + 0.3 * np.cos(2 * np.pi * (days - peak))) * np.where(days % 7 < 5, 1, 0.8)
+    return [
+        change
+        for day, swing in zip(days, swings, strict=True)
+        for change in setting.at(day / setting.schedule.days, rates * swing)
+    ]
+
+
+SCENARIOS: dict[str, Callable[[Setting], list[Change]]] = {
+    kind.__name__: kind
+    for kind in (
+        steady,
+        paper,
+        headlines,
+        catalog,
+        needle,
+        churn,
+        drop,
+        rise,
+        switch,
+        fatigue,
+        season,
+    )
+}
+
+
+def generate(name: str, setting: Setting, count: int = WORLDS) -> list[World]:
+    if name not in SCENARIOS:
+        raise UserError(f"unknown scenario {name!r}: choose from {', '.join(SCENARIOS)}")
+    return [World(f"{name}-{index}", SCENARIOS[name](setting)) for index in range(count)]

@@ -1,0 +1,27 @@
+"""A file's text, however it was saved."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from adbandit.errors import UserError
+
+MAX_MEGABYTES = 50
+
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_MEGABYTES * 2**20 + 1)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    if len(data) > MAX_MEGABYTES * 2**20:
+        raise UserError(f"{path}: larger than the limit of {MAX_MEGABYTES} MB")
+    # With no sample to study, only the byte-order mark and valid decoding decide. Judged by
+    # how the text looks, a short "Brand™" in UTF-8 would be read as Windows-1252.
+    text = from_bytes(data, steps=1, chunk_size=0, cp_isolation=ENCODINGS).best()
+    if text is None or "\0" in str(text):
+        raise UserError(f"{path}: not a text file; save it as UTF-8 (a spreadsheet as CSV)")
+    return str(text)

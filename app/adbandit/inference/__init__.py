@@ -1,0 +1,1 @@
+"""What the counts say about click rates."""

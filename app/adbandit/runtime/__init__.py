@@ -1,0 +1,1 @@
+"""The processes behind `adbandit serve`: workers, their HTTP and the private Redis."""

@@ -1,0 +1,104 @@
+"""Checks the settings, then starts Redis and the workers, and stops them in the opposite order."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from contextlib import ExitStack
+
+from adbandit.errors import UserError
+from adbandit.runtime.logs import configure_logging
+from adbandit.runtime.private_redis import private_redis
+from adbandit.runtime.scratch import scratch_directory
+from adbandit.runtime.supervisor import Supervisor
+from adbandit.settings import Settings, admin_key, load_settings
+from adbandit.store.address import parse_address
+from adbandit.store.durability import inspect_redis
+
+log = logging.getLogger(__name__)
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def run_service(host: str, port: int, workers: int) -> None:
+    """Serve until a signal says to stop."""
+    _exit_on_signals()
+    configure_logging()
+    with ExitStack() as stack:
+        # numpy and prometheus_client read these once, when they are imported.
+        metrics = stack.enter_context(scratch_directory())
+        os.environ.update(OPENBLAS_NUM_THREADS="1", PROMETHEUS_MULTIPROC_DIR=str(metrics))
+
+        settings = _valid_settings()
+        listener = stack.enter_context(_listen(host, port))
+        admin_key(settings)
+        url = settings.redis_url or stack.enter_context(private_redis(settings.data_dir))
+        os.environ["ADBANDIT_REDIS_URL"] = url
+        asyncio.run(_check_redis(url))
+
+        if not settings.redis_url:
+            log.info("Keeping campaigns and counts in %s", settings.data_dir)
+        if not settings.admin_key:
+            log.info("To see the admin key, run: adbandit key")
+        supervisor = stack.enter_context(Supervisor(listener, workers))
+        origin = _origin(listener)
+        log.info("Serving on %s; the dashboard is at %s/dashboard", origin, origin)
+        supervisor.keep_alive()
+
+
+def _exit_on_signals() -> None:
+    """The first signal unwinds the stack; later ones must not cut the clean-up short."""
+    stopping = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopping
+        if not stopping:
+            stopping = True
+            raise SystemExit(0)
+
+    for number in STOP_SIGNALS:
+        under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not under_nohup:
+            signal.signal(number, stop)
+
+
+def _valid_settings() -> Settings:
+    from adbandit.policies import parse_policy
+
+    settings = load_settings()
+    try:
+        parse_policy(settings.policy)
+    except UserError as error:
+        raise UserError(f"ADBANDIT_POLICY: {error}") from None
+    if settings.redis_url:
+        parse_address(settings.redis_url)
+    return settings
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(
+            host, port, socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM
+        )[0]
+        return socket.create_server(address, family=family, dualstack_ipv6=host == "::")
+    except (socket.gaierror, ValueError):
+        raise UserError(f"--host: {host!r} is not an address of this machine") from None
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        raise UserError(
+            f"cannot listen on {host} port {port}: {cause}; choose another --port or --host"
+        ) from None
+
+
+def _origin(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+async def _check_redis(url: str) -> None:
+    from adbandit.store.site import check_agreement
+
+    for warning in await inspect_redis(url):
+        log.warning("%s", warning)
+    await check_agreement(load_settings())

@@ -1,0 +1,105 @@
+"""Keeps a number of workers running on one listening socket.
+
+Each worker holds one end of a socket pair, its lifeline, and sends a byte on it once it serves.
+Either side learns of the other's end, `kill -9` included, when the line closes.
+"""
+
+import logging
+import selectors
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from typing import Self
+
+from adbandit.errors import UserError
+
+log = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 10
+"""How long requests in flight get to finish."""
+EXIT_SECONDS = 20
+"""How long a worker gets for that and for writing what it has queued."""
+
+
+@dataclass
+class _Worker:
+    process: subprocess.Popen[bytes]
+    lifeline: socket.socket
+    serving: bool = False
+
+
+class Supervisor:
+    """Entering returns once every worker serves; leaving, once every worker has drained."""
+
+    def __init__(self, listener: socket.socket, count: int) -> None:
+        self._listener = listener
+        self._count = count
+        self._workers: list[_Worker] = []
+        self._lifelines = selectors.DefaultSelector()
+
+    def __enter__(self) -> Self:
+        try:
+            for _ in range(self._count):
+                self._start_worker()
+            while not all(worker.serving for worker in self._workers):
+                self._attend()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def keep_alive(self) -> None:
+        while True:
+            self._attend()
+
+    def __exit__(self, *_: object) -> None:
+        self._listener.close()
+        self._lifelines.close()
+        for worker in self._workers:
+            worker.lifeline.close()
+        deadline = time.monotonic() + EXIT_SECONDS
+        for worker in self._workers:
+            try:
+                worker.process.wait(deadline - time.monotonic())
+            except subprocess.TimeoutExpired:
+                log.error("Killing worker %d, which did not stop", worker.process.pid)
+                worker.process.kill()
+                worker.process.wait()
+
+    def _start_worker(self) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            descriptors = [self._listener.fileno(), theirs.fileno()]
+            # -P keeps another package named `app` in the working directory from being imported.
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "adbandit.runtime.worker", *map(str, descriptors)],
+                stdin=subprocess.DEVNULL,
+                pass_fds=descriptors,
+            )
+        worker = _Worker(process, ours)
+        self._workers.append(worker)
+        self._lifelines.register(ours, selectors.EVENT_READ, worker)
+
+    def _attend(self) -> None:
+        for key, _ in self._lifelines.select():
+            worker: _Worker = key.data
+            if worker.lifeline.recv(1):
+                worker.serving = True
+                log.info("Worker %d started", worker.process.pid)
+            else:
+                self._replace(worker)
+
+    def _replace(self, worker: _Worker) -> None:
+        from prometheus_client.multiprocess import mark_process_dead
+
+        status = worker.process.wait()
+        self._lifelines.unregister(worker.lifeline)
+        worker.lifeline.close()
+        self._workers.remove(worker)
+        if status > 0 and not worker.serving:
+            raise UserError("a worker could not start; the cause is above")
+        log.error("Worker %d ended with status %d; starting another", worker.process.pid, status)
+        mark_process_dead(worker.process.pid)  # type: ignore[no-untyped-call]
+        self._start_worker()

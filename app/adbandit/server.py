@@ -1,0 +1,172 @@
+"""One worker's ad server: it chooses ads, and counts their views and clicks."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence, Set
+from contextlib import asynccontextmanager
+
+from adbandit.catalog.booking import Revision
+from adbandit.catalog.days import Calendar
+from adbandit.counting.backlog import REASONS, Backlog
+from adbandit.counting.committer import Committer
+from adbandit.counting.crawlers import load_crawler_list
+from adbandit.counting.jobs import Job, Marking, Selection
+from adbandit.counting.metrics import Metrics
+from adbandit.counting.queue import Queue, Unavailable
+from adbandit.counting.quota import OverQuota, Quota
+from adbandit.counting.session import Session
+from adbandit.counting.tokens import ForgedToken, Token, UnknownToken
+from adbandit.counting.uncounted import Call, Miss, Reason
+from adbandit.decision.allowances import Allowances
+from adbandit.decision.bandit import Draw
+from adbandit.decision.bandits import Bandits
+from adbandit.decision.reviewer import Reviewer
+from adbandit.policies import delay_bucket, parse_policy
+from adbandit.settings import Settings
+from adbandit.store.batch import Event, Place
+from adbandit.store.database import Database
+from adbandit.store.keys import Metric
+from adbandit.store.stream import Outcome
+
+EXCUSES = {
+    Reason.REDIS_AWAY: "Redis is away; send this again later",
+    Reason.LATE: "the service could not count this in time; send it again later",
+    Reason.OVERLOADED: "more than ADBANDIT_MAX_WAITING requests are waiting; try again later",
+}
+
+
+class AdServer:
+    """An `address` stands for an outside caller, and is None for a trusted one."""
+
+    def __init__(
+        self, settings: Settings, clock: Callable[[], float], random: Callable[[], float]
+    ) -> None:
+        assert settings.redis_url is not None
+        self.settings = settings
+        self.clock = clock
+        self.calendar = calendar = Calendar(settings.zone)
+        self.metrics = metrics = Metrics()
+        self.database = database = Database(settings.redis_url, settings.namespace)
+        self.session = session = Session(settings, database, clock)
+        self.replica = session.replica
+        self._reviewer = Reviewer(database, clock, settings.click_window)
+        policy, allowances = parse_policy(settings.policy), Allowances(database, calendar)
+        self.bandits = Bandits(database, session.replica, policy, allowances, self._reviewer)
+        self._backlog = backlog = Backlog(metrics, settings.click_window)
+        self._committer = Committer(
+            session, database.keys, self.bandits, backlog, metrics, calendar, clock, random
+        )
+        self.queue = Queue(settings, session, self._committer, backlog, metrics)
+        self._selects = Quota("ADBANDIT_SELECTS_PER_MINUTE", settings.selects_per_minute, 60)
+        self._clicks = Quota("ADBANDIT_CLICKS_PER_HOUR", settings.clicks_per_hour, 3600)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        load_crawler_list()
+        async with self.database, asyncio.TaskGroup() as group:
+            loops = self.queue.run(), self.queue.beat(), self._reviewer.run()
+            tasks = [group.create_task(loop) for loop in loops]
+            await self.queue.has_tried.wait()
+            yield
+            await self.queue.flush()
+            for task in tasks:
+                task.cancel()
+
+    async def select(
+        self,
+        slot_ids: Sequence[str],
+        segment: str | None,
+        exclude: Set[str],
+        uncounted: Reason | None,
+        address: int | None,
+    ) -> list[Draw | Reason]:
+        """For each slot an ad, already counted unless it says otherwise, or why there is none."""
+        if address is not None:
+            self._spend(self._selects, address, len(slot_ids), Miss("select", Reason.RATE_LIMITED))
+        selection = Selection(slot_ids, segment, exclude, uncounted)
+        if failure := await self.queue.submit(selection):
+            if failure is Reason.OVERLOADED or not self.session.loaded:
+                self._backlog.note(Miss("select", failure))
+                raise Unavailable(EXCUSES[failure])
+            self._committer.improvise(selection, failure)
+        return selection.answers
+
+    async def identify(self, text: str, call: Call) -> tuple[Token, Revision]:
+        """The impression that a token names, and the ad as it was then."""
+        try:
+            try:
+                return self._read_token(text)
+            except UnknownToken:
+                if failure := await self.queue.submit(Job()):
+                    raise Unavailable(EXCUSES[failure]) from None
+                return self._read_token(text)
+        except ForgedToken:
+            await self._tally(Miss(call, Reason.FORGED))
+            raise
+
+    async def record(
+        self,
+        call: Call,
+        token: Token,
+        revision: Revision,
+        uncounted: Reason | None,
+        address: int | None,
+        keep: bool = False,
+    ) -> Reason | None:
+        """Count a view or a click once, and return None; or return why it has not counted.
+
+        When Redis cannot take it, this raises Unavailable, unless told to `keep` it for later.
+        """
+        stream_id, served_at, day, serial, _, slot_id, segment = token
+        campaign_id, ad_id, _, price = revision
+        age = self.clock() - served_at
+        if age > self.settings.click_window:
+            uncounted = uncounted or Reason.EXPIRED
+        if not stream_id:
+            uncounted = uncounted or Reason.UNCOUNTED_IMPRESSION
+        if uncounted:
+            return await self._tally(Miss(call, uncounted, slot_id, campaign_id))
+
+        place = Place(slot_id, segment, campaign_id, ad_id)
+        if call == "view":
+            event, address = (
+                Event(Metric.VIEWS, stream_id, serial, place, day, served_at, 0, 0),
+                None,
+            )
+        else:
+            bucket = delay_bucket(age)
+            event = Event(Metric.CLICKS, stream_id, serial, place, day, served_at, price, bucket)
+        if address is not None:
+            miss = Miss(call, Reason.RATE_LIMITED, slot_id, campaign_id)
+            self._spend(self._clicks, address, 1, miss)
+
+        marking = Marking(event)
+        if failure := await self.queue.submit(marking):
+            if keep:
+                self._backlog.keep_click(event, failure)
+                return failure
+            if address is not None:
+                self._clicks.give_back(address)
+            raise Unavailable(EXCUSES[failure])
+        if marking.outcome == Outcome.COUNTED:
+            return None
+        return await self._tally(Miss(call, REASONS[marking.outcome], slot_id, campaign_id))
+
+    def _read_token(self, text: str) -> tuple[Token, Revision]:
+        token = self.session.signer.verify(text)
+        revision = self.replica.catalog.revisions.get(token.revision_id)
+        if revision is None:
+            raise UnknownToken
+        return token, revision
+
+    def _spend(self, quota: Quota, address: int, count: int, miss: Miss) -> None:
+        try:
+            quota.take(address, count, self.clock())
+        except OverQuota:
+            self._backlog.note(miss)
+            raise
+
+    async def _tally(self, miss: Miss) -> Reason:
+        """Wait for the next commit, so that the stats show the miss once it has been answered."""
+        self._backlog.note(miss)
+        await self.queue.submit(Job())
+        return miss.reason

@@ -1,0 +1,95 @@
+"""The `ADBANDIT_*` environment variables."""
+
+import secrets
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo, available_timezones
+
+from filelock import FileLock
+from platformdirs import user_data_path
+from pydantic import Field, IPvAnyNetwork, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from adbandit.errors import UserError, describe
+
+PRIVATE_NETWORKS = "127.0.0.0/8,::1/128,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,fc00::/7"
+HTTP_URL = r"^https?://[^\s/?#\"\\]+(/[^\s?#\"\\]*)?$"
+
+
+class Settings(BaseSettings):
+    """With nothing set, the service works and is safe."""
+
+    model_config = SettingsConfigDict(env_prefix="ADBANDIT_", env_ignore_empty=True, frozen=True)
+
+    redis_url: str | None = Field(None, repr=False)
+    data_dir: Path = Field(default_factory=lambda: user_data_path("adbandit"))
+    namespace: str = Field("default", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")
+    admin_key: SecretStr | None = None
+    secret: SecretStr | None = None
+    policy: str = "thompson"
+    timezone: str = "UTC"
+    click_window: int = Field(86_400, ge=1, le=30 * 86_400)
+    public_url: str | None = Field(None, pattern=HTTP_URL)
+    url: str = Field("http://127.0.0.1:8000", pattern=HTTP_URL)
+    trusted_networks: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = Field(
+        PRIVATE_NETWORKS  # type: ignore[arg-type]  # It is parsed like any other value.
+    )
+    selects_per_minute: int = Field(600, ge=1)
+    clicks_per_hour: int = Field(20, ge=1)
+    deadline_ms: int = Field(500, ge=20, le=60_000)
+    max_waiting: int = Field(4096, ge=1)
+    demo: bool = False
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        if name != "UTC" and name not in available_timezones():
+            raise ValueError(f"{name!r} is not a time zone; use a name such as Europe/Paris")
+        return name
+
+    @field_validator("trusted_networks", mode="before")
+    @classmethod
+    def _split_networks(cls, listed: object) -> object:
+        if not isinstance(listed, str):
+            return listed
+        if listed.strip().lower() == "none":
+            return ()
+        return [ip_network(name, strict=False) for name in listed.replace(",", " ").split()]
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().absolute()
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+
+def load_settings() -> Settings:
+    """Read the environment, naming the variable that is wrong."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = [
+            {**problem, "loc": [f"ADBANDIT_{problem['loc'][0]}".upper()]}
+            for problem in error.errors()
+        ]
+        raise UserError(describe(problems)) from None
+
+
+def admin_key(settings: Settings) -> str:
+    """The configured key, else the one in the data directory, which the first caller makes."""
+    if settings.admin_key:
+        return settings.admin_key.get_secret_value().strip()
+    path = settings.data_dir / "admin-key"
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists() or not path.read_text().strip():
+                path.touch(mode=0o600)
+                path.write_text(secrets.token_urlsafe(32) + "\n")
+            return path.read_text().strip()
+    except OSError as error:
+        raise UserError(f"ADBANDIT_DATA_DIR: cannot use {path}: {error.strerror}") from None

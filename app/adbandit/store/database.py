@@ -1,0 +1,66 @@
+"""One site's part of Redis: commands and scripts, with a single kind of failure."""
+
+from collections.abc import AsyncIterator, Sequence
+from hashlib import sha1
+from importlib.resources import files
+from typing import Any, Self
+
+from redis.exceptions import ConnectionError as BrokenConnection
+from redis.exceptions import NoScriptError
+
+from adbandit.store.connection import FAULTS, connect
+from adbandit.store.keys import Keys
+
+SCAN_CHUNK = 500
+
+Argument = str | bytes | float
+
+
+class RedisAway(Exception):
+    """Redis refused, or did not answer. A write may have been applied all the same."""
+
+
+class Script:
+    def __init__(self, name: str) -> None:
+        self.source = files("adbandit.store").joinpath("lua", f"{name}.lua").read_text()
+        self.sha = sha1(self.source.encode(), usedforsecurity=False).hexdigest()
+
+
+class Database:
+    def __init__(self, url: str, namespace: str) -> None:
+        self.client = connect(url)
+        self.keys = Keys(namespace)
+
+    async def call(self, *command: Argument, resend: bool = True) -> Any:
+        """Send a command, and again if the connection breaks; every one of ours is idempotent."""
+        try:
+            return await self.client.execute_command(*command)  # type: ignore[no-untyped-call]
+        except FAULTS as fault:
+            if not (resend and isinstance(fault, BrokenConnection)):
+                raise RedisAway(str(fault) or type(fault).__name__) from fault
+        return await self.call(*command, resend=False)
+
+    async def run(
+        self, script: Script, keys: Sequence[str], *args: Argument, resend: bool = True
+    ) -> Any:
+        try:
+            return await self.call("EVALSHA", script.sha, len(keys), *keys, *args, resend=resend)
+        except RedisAway as away:
+            if not isinstance(away.__cause__, NoScriptError):
+                raise
+        return await self.call("EVAL", script.source, len(keys), *keys, *args, resend=resend)
+
+    async def scan(self, key: str, match: str = "*") -> AsyncIterator[dict[str, str]]:
+        """A hash in chunks, so that a large one stalls nobody. A field may come twice."""
+        cursor = None
+        while cursor != 0:
+            cursor, chunk = await self.call(
+                "HSCAN", key, cursor or 0, "MATCH", match, "COUNT", SCAN_CHUNK
+            )
+            yield chunk
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.client.aclose()

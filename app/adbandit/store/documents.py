@@ -1,0 +1,63 @@
+"""The catalog and the keyring as JSON documents, named `kind:id`."""
+
+import json
+from collections.abc import Mapping
+from zoneinfo import ZoneInfo
+
+from pydantic import TypeAdapter
+
+from adbandit.catalog.booking import Booking, Revision
+from adbandit.catalog.campaign import Campaign
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.fields import Model
+from adbandit.catalog.slot import History, HistoryRow, Slot
+
+KEYRING = "keyring"
+HISTORY: TypeAdapter[list[HistoryRow]] = TypeAdapter(History)
+
+
+class SavedCampaign(Model):
+    campaign: Campaign
+    booked_at: float
+
+
+def to_documents(changes: Catalog) -> dict[str, str]:
+    documents = {}
+    for name, booking in changes.bookings.items():
+        saved = SavedCampaign(campaign=booking.campaign, booked_at=booking.booked_at)
+        documents[f"campaign:{name}"] = saved.model_dump_json(exclude_none=True)
+    for name, slot in changes.slots.items():
+        documents[f"slot:{name}"] = slot.model_dump_json()
+    for name, rows in changes.histories.items():
+        documents[f"history:{name}"] = HISTORY.dump_json(rows).decode()
+    for name, revision in changes.revisions.items():
+        documents[f"revision:{name}"] = json.dumps(revision)
+    return documents
+
+
+def read_into(catalog: Catalog, documents: Mapping[str, str], zone: ZoneInfo) -> None:
+    """Fill a catalog that is still being built."""
+    for document_name, text in documents.items():
+        kind, _, name = document_name.partition(":")
+        if kind == "campaign":
+            saved = SavedCampaign.model_validate_json(text)
+            catalog.bookings[name] = Booking.of(name, saved.campaign, saved.booked_at, zone)
+        elif kind == "slot":
+            catalog.slots[name] = Slot.model_validate_json(text)
+        elif kind == "history":
+            catalog.histories[name] = HISTORY.validate_json(text)
+        elif kind == "revision":
+            catalog.revisions[name] = Revision(*json.loads(text))
+
+
+def limit_fields(booking: Booking) -> list[str]:
+    """The fields of a delivery hash that commit.lua enforces. An empty one is no limit."""
+    campaign = booking.campaign
+    limits = {
+        "cap": campaign.max_impressions,
+        "daily_cap": campaign.max_daily_impressions,
+        "budget": None if campaign.budget is None else booking.budget,
+    }
+    return [
+        x for name, limit in limits.items() for x in (name, "" if limit is None else str(limit))
+    ]

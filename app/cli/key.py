@@ -1,8 +1,0 @@
-"""`adbandit key`."""
-
-
-def key() -> None:
-    """Print the admin key."""
-    from app.settings import admin_key, load_settings
-
-    print(admin_key(load_settings()))

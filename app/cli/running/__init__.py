@@ -1,1 +1,0 @@
-"""The processes behind `adbandit serve`."""

@@ -1,1 +1,0 @@
-"""Choosing an ad, signing its token, and counting impressions, views and clicks."""

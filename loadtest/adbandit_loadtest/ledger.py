@@ -1,0 +1,89 @@
+"""The client's own record of what the service acknowledged, to hold its counts against."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from adbandit_loadtest.audience import Ad, Audience
+from adbandit_loadtest.latency import Latencies
+from adbandit_loadtest.service import Service
+
+MEASURES = ("impressions", "views", "clicks")
+
+
+@dataclass
+class Account:
+    """One slot's events.
+
+    `acknowledged` is keyed by ad and measure. `in_doubt` counts, for each measure, the requests
+    that the service may have counted without saying so. The last three fields are the clicks to
+    expect from the ads served, from even rotation and from the best ad, on the same visits.
+    """
+
+    acknowledged: Counter[tuple[Ad, str]] = field(default_factory=Counter)
+    in_doubt: Counter[str] = field(default_factory=Counter)
+    served: float = 0.0
+    even: float = 0.0
+    best: float = 0.0
+
+    def impression(self, ad: Ad, audience: Audience) -> None:
+        self.acknowledged[ad, "impressions"] += 1
+        self.served += audience.rate(ad)
+        self.even += audience.mean
+        self.best += audience.best
+
+    def total(self, measure: str) -> int:
+        return sum(count for (_, of), count in self.acknowledged.items() if of == measure)
+
+
+@dataclass
+class Ledger:
+    """`faults` are answers that break the exactly-once promise; `errors` are failed requests."""
+
+    accounts: defaultdict[str, Account] = field(default_factory=lambda: defaultdict(Account))
+    latencies: Latencies = field(default_factory=Latencies)
+    errors: Counter[str] = field(default_factory=Counter)
+    faults: Counter[str] = field(default_factory=Counter)
+    selects: int = 0
+    feedbacks: int = 0
+    empty: int = 0
+    repeats: int = 0
+    seconds: float = 0.0
+
+    def total(self, measure: str) -> int:
+        return sum(account.total(measure) for account in self.accounts.values())
+
+
+async def reconcile(service: Service, ledger: Ledger) -> list[str]:
+    """Every way in which the service's counts contradict the ledger, as sentences."""
+    found = [f"{count:,} x {fault}" for fault, count in ledger.faults.items()]
+    for slot, account in ledger.accounts.items():
+        counted = by_ad(await report_rows(service, slot))
+        found += (f"{slot}: {difference}" for difference in differences(account, counted))
+    return found
+
+
+async def report_rows(service: Service, slot: str) -> list[dict[str, Any]]:
+    return list((await service.admin("GET", f"/report?slot={slot}&by=campaign,ad"))["rows"])
+
+
+def by_ad(rows: list[dict[str, Any]]) -> Counter[tuple[Ad, str]]:
+    """A report's counts, keyed like those of an account."""
+    return Counter(
+        {(Ad(row["campaign_id"], row["ad_id"]), m): row[m] for row in rows for m in MEASURES}
+    )
+
+
+def differences(account: Account, counted: Counter[tuple[Ad, str]]) -> Iterable[str]:
+    """Nothing acknowledged may be missing, and only requests in doubt may be extra."""
+    for (ad, measure), missing in (account.acknowledged - counted).items():
+        yield f"{missing:,} acknowledged {measure} of {'/'.join(ad)} are missing"
+    surplus = counted - account.acknowledged
+    for measure in MEASURES:
+        extra = sum(count for (_, of), count in surplus.items() if of == measure)
+        if extra > account.in_doubt[measure]:
+            yield (
+                f"{extra:,} more {measure} were counted than acknowledged, "
+                f"with {account.in_doubt[measure]:,} in doubt"
+            )

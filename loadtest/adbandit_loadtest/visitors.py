@@ -1,0 +1,168 @@
+"""Simulated visitors: they ask for ads, click at the true rates, and keep the ledger."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
+from time import perf_counter
+
+from adbandit_loadtest.audience import Ad, Audience
+from adbandit_loadtest.ledger import Account, Ledger
+from adbandit_loadtest.service import Service
+
+RETRY_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """The run ends at `requests` visits or after `seconds`, whichever comes first."""
+
+    requests: int = 100_000
+    seconds: float = 60.0
+    rate: float | None = None  # Visits a second; None is as fast as the answers come.
+    concurrency: int = 32
+    click_delay: float = 0.0  # The mean of an exponential wait, in seconds.
+    repeats: float = 0.0  # The share of events that are sent twice.
+    views: float = 0.0  # The share of impressions that are reported as seen.
+    patience: float = 5.0  # Seconds for which unanswered feedback is sent again.
+    seed: int = 0
+
+
+class Visitors:
+    """Visits go to the slots in turn. `on_line_up` is awaited when a slot's ads come or go."""
+
+    def __init__(
+        self,
+        service: Service,
+        audiences: Sequence[Audience],
+        traffic: Traffic,
+        on_line_up: Callable[[Audience], Awaitable[None]] | None = None,
+    ) -> None:
+        self.ledger = Ledger()
+        self._service = service
+        self._audiences = audiences
+        self._traffic = traffic
+        self._on_line_up = on_line_up
+        self._visits = iter(range(traffic.requests))
+        self._random = Random(traffic.seed)
+        self._over = asyncio.Event()
+        self._late_senders = asyncio.Semaphore(traffic.concurrency)
+        self._late = asyncio.TaskGroup()
+        self._started = math.inf
+
+    @property
+    def progress(self) -> float:
+        elapsed = (perf_counter() - self._started) / self._traffic.seconds
+        return min(1.0, max(elapsed, self.ledger.selects / self._traffic.requests))
+
+    def stop(self) -> None:
+        """Send no more visitors. Clicks that are still waiting go out at once."""
+        self._over.set()
+
+    async def run(self) -> Ledger:
+        self._started = perf_counter()
+        timer = asyncio.get_running_loop().call_later(self._traffic.seconds, self.stop)
+        async with self._late:
+            async with asyncio.TaskGroup() as connections:
+                for _ in range(self._traffic.concurrency):
+                    connections.create_task(self._keep_visiting())
+            timer.cancel()
+            self.stop()
+        self.ledger.seconds = perf_counter() - self._started
+        return self.ledger
+
+    async def _keep_visiting(self) -> None:
+        for number in self._visits:
+            # Timing from the schedule charges a slow service for the visitors it kept waiting.
+            due = self._started + number / self._traffic.rate if self._traffic.rate else math.inf
+            if self._traffic.rate:
+                await self._wait(due - perf_counter())
+            if self._over.is_set():
+                return
+            audience = self._audiences[number % len(self._audiences)]
+            if audience.admit() and self._on_line_up:
+                await self._on_line_up(audience)
+            await self._visit(audience, due)
+
+    async def _visit(self, audience: Audience, due: float) -> None:
+        ledger, account = self.ledger, self.ledger.accounts[audience.slot]
+        since = min(due, perf_counter())
+        answer = await self._service.select(audience.slot)
+        ledger.latencies.add(perf_counter() - since)
+        ledger.selects += 1
+        if answer.status == 204:
+            ledger.empty += 1
+        elif answer.status == 200 and answer.body["counted"]:
+            ad = Ad(answer.body["campaign_id"], answer.body["ad_id"])
+            account.impression(ad, audience)
+            await self._react(account, ad, answer.body["token"], audience.rate(ad))
+        else:
+            problem = "served uncounted" if answer.status == 200 else answer.problem
+            ledger.errors[f"/select: {problem}"] += 1
+            account.in_doubt["impressions"] += not _is_refusal(answer.status)
+
+    async def _react(self, account: Account, ad: Ad, token: str, click_rate: float) -> None:
+        if self._random.random() < self._traffic.views:
+            await self._report(account, ad, token, "view")
+        if self._random.random() >= click_rate:
+            return
+        if self._traffic.click_delay:
+            self._late.create_task(self._click_later(account, ad, token))
+        else:
+            await self._report(account, ad, token, "click")
+
+    async def _click_later(self, account: Account, ad: Ad, token: str) -> None:
+        await self._wait(self._random.expovariate(1 / self._traffic.click_delay))
+        async with self._late_senders:
+            await self._report(account, ad, token, "click")
+
+    async def _report(self, account: Account, ad: Ad, token: str, event: str) -> None:
+        status, doubtful = await self._send(token, event)
+        if status == "counted" or (status == "duplicate" and doubtful):
+            account.acknowledged[ad, f"{event}s"] += 1
+        else:
+            account.in_doubt[f"{event}s"] += doubtful
+            if status:
+                self.ledger.faults[f"a first {event} was answered {status!r}"] += 1
+            return
+        if self._random.random() < self._traffic.repeats:
+            self.ledger.repeats += 1
+            status, _ = await self._send(token, event)
+            if status not in ("duplicate", None):
+                self.ledger.faults[f"a repeated {event} was answered {status!r}"] += 1
+
+    async def _send(self, token: str, event: str) -> tuple[str | None, bool]:
+        """The service's verdict, if it gave one, and whether an attempt's fate is unknown."""
+        doubtful = False
+        give_up = perf_counter() + self._traffic.patience
+        while True:
+            answer = await self._service.feedback(token, event)
+            self.ledger.feedbacks += 1
+            if answer.status == 200:
+                return answer.body["status"], doubtful
+            self.ledger.errors[f"/feedback: {answer.problem}"] += 1
+            if _is_refusal(answer.status):
+                return None, doubtful
+            doubtful = True
+            # Past the end of the run, all the waiting clicks share one spell of patience.
+            if perf_counter() > min(give_up, self._last_call):
+                return None, doubtful
+            await asyncio.sleep(RETRY_SECONDS)
+
+    @property
+    def _last_call(self) -> float:
+        return self._started + self._traffic.seconds + self._traffic.patience
+
+    async def _wait(self, seconds: float) -> None:
+        """Sleep, but not past the end of the run."""
+        if seconds > 0:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._over.wait()
+
+
+def _is_refusal(status: int | None) -> bool:
+    """After a 4xx nothing was counted. After a 5xx, or no answer, it may have been."""
+    return status is not None and 400 <= status < 500
