@@ -6,7 +6,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from math import pi, sin
 from random import Random
 
-from adbandit.decision.bandit import Draw
+from adbandit.catalog.request import AdRequest
+from adbandit.counting.jobs import Served
 from adbandit.server import AdServer
 
 
@@ -30,12 +31,15 @@ class Visitors:
         clicks, self._clicks = self._clicks, []
         await asyncio.gather(*(self._click(token, n) for n, token in enumerate(clicks)))
         answers = await asyncio.gather(
-            *(self._worker(n).select([slot], segment, set(), None, None) for n in range(requests))
+            *(
+                self._worker(n).select([AdRequest(slot, segment)], None, None)
+                for n in range(requests)
+            )
         )
         served = Counter()
-        for draw in (answer for [answer] in answers if isinstance(answer, Draw)):
+        for draw in (answer for [answer] in answers if isinstance(answer, Served)):
             assert draw.counted
-            name = f"{draw.arm.booking.id}/{draw.arm.ad.id}"
+            name = draw.decision.candidate.name.replace(":", "/")
             served[name] += 1
             if self._rng.random() < self.rates.get(name, 0):
                 self._clicks.append(draw.token)

@@ -1,15 +1,16 @@
 """One worker's ad server: it chooses ads, and counts their views and clicks."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence, Set
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
-from adbandit.catalog.booking import Revision
 from adbandit.catalog.days import Calendar
+from adbandit.catalog.request import AdRequest
+from adbandit.catalog.revision import Revision
 from adbandit.counting.backlog import REASONS, Backlog
 from adbandit.counting.committer import Committer
 from adbandit.counting.crawlers import load_crawler_list
-from adbandit.counting.jobs import Job, Marking, Selection
+from adbandit.counting.jobs import Job, Marking, Selection, Served
 from adbandit.counting.metrics import Metrics
 from adbandit.counting.queue import Queue, Unavailable
 from adbandit.counting.quota import OverQuota, Quota
@@ -17,9 +18,11 @@ from adbandit.counting.session import Session
 from adbandit.counting.tokens import ForgedToken, Token, UnknownToken
 from adbandit.counting.uncounted import Call, Miss, Reason
 from adbandit.decision.allowances import Allowances
-from adbandit.decision.bandit import Draw
 from adbandit.decision.bandits import Bandits
+from adbandit.decision.decide import NoAd
+from adbandit.decision.decider import Decider
 from adbandit.decision.reviewer import Reviewer
+from adbandit.decision.tallies import Tallies
 from adbandit.policies import delay_bucket, parse_policy
 from adbandit.settings import Settings
 from adbandit.store.batch import Event, Place
@@ -51,9 +54,10 @@ class AdServer:
         self._reviewer = Reviewer(database, clock, settings.click_window)
         policy, allowances = parse_policy(settings.policy), Allowances(database, calendar)
         self.bandits = Bandits(database, session.replica, policy, allowances, self._reviewer)
-        self._backlog = backlog = Backlog(metrics, settings.click_window)
+        self.decider = decider = Decider(self.bandits, Tallies(database.keys), random)
+        self._backlog = backlog = Backlog(metrics, decider.tallies, settings.click_window)
         self._committer = Committer(
-            session, database.keys, self.bandits, backlog, metrics, calendar, clock, random
+            session, database.keys, decider, backlog, metrics, calendar, clock
         )
         self.queue = Queue(settings, session, self._committer, backlog, metrics)
         self._selects = Quota("ADBANDIT_SELECTS_PER_MINUTE", settings.selects_per_minute, 60)
@@ -73,16 +77,14 @@ class AdServer:
 
     async def select(
         self,
-        slot_ids: Sequence[str],
-        segment: str | None,
-        exclude: Set[str],
+        requests: Sequence[AdRequest],
         uncounted: Reason | None,
         address: int | None,
-    ) -> list[Draw | Reason]:
+    ) -> list[Served | NoAd]:
         """For each slot an ad, already counted unless it says otherwise, or why there is none."""
         if address is not None:
-            self._spend(self._selects, address, len(slot_ids), Miss("select", Reason.RATE_LIMITED))
-        selection = Selection(slot_ids, segment, exclude, uncounted)
+            self._spend(self._selects, address, len(requests), Miss("select", Reason.RATE_LIMITED))
+        selection = Selection(requests, uncounted)
         if failure := await self.queue.submit(selection):
             if failure is Reason.OVERLOADED or not self.session.loaded:
                 self._backlog.note(Miss("select", failure))

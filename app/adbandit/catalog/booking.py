@@ -1,29 +1,13 @@
 """A campaign in the units that serving works in: epoch seconds and micros."""
 
-import json
 from dataclasses import dataclass
-from hashlib import blake2b
 from math import inf
-from typing import NamedTuple, Self
+from typing import Self
 from zoneinfo import ZoneInfo
 
-from adbandit.catalog.campaign import Ad, Campaign
+from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.days import end_of, start_of
-from adbandit.catalog.links import location
 from adbandit.catalog.money import to_micros
-
-
-class Revision(NamedTuple):
-    """An ad's link and price as they were when it was served. Tokens name it; it never changes."""
-
-    campaign_id: str
-    ad_id: str
-    location: str
-    click_price: int
-
-    @property
-    def id(self) -> str:
-        return blake2b(json.dumps(self).encode(), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,6 +21,7 @@ class Booking:
     ends: float
     click_price: int
     impression_price: int
+    view_price: int
     max_impressions: float
     max_daily_impressions: float
     budget: float
@@ -52,6 +37,7 @@ class Booking:
             ends=end_of(campaign.ends, zone) if campaign.ends else inf,
             click_price=to_micros(campaign.cpc or 0),
             impression_price=to_micros(campaign.cpm or 0) // 1000,
+            view_price=to_micros(campaign.vcpm or 0) // 1000,
             max_impressions=inf if total is None else total,
             max_daily_impressions=inf if daily is None else daily,
             budget=inf if campaign.budget is None else to_micros(campaign.budget),
@@ -59,7 +45,7 @@ class Booking:
 
     @property
     def priced(self) -> bool:
-        return bool(self.click_price or self.impression_price)
+        return bool(self.click_price or self.impression_price or self.view_price)
 
     @property
     def limited(self) -> bool:
@@ -69,9 +55,6 @@ class Booking:
     @property
     def paced(self) -> bool:
         return self.campaign.pacing == "even"
-
-    def revision(self, ad: Ad) -> Revision:
-        return Revision(self.id, ad.id, location(ad.url), self.click_price)
 
 
 @dataclass(slots=True)

@@ -11,6 +11,9 @@ from adbandit.catalog.money import Budget, Cpc, Cpm
 DEFAULT_SLOT = "default"
 MAX_ADS_PER_SLOT = 2000
 MAX_SLOTS_PER_CAMPAIGN = 500
+CARD = "card"
+
+Size = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,3}x[1-9][0-9]{0,3}$")]
 
 
 class Ad(Model):
@@ -21,6 +24,17 @@ class Ad(Model):
     url: Link
     body: Annotated[str, StringConstraints(max_length=2000)] | None = None
     image_url: Link | None = None
+    size: Size | None = Field(None, description="Makes it a banner, drawn as its image alone.")
+    slots: list[Id] | None = Field(None, description="Unset: all the slots of its campaign.")
+    status: Literal["active", "paused"] = "active"
+
+    @property
+    def width(self) -> int:
+        """0 for a card, which fits any width."""
+        return int(self.size.partition("x")[0]) if self.size else 0
+
+    def runs_in(self, slot_id: str) -> bool:
+        return self.slots is None or slot_id in self.slots
 
     @field_validator("title")
     @classmethod
@@ -45,11 +59,13 @@ class Campaign(Model):
     )
     cpc: Cpc | None = Field(None, description="The price of a click.")
     cpm: Cpm | None = Field(None, description="The price of 1,000 impressions.")
+    vcpm: Cpm | None = Field(None, description="The price of 1,000 views.")
     budget: Budget | None = Field(None, description="The most it is charged in its life.")
     starts: Moment | None = Field(None, description="Its first local day, or an instant.")
     ends: Moment | None = Field(None, description="Its last local day, or an instant.")
     max_impressions: Count | None = None
     max_daily_impressions: Count | None = None
+    max_per_page: int = Field(1, ge=1, le=20, strict=True, description="Unless it has a share.")
     pacing: Literal["asap", "even"] = "asap"
 
     @field_validator("slots")
@@ -68,7 +84,7 @@ class Campaign(Model):
     def _terms_fit_together(self) -> Self:
         if self.cpc is not None and self.cpm is not None:
             raise ValueError("cpm: give cpc or cpm, not both")
-        if self.budget is not None and self.cpc is None and self.cpm is None:
+        if self.budget is not None and not (self.cpc or self.cpm or self.vcpm):
             raise ValueError("budget: needs a price, cpc or cpm")
         if self.pacing == "even" and self.ends is None:
             raise ValueError("pacing: even pacing needs `ends`")

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
-from adbandit.catalog.booking import Booking, Revision
+from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import DEFAULT_SLOT, MAX_ADS_PER_SLOT
+from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import HistoryRow, Slot
 from adbandit.errors import UserError
 

@@ -7,6 +7,7 @@ from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.fields import Model
+from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import HistoryRow, Slot
 from adbandit.errors import UserError
 
@@ -26,7 +27,8 @@ def plan_changes(
             continue
         booking = Booking.of(campaign_id, campaign, earlier.booked_at if earlier else now, zone)
         changes.bookings[campaign_id] = booking
-        changes.revisions.update((each.id, each) for each in map(booking.revision, campaign.ads))
+        revisions = (Revision.of(booking, ad) for ad in campaign.ads)
+        changes.revisions.update((each.id, each) for each in revisions)
     (catalog | changes).check(changes.bookings.values(), now)
     return changes
 

@@ -1,10 +1,17 @@
-"""Whether a campaign may serve now, and how many more times."""
+"""Whether an ad may fill a request, as two lists of named predicates.
 
+`LIMITS` stop a whole campaign, whatever is asked. `RULES` set an ad against one request.
+"""
+
+from collections.abc import Callable
 from enum import StrEnum
 from math import inf
+from typing import NamedTuple
 
 from adbandit.catalog.booking import Booking, Delivery
+from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.pacing import Allowance
+from adbandit.catalog.request import AdRequest
 
 
 class State(StrEnum):
@@ -20,23 +27,33 @@ class State(StrEnum):
     OUTRANKED = "outranked"
 
 
-def obstacle(booking: Booking, delivery: Delivery, pace: Allowance, now: float) -> State | None:
-    """What keeps the campaign from competing, the most lasting cause first."""
-    if booking.campaign.status != "active":
-        return State(booking.campaign.status)
-    if now >= booking.ends:
-        return State.ENDED
-    if now < booking.starts:
-        return State.NOT_STARTED
-    if delivery.impressions >= booking.max_impressions:
-        return State.CAPPED
-    if delivery.spend >= booking.budget:
-        return State.BUDGET_SPENT
-    if delivery.impressions_today >= booking.max_daily_impressions:
-        return State.CAPPED_TODAY
-    if room(booking, delivery, pace) <= 0:
-        return State.AHEAD_OF_PACE
-    return None
+class Progress(NamedTuple):
+    """A campaign at one moment."""
+
+    booking: Booking
+    delivery: Delivery
+    pace: Allowance
+    now: float
+
+    @property
+    def obstacle(self) -> State | None:
+        """What keeps it from competing."""
+        return next((state for state, stops in LIMITS.items() if stops(self)), None)
+
+
+# The most lasting cause comes first.
+LIMITS: dict[State, Callable[[Progress], bool]] = {
+    State.ARCHIVED: lambda it: it.booking.campaign.status == "archived",
+    State.PAUSED: lambda it: it.booking.campaign.status == "paused",
+    State.ENDED: lambda it: it.now >= it.booking.ends,
+    State.NOT_STARTED: lambda it: it.now < it.booking.starts,
+    State.CAPPED: lambda it: it.delivery.impressions >= it.booking.max_impressions,
+    State.BUDGET_SPENT: lambda it: it.delivery.spend >= it.booking.budget,
+    State.CAPPED_TODAY: lambda it: (
+        it.delivery.impressions_today >= it.booking.max_daily_impressions
+    ),
+    State.AHEAD_OF_PACE: lambda it: room(it.booking, it.delivery, it.pace) <= 0,
+}
 
 
 def room(booking: Booking, delivery: Delivery, pace: Allowance) -> float:
@@ -50,3 +67,51 @@ def room(booking: Booking, delivery: Delivery, pace: Allowance) -> float:
         booking.max_daily_impressions - delivery.impressions_today,
         -(-money // price) if price and money < inf else inf,
     )
+
+
+def is_active(candidate: Candidate, _: AdRequest) -> bool:
+    return candidate.ad.status == "active"
+
+
+def has_a_size_of_the_slot(candidate: Candidate, _: AdRequest) -> bool:
+    return candidate.settings.takes(candidate.ad)
+
+
+def is_widest_that_fits(candidate: Candidate, request: AdRequest) -> bool:
+    """Among its campaign's banners. A card always fits."""
+    if not candidate.ad.size:
+        return True
+    if request.width is None:
+        return candidate.next_width == inf
+    return candidate.ad.width <= request.width < candidate.next_width
+
+
+def is_not_excluded(candidate: Candidate, request: AdRequest) -> bool:
+    return candidate.booking.id not in request.exclude
+
+
+def has_room_on_the_page(candidate: Candidate, request: AdRequest) -> bool:
+    """A share holds in each of its slots, so such a sponsor may appear in all of them."""
+    booking = candidate.booking
+    campaign = booking.campaign
+    return campaign.share is not None or request.shown.count(booking.id) < campaign.max_per_page
+
+
+def can_be_counted_or_is_unlimited(candidate: Candidate, request: AdRequest) -> bool:
+    return request.counted or not candidate.booking.limited
+
+
+class Rule(NamedTuple):
+    passes: Callable[[Candidate, AdRequest], bool]
+    reads: str
+    """The one field of the request that it depends on, by which a slot remembers its answers."""
+
+
+RULES = (
+    Rule(is_active, "slot_id"),
+    Rule(has_a_size_of_the_slot, "slot_id"),
+    Rule(is_widest_that_fits, "width"),
+    Rule(is_not_excluded, "exclude"),
+    Rule(has_room_on_the_page, "shown"),
+    Rule(can_be_counted_or_is_unlimited, "counted"),
+)

@@ -1,10 +1,10 @@
 """A place on a site, and the evidence imported for it."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from adbandit.catalog.campaign import MAX_ADS_PER_SLOT
+from adbandit.catalog.campaign import CARD, MAX_ADS_PER_SLOT, Ad, Size
 from adbandit.catalog.fields import Count, Id, Model, refuse_repeats
 from adbandit.errors import UserError
 from adbandit.policies import AnyPolicy, parse_policy
@@ -19,6 +19,10 @@ class Slot(Model):
     segments: list[Id] = Field(
         [], max_length=MAX_SEGMENTS, description="Page contexts that each learn for themselves."
     )
+    sizes: list[Size | Literal["card"]] | None = Field(None, description="Unset: it takes any.")
+
+    def takes(self, ad: Ad) -> bool:
+        return self.sizes is None or (ad.size or CARD) in self.sizes
 
     @field_validator("policy", mode="before")
     @classmethod

@@ -1,21 +1,15 @@
 """What a worker still has to write, though no request waits for it. All of it is bounded."""
 
-from collections import Counter, defaultdict
 from itertools import islice
-from time import monotonic
 from typing import NamedTuple
 
 from adbandit.counting.metrics import Metrics
 from adbandit.counting.uncounted import Miss, Reason, miss_fields
-from adbandit.decision.bandit import Draw
-from adbandit.decision.odds import Pool
-from adbandit.store.batch import Batch, Event
+from adbandit.decision.tallies import Tallies
+from adbandit.store.batch import Batch, Event, Increment
 from adbandit.store.stream import Outcome
 
 MAX_CLICKS = 50_000
-# Saving a pool's even rotation touches each of its ads, so it is spread out over time.
-ROTATION_ADS_PER_SECOND = 200
-MAX_ROTATIONS = 1000
 
 REASONS: dict[str, Reason] = {
     Outcome.DUPLICATE: Reason.DUPLICATE,
@@ -23,28 +17,17 @@ REASONS: dict[str, Reason] = {
 }
 
 
-class Rotation(NamedTuple):
-    """How many requests of each segment a pool competed for on one day."""
-
-    pool: Pool
-    day: str
-    requests: Counter[str]
-
-
 class Parcel(NamedTuple):
     """The part of the backlog that goes with one batch."""
 
     misses: dict[Miss, int]
-    rotations: list[Rotation]
+    increments: list[Increment]
     clicks: list[Event]
 
     def fill(self, batch: Batch) -> None:
         if self.misses:
             batch.add_uncounted(miss_fields(self.misses, batch.day))
-        for pool, day, requests in self.rotations:
-            slot_id, ads = pool.members[0].slot_id, [arm.name for arm in pool.members]
-            for segment, count in requests.items():
-                batch.add_even_rotation(day, slot_id, segment, ads, count)
+        batch.add_increments(self.increments)
         for click in self.clicks:
             batch.add_event(click)
 
@@ -52,16 +35,16 @@ class Parcel(NamedTuple):
 class Backlog:
     """A tally is sent at most once. A click stays until Redis has acknowledged it."""
 
-    def __init__(self, metrics: Metrics, click_window: int) -> None:
+    def __init__(self, metrics: Metrics, tallies: Tallies, click_window: int) -> None:
         self._metrics = metrics
         self._click_window = click_window
         self._misses: dict[Miss, int] = {}
         self._clicks: dict[tuple[str, int], Event] = {}
-        self._rotations: defaultdict[tuple[Pool, str], Counter[str]] = defaultdict(Counter)
-        self._next_rotation = 0.0
+        self._tallies = tallies
+        self._hurried = False
 
     def __bool__(self) -> bool:
-        return bool(self._misses or self._clicks or self._rotations)
+        return bool(self._misses or self._clicks or self._tallies)
 
     @property
     def has_clicks(self) -> bool:
@@ -81,17 +64,13 @@ class Backlog:
         else:
             self._clicks[impression] = click
 
-    def note_rotation(self, draws: list[Draw], day: str) -> None:
-        for draw in draws:
-            self._rotations[draw.pool, day][draw.segment] += 1
-
     def hurry(self) -> None:
-        self._next_rotation = 0.0
+        self._hurried = True
 
     def take(self, most_clicks: int, now: float) -> Parcel:
         clicks = self._oldest_clicks(most_clicks, now) if self._clicks else []
         misses, self._misses = self._misses, {}
-        return Parcel(misses, self._due_rotations(), clicks)
+        return Parcel(misses, self._tallies.take(now, everything=self._hurried), clicks)
 
     def settle(self, clicks: list[Event], outcomes: str) -> None:
         for click, outcome in zip(clicks, outcomes, strict=True):
@@ -111,17 +90,6 @@ class Backlog:
                 del self._clicks[impression]
                 self._note_click(click, Reason.EXPIRED)
         return clicks
-
-    def _due_rotations(self) -> list[Rotation]:
-        rotations, due, ads = self._rotations, [], 0
-        wanted = ROTATION_ADS_PER_SECOND if monotonic() >= self._next_rotation else 0
-        while rotations and (ads < wanted or len(rotations) > MAX_ROTATIONS):
-            oldest = next(iter(rotations))
-            due.append(rotation := Rotation(*oldest, rotations.pop(oldest)))
-            ads += len(rotation.pool.members) * len(rotation.requests)
-        if due:
-            self._next_rotation = monotonic() + max(ads / ROTATION_ADS_PER_SECOND, 1)
-        return due
 
     def _note_click(self, click: Event, reason: Reason) -> None:
         self.note(Miss("click", reason, click.place.slot_id, click.place.campaign_id))

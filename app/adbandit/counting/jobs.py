@@ -1,11 +1,13 @@
 """What a request asks of the next commit."""
 
 import asyncio
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from time import monotonic
+from typing import NamedTuple
 
+from adbandit.catalog.request import AdRequest
 from adbandit.counting.uncounted import Reason
-from adbandit.decision.bandit import Draw
+from adbandit.decision.decide import Decision, NoAd
 from adbandit.store.batch import Event
 from adbandit.store.stream import Outcome
 
@@ -25,24 +27,28 @@ class Job:
             self.done.set_result(failure)
 
 
+class Served(NamedTuple):
+    decision: Decision
+    token: str
+    counted: bool
+
+
 class Selection(Job):
-    """An ad for each of some slots, with no campaign twice."""
+    """An ad for each slot of a page."""
 
-    __slots__ = ("answers", "exclude", "segment", "slot_ids", "uncounted")
+    __slots__ = ("answers", "requests", "uncounted")
 
-    def __init__(
-        self,
-        slot_ids: Sequence[str],
-        segment: str | None,
-        exclude: Set[str],
-        uncounted: Reason | None,
-    ) -> None:
+    def __init__(self, requests: Sequence[AdRequest], uncounted: Reason | None) -> None:
         super().__init__()
-        self.slot_ids = slot_ids
-        self.segment = segment
-        self.exclude = exclude
-        self.uncounted = uncounted
-        self.answers: list[Draw | Reason] = []
+        self.requests = requests
+        self.uncounted: Reason | None = None
+        self.answers: list[Served | NoAd] = []
+        if uncounted:
+            self.leave_uncounted(uncounted)
+
+    def leave_uncounted(self, reason: Reason) -> None:
+        self.uncounted = self.uncounted or reason
+        self.requests = [request._replace(counted=False) for request in self.requests]
 
 
 class Marking(Job):

@@ -9,10 +9,8 @@ from collections.abc import Iterable
 
 from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.days import Calendar, end_of, local_day
-from adbandit.catalog.eligibility import obstacle, room
-from adbandit.catalog.lineup import line_up
+from adbandit.catalog.eligibility import Progress, room
 from adbandit.catalog.pacing import Allowance, allowance, next_step
-from adbandit.decision.bandit import Bandit
 from adbandit.store.counts import read_deliveries
 from adbandit.store.database import Database
 
@@ -27,25 +25,23 @@ class Allowances:
         self._deliveries: dict[str, Delivery] = defaultdict(Delivery)
         self._paces: dict[str, tuple[Booking, float, Allowance]] = {}
 
-    async def read(self, bandits: Iterable[Bandit], now: float) -> None:
-        ids = {booking.id for bandit in bandits for booking in bandit.limited}
+    async def read(self, bookings: Iterable[Booking], now: float) -> None:
+        ids = {booking.id for booking in bookings}
         self._deliveries.update(await read_deliveries(self._database, ids, self._calendar.day(now)))
 
-    def line_up(self, bandit: Bandit, now: float) -> None:
-        """Work out who competes in the slot, and until when time alone cannot change that."""
-        eligible = [
-            booking
-            for booking in bandit.bookings
-            if not obstacle(booking, self._deliveries[booking.id], self.pace(booking, now), now)
-        ]
-        bandit.set_lineups(line_up(eligible), line_up(b for b in eligible if not b.limited))
+    def running(self, bookings: list[Booking], now: float) -> tuple[set[str], float]:
+        """The campaigns that no limit stops, and until when time alone cannot change that."""
         zone = self._calendar.zone
         changes = [now + OLDEST_LINEUP, end_of(local_day(now, zone), zone)]
-        for booking in bandit.bookings:
+        running = set()
+        for booking in bookings:
             changes += booking.starts, booking.ends
             if booking.paced and booking.starts <= now < booking.ends:
                 changes.append(next_step(booking, now))
-        bandit.lineup_from, bandit.lineup_until = now, min(at for at in changes if at > now)
+            delivery = self._deliveries[booking.id]
+            if not Progress(booking, delivery, self.pace(booking, now), now).obstacle:
+                running.add(booking.id)
+        return running, min(at for at in changes if at > now)
 
     def pace(self, booking: Booking, now: float) -> Allowance:
         """The allowance, which is fixed for a whole step by the delivery first seen in it."""

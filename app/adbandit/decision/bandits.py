@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from time import monotonic
 
-from adbandit.catalog.lineup import Lineup
+from adbandit.catalog.lineup import Lineup, line_up
 from adbandit.decision.allowances import Allowances
-from adbandit.decision.bandit import Bandit
+from adbandit.decision.bandit import Bandit, Pool
 from adbandit.decision.learner import Learner
 from adbandit.decision.reviewer import Reviewer
 from adbandit.policies import Gradient, Policy
@@ -57,17 +57,8 @@ class Bandits:
         if bandit := self._current.get(slot_id):
             bandit.learner(segment).notice_click()
 
-    def expire_lineups(self) -> None:
-        for bandit in self._bandits.values():
-            bandit.lineup_until = 0.0
-
     async def prepare(self, wanted: Mapping[Learner, Bandit], now: float) -> None:
         """Read whatever these learners and their slots need before a draw; usually nothing."""
-        expired = {b for b in wanted.values() if not b.lineup_from <= now < b.lineup_until}
-        if expired:
-            await self.allowances.read(expired, now)
-            for bandit in expired:
-                self.allowances.line_up(bandit, now)
         started = monotonic()
         eager = started >= self._free_from
         due = {
@@ -79,9 +70,7 @@ class Bandits:
             return
         await self._read(due, now)
         for learner, bandit in due.items():
-            await self._learn(learner, bandit, bandit.lineup, now)
-            for campaign_ids, _ in bandit.lineup.parts:
-                learner.odds(bandit.pool(campaign_ids), bandit.policy)
+            await self._learn(learner, bandit, line_up(bandit.bookings), now)
             if bandit.policy.needs_review:
                 for scope in filter(None, (learner.slot, learner)):
                     if scope.review_is_due(now):
@@ -122,7 +111,7 @@ class Bandits:
         preferences, before = await read_preferences(self._database, learner.scope, total)
         groups = [frozenset([sponsor.campaign_id]) for sponsor in lineup.sponsors]
         for campaign_ids in (*groups, *lineup.tiers):
-            pool = bandit.pool(campaign_ids)
+            pool = Pool.of(bandit.arms, campaign_ids)
             preferences = policy.updated(preferences, before, total, pool.live, *pool.prices)
         learner.preferences = preferences
         await write_preferences(self._database, learner.scope, preferences, total)

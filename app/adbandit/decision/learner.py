@@ -2,14 +2,18 @@
 
 import asyncio
 from math import inf
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from adbandit.decision.hours import Hours
-from adbandit.decision.odds import Odds, Pool
+from adbandit.decision.odds import Odds
 from adbandit.policies import DELAY_BUCKETS, Floats, Policy, Record, Review, Tally, gather, review
 from adbandit.store.counts import Scope, Totals, read_totals
 from adbandit.store.database import Database
+
+if TYPE_CHECKING:
+    from adbandit.decision.bandit import Pool
 
 OLDEST_COUNTS = 1.0
 OLDEST_EVIDENCE = 10.0
@@ -66,21 +70,16 @@ class Learner:
         self._slot_evidence = self.slot.evidence if self.slot else None
         self._tolerance = self.evidence.trusted * MOVEMENT
         self._few_clicks = self.evidence.trusted.clicks.sum() < FEW_CLICKS
-        self._odds: dict[Pool, Odds] = {}
+        self.drawn_from: dict[int, Odds] = {}
         self._full_patience = max(float(self._tolerance.impressions.sum()), 1.0)
 
-    def odds(self, pool: Pool, policy: Policy) -> Odds:
-        odds = self._odds.get(pool)
-        if odds is None:
-            if len(self._odds) >= MAX_ODDS:
-                del self._odds[next(reversed(self._odds))]
-            shares = policy.probabilities(pool.narrow(self.evidence))
-            odds = self._odds[pool] = Odds(pool.arms, shares)
-            # A young ad's evidence moves long before the slot's does.
-            pace = float((shares / (1 + 5 * self._tolerance.impressions)).max())
-            self._full_patience = min(self._full_patience, 1 / pace)
-            self.patience = min(self.patience, self._full_patience)
-        return odds
+    def shares(self, pool: "Pool", policy: Policy) -> Floats:
+        shares = policy.probabilities(pool.narrow(self.evidence))
+        # A young ad's evidence moves long before the slot's does.
+        pace = float((shares / (1 + 5 * self._tolerance.impressions)).max())
+        self._full_patience = min(self._full_patience, 1 / pace)
+        self.patience = min(self.patience, self._full_patience)
+        return shares
 
     def renew_patience(self) -> None:
         self.patience = self._full_patience

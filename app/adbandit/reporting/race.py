@@ -7,7 +7,7 @@ from typing import Self
 from typing_extensions import TypedDict
 
 from adbandit.catalog.booking import Booking
-from adbandit.decision.odds import Pool
+from adbandit.decision.bandit import Pool
 from adbandit.reporting.slot import AdRow, SlotView
 from adbandit.reporting.statistics import curves
 from adbandit.store.database import Database
@@ -72,7 +72,7 @@ def _rivals(view: SlotView) -> Pool:
     serving = {arm.booking for arm, share in zip(arms, view.shares, strict=True) if share}
     lowest = min((_tier(each) for each in serving if each.campaign.share is None), default=None)
     running = {arm.booking for arm in view.contenders.members}
-    return Pool(
+    return Pool.of(
         arms,
         {each.id for each in running if lowest is None or each in serving or _tier(each) >= lowest},
     )

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from typing_extensions import TypedDict
 
-from adbandit.decision.bandit import Bandit
-from adbandit.decision.odds import Pool
+from adbandit.decision.bandit import Bandit, Pool
 from adbandit.errors import UserError
 from adbandit.policies import (
     DELAY_BUCKETS,
@@ -73,9 +72,11 @@ class SlotView:
         await server.bandits.study(learner, bandit, lineup, now)
         shares = np.zeros(len(bandit.arms))
         for campaign_ids, part in lineup.parts:
-            shares += part * learner.odds(bandit.pool(campaign_ids), bandit.policy).shares
+            shares += part * bandit.policy.probabilities(
+                Pool.of(bandit.arms, campaign_ids).narrow(learner.evidence)
+            )
         running = [b for b in bandit.bookings if b.campaign.status == "active" and now < b.ends]
-        contenders = Pool(bandit.arms, {booking.id for booking in running or bandit.bookings})
+        contenders = Pool.of(bandit.arms, {booking.id for booking in running or bandit.bookings})
         return cls(bandit, segment or "", learner.evidence, contenders, shares)
 
     async def rows(self, database: Database) -> list[AdRow]:
@@ -87,7 +88,7 @@ class SlotView:
         arms, policy, evidence = self.bandit.arms, self.bandit.policy, self.evidence
         summary = summarise(evidence.among(self.contenders.live), policy)
         used = evidence.trusted if policy.needs_review else evidence.lifetime
-        priced = Pool(arms, {a.booking.id for a in self.contenders.members if a.booking.priced})
+        priced = Pool.of(arms, {a.booking.id for a in self.contenders.members if a.booking.priced})
         by_value = (
             summarise(priced.narrow(evidence), policy).p_best_value if priced.members else None
         )

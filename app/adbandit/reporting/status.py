@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.catalog import Catalog
-from adbandit.catalog.eligibility import State, obstacle
+from adbandit.catalog.eligibility import Progress, State
 from adbandit.catalog.lineup import Lineup, line_up
 from adbandit.catalog.pacing import allowance
 from adbandit.server import AdServer
@@ -76,4 +76,5 @@ class Standings:
 
     def _obstacle(self, booking: Booking) -> State | None:
         delivery = self._deliveries.get(booking.id) or Delivery()
-        return obstacle(booking, delivery, allowance(booking, delivery, self._now), self._now)
+        pace = allowance(booking, delivery, self._now)
+        return Progress(booking, delivery, pace, self._now).obstacle

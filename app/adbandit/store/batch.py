@@ -38,6 +38,16 @@ class Event(NamedTuple):
     delay_bucket: int
 
 
+class Increment(NamedTuple):
+    """A plain addition to a field of a hash."""
+
+    key: str
+    field: str
+    amount: int
+    hourly: bool = False
+    """Whether the key expires as the hourly counts do."""
+
+
 class Batch:
     """The argument of commit.lua.
 
@@ -91,14 +101,11 @@ class Batch:
         for field, count in fields:
             self._extras[self._index(self._keys.uncounted), field] += count
 
-    def add_even_rotation(
-        self, day: str, slot_id: str, segment: str, ads: list[str], requests: int
-    ) -> None:
-        """Record what rotating evenly over `ads` would have made of these requests."""
-        key = self._index(self._keys.day(day))
-        thousandths = max(round(1000 * requests / len(ads)), 1)
-        for ad in ads:
-            self._extras[key, f"{slot_id}:{segment}:{ad}:{Metric.EVEN}"] += thousandths
+    def add_increments(self, increments: Iterable[Increment]) -> None:
+        for key, field, amount, expires in increments:
+            self._extras[self._index(key), field] += amount
+            if expires:
+                self._hours.add(self._index(key))
 
     def keys(self, stream_id: str) -> list[str]:
         keys = list(self._indexes)

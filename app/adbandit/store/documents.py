@@ -6,10 +6,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 
-from adbandit.catalog.booking import Booking, Revision
+from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.fields import Model
+from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import History, HistoryRow, Slot
 
 KEYRING = "keyring"

@@ -8,12 +8,14 @@ from typing_extensions import TypedDict
 
 from adbandit.catalog.campaign import DEFAULT_SLOT
 from adbandit.catalog.fields import Id, Model, split_at_commas
+from adbandit.catalog.request import AdRequest
 from adbandit.counting.uncounted import Reason
 
 MAX_EXCLUDED = 100
 MAX_SLOTS_PER_PAGE = 20
 EXAMPLE_TOKEN = "1~5f1c09ab~7be2d0c41a9e3f65~1772359200000~2026-03-01~41~c0a1d3e5f7092b4d~..."
 
+Width = Annotated[int, Field(ge=0, le=100_000)]
 Label = Annotated[str, Field(max_length=256)]
 
 
@@ -29,9 +31,14 @@ class Wanted(FromVisitor):
         [], max_length=MAX_EXCLUDED, description="Campaigns to leave out."
     )
 
-    @cached_property
-    def excluded(self) -> frozenset[str]:
-        return frozenset(self.exclude)
+    shown: Annotated[list[Id], BeforeValidator(split_at_commas)] = Field(
+        [], max_length=MAX_EXCLUDED, description="Campaigns already on this page."
+    )
+    width: Width | None = Field(None, description="The CSS pixels available.")
+
+    def request(self, slot_id: str) -> AdRequest:
+        exclude, shown = frozenset(self.exclude), tuple(self.shown)
+        return AdRequest(slot_id, self.segment, exclude, shown, self.width)
 
 
 class SelectRequest(Wanted):
@@ -41,6 +48,10 @@ class SelectRequest(Wanted):
 
     slot: Id = DEFAULT_SLOT
 
+    @cached_property
+    def requests(self) -> list[AdRequest]:
+        return [self.request(self.slot)]
+
 
 class PageRequest(Wanted):
     model_config = ConfigDict(
@@ -49,6 +60,10 @@ class PageRequest(Wanted):
 
     # Not `Id`: one mistyped slot must not cost the page its other ads.
     slots: list[Label] = Field(max_length=MAX_SLOTS_PER_PAGE)
+
+    @cached_property
+    def requests(self) -> list[AdRequest]:
+        return [self.request(slot_id) for slot_id in self.slots]
 
 
 class FeedbackRequest(FromVisitor):

@@ -19,10 +19,11 @@ from adbandit.api.public.models import (
     ServedPage,
 )
 from adbandit.api.public.router import ALWAYS, PublicRouter, Reply
+from adbandit.counting.jobs import Served
 from adbandit.counting.queue import Unavailable
 from adbandit.counting.quota import OverQuota
 from adbandit.counting.uncounted import Reason
-from adbandit.decision.bandit import Draw
+from adbandit.decision.decide import NoAd
 from adbandit.errors import UserError
 
 router = PublicRouter()
@@ -55,12 +56,10 @@ def _query_or_body(scope: Scope, body: bytes) -> SelectRequest:
 async def select(wanted: Annotated[SelectRequest, Query()], visit: CurrentVisit) -> Reply:
     """Choose an ad for one slot. Its impression is in Redis before the answer is sent."""
     uncounted = visit.uncounted(wanted.user_agent)
-    [answer] = await visit.server.select(
-        (wanted.slot,), wanted.segment, wanted.excluded, uncounted, visit.address
-    )
-    if isinstance(answer, Draw):
+    [answer] = await visit.server.select(wanted.requests, uncounted, visit.address)
+    if isinstance(answer, Served):
         return Reply(to_json(_served(answer, visit.origin)))
-    if answer is Reason.UNKNOWN_SLOT:
+    if answer is NoAd.UNKNOWN_SLOT:
         raise HTTPException(404, f"slot: there is no slot {wanted.slot}")
     return NO_AD
 
@@ -85,11 +84,9 @@ async def select_by_post(
 async def select_page(wanted: PageRequest, visit: CurrentVisit) -> Reply:
     """Fill all the slots of a page, with no campaign twice."""
     uncounted = visit.uncounted(wanted.user_agent)
-    answers = await visit.server.select(
-        wanted.slots, wanted.segment, wanted.excluded, uncounted, visit.address
-    )
+    answers = await visit.server.select(wanted.requests, uncounted, visit.address)
     origin = visit.origin
-    ads = [_served(answer, origin) if isinstance(answer, Draw) else None for answer in answers]
+    ads = [_served(answer, origin) if isinstance(answer, Served) else None for answer in answers]
     return Reply(to_json({"ads": ads}))
 
 
@@ -137,13 +134,14 @@ async def click(token: str, visit: CurrentVisit) -> Reply:
     return Reply(b"", 302, [*ALWAYS, (b"location", revision.location.encode())])
 
 
-def _served(draw: Draw, origin: str) -> ServedAd:
-    arm, token = draw.arm, draw.token
-    ad = arm.ad
+def _served(served: Served, origin: str) -> ServedAd:
+    decision, token, counted = served
+    candidate = decision.candidate
+    ad = candidate.ad
     return {
-        "slot": arm.slot_id,
-        "segment": draw.segment or None,
-        "campaign_id": arm.booking.id,
+        "slot": candidate.slot_id,
+        "segment": decision.segment or None,
+        "campaign_id": candidate.booking.id,
         "ad_id": ad.id,
         "title": ad.title,
         "body": ad.body,
@@ -151,7 +149,7 @@ def _served(draw: Draw, origin: str) -> ServedAd:
         "url": ad.url,
         "click_url": f"{origin}/click/{token}",
         "token": token,
-        "policy": draw.policy,
-        "probability": draw.probability,
-        "counted": draw.counted,
+        "policy": decision.policy,
+        "probability": decision.probability,
+        "counted": counted,
     }

@@ -1,0 +1,34 @@
+"""The decision: one request in, one ad out."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import NamedTuple
+
+from adbandit.catalog.candidate import Candidate
+from adbandit.catalog.request import AdRequest
+from adbandit.decision.slot import Rivals, SlotState
+
+
+class Decision(NamedTuple):
+    request: AdRequest
+    candidate: Candidate
+    segment: str
+    """Empty unless the slot declares the one that was asked for."""
+    policy: str
+    probability: float
+    rivals: Rivals
+
+
+class NoAd(Enum):
+    UNKNOWN_SLOT = "unknown_slot"
+    NONE_ELIGIBLE = "no_ad"
+
+
+def decide(request: AdRequest, slot: SlotState, random: Callable[[], float]) -> Decision | NoAd:
+    """Choose one ad, with the true chance of that choice."""
+    segment, rivals = slot.segment_of(request), slot.eligible(request)
+    drawn = slot.odds(rivals, segment).draw(rivals.bits, random)
+    if drawn is None:
+        return NoAd.NONE_ELIGIBLE
+    index, probability = drawn
+    return Decision(request, slot.candidates[index], segment, slot.policy.name, probability, rivals)
