@@ -1,0 +1,151 @@
+"""Whole-site worlds: a site's traffic, its bookings and the true click rates, as JSON lines."""
+
+import json
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, ValidationError, model_validator
+
+from adbandit.catalog.campaign import Campaign
+from adbandit.catalog.fields import Id, Model
+from adbandit.catalog.slot import Slot
+from adbandit.errors import UserError, describe
+from adbandit.importers.text import read_text
+
+DAY = 86_400.0
+MAX_DAYS = 3660
+MAX_REQUESTS = 10**10
+# Parts that were rounded to two places still pass; percentages and a forgotten slot do not.
+ROUNDING = 0.02
+
+Part = Annotated[float, Field(ge=0, le=1, strict=True)]
+Day = Annotated[float, Field(ge=0, le=MAX_DAYS, strict=True)]
+BySlotAndSegment = dict[Id, Annotated[dict[Id, Part], Field(min_length=1)]]
+
+_SPACE = re.compile(r"\s*")
+
+
+class Deal(Model):
+    """A campaign as the API takes it, but with ids for ads and a flight in days from the start."""
+
+    model_config = ConfigDict(extra="allow")
+
+    ads: list[Id]
+    starts: Day | None = None
+    ends: Day | None = None
+
+    def campaign(self, start: float, day: float) -> Campaign:
+        flight = {
+            name: datetime.fromtimestamp(start + days * day, UTC)
+            for name, days in (("starts", self.starts), ("ends", self.ends))
+            if days is not None
+        }
+        ads = [{"id": ad, "title": ad, "url": f"https://example.com/{ad}"} for ad in self.ads]
+        return Campaign.model_validate({**(self.model_extra or {}), **flight, "ads": ads})
+
+
+class SiteWorld(Model):
+    """One site from its first request to its last. No policy sees `rates`."""
+
+    requests: int = Field(ge=1, le=MAX_REQUESTS, description="Requests for one slot each.")
+    days: float = Field(gt=0, le=MAX_DAYS, strict=True)
+    traffic: BySlotAndSegment = Field(min_length=1, description="Parts of the requests.")
+    campaigns: dict[Id, Deal] = Field(min_length=1)
+    rates: dict[str, BySlotAndSegment] = Field(description="By CAMPAIGN/AD, slot and segment.")
+
+    def slots(self) -> dict[str, Slot]:
+        return {slot: Slot(segments=list(parts)) for slot, parts in self.traffic.items()}
+
+    def booked(self, start: float, day: float = DAY) -> dict[str, Campaign]:
+        """The campaigns of a run that begins at `start`, and whose days last `day` seconds."""
+        return {name: deal.campaign(start, day) for name, deal in self.campaigns.items()}
+
+    def parts(self) -> dict[tuple[str, str], float]:
+        """The part of the requests for each slot and segment. The parts add up to exactly 1."""
+        total = self._total_traffic()
+        return {
+            (slot, segment): part / total
+            for slot, parts in self.traffic.items()
+            for segment, part in parts.items()
+        }
+
+    def flight(self, campaign_id: str) -> tuple[float, float]:
+        """A campaign's start and end, in days."""
+        deal = self.campaigns[campaign_id]
+        return deal.starts or 0.0, self.days if deal.ends is None else deal.ends
+
+    def _total_traffic(self) -> float:
+        return sum(sum(parts.values()) for parts in self.traffic.values())
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if abs((total := self._total_traffic()) - 1) > ROUNDING:
+            raise ValueError(f"traffic: the parts add up to {total:.3g}, and should make 1")
+        try:
+            self.slots()
+        except ValidationError as error:
+            raise ValueError(f"traffic: {describe(error.errors())}") from None
+        for name in self.campaigns:
+            self._check_campaign(name)
+        ads = {f"{name}/{ad}" for name, deal in self.campaigns.items() for ad in deal.ads}
+        if unknown := [ad for ad in self.rates if ad not in ads]:
+            raise ValueError(f"rates: {unknown[0]!r} is not a CAMPAIGN/AD of this world")
+        return self
+
+    def _check_campaign(self, name: str) -> None:
+        try:
+            campaign = self.campaigns[name].campaign(start=1e9, day=DAY)
+        except ValidationError as error:
+            raise ValueError(f"campaigns.{name}: {describe(error.errors())}") from None
+        starts, ends = self.flight(name)
+        if starts >= ends:
+            raise ValueError(f"campaigns.{name}: starts on day {starts:g} and ends on day {ends:g}")
+        for slot in campaign.slots:
+            if slot not in self.traffic:
+                raise ValueError(f"campaigns.{name}: slot {slot!r} is not in `traffic`")
+            for ad in campaign.ads:
+                rates = self.rates.get(f"{name}/{ad.id}", {}).get(slot, {})
+                if missing := [segment for segment in self.traffic[slot] if segment not in rates]:
+                    raise ValueError(
+                        f"rates: {name}/{ad.id} has none for slot {slot!r}, segment {missing[0]!r}"
+                    )
+
+
+def read_sites(path: Path) -> list[SiteWorld]:
+    """The worlds of a file, one JSON object after another, each on one line or on several."""
+    text = read_text(path)
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
+    worlds, line, position = [], 1, 0
+    while (start := _after_space(text, position)) < len(text):
+        line += text.count("\n", position, start)
+        try:
+            document, position = decoder.raw_decode(text, start)
+            if not isinstance(document, dict):
+                raise ValueError("a world is a JSON object, {...}, and a file has one a line")
+            worlds.append(SiteWorld.model_validate(document))
+        except json.JSONDecodeError as error:
+            raise UserError(f"{path}, line {error.lineno}: not JSON: {error.msg}") from None
+        except ValidationError as error:
+            raise UserError(f"{path}, line {line}: {describe(error.errors())}") from None
+        except (ValueError, RecursionError) as error:
+            raise UserError(f"{path}, line {line}: {error}") from None
+        line += text.count("\n", start, position)
+    if not worlds:
+        raise UserError(f"{path}: the file is empty; write one world a line, as JSON")
+    return worlds
+
+
+def _after_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    document: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in document:
+            raise ValueError(f"{key!r} is given twice")
+        document[key] = value
+    return document
