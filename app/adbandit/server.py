@@ -119,7 +119,7 @@ class AdServer:
         When Redis cannot take it, this raises Unavailable, unless told to `keep` it for later.
         """
         stream_id, served_at, day, serial, _, slot_id, segment = token
-        campaign_id, ad_id, _, price = revision
+        campaign_id, ad_id, _, price, view_price = revision
         age = self.clock() - served_at
         if age > self.settings.click_window:
             uncounted = uncounted or Reason.EXPIRED
@@ -131,7 +131,7 @@ class AdServer:
         place = Place(slot_id, segment, campaign_id, ad_id)
         if call == "view":
             event, address = (
-                Event(Metric.VIEWS, stream_id, serial, place, day, served_at, 0, 0),
+                Event(Metric.VIEWS, stream_id, serial, place, day, served_at, view_price, 0),
                 None,
             )
         else:

@@ -1,6 +1,9 @@
-"""The catalog and the keyring as JSON documents, named `kind:id`."""
+"""The catalog and the keyring as JSON documents, named `kind:id`.
 
-import json
+Reading skips the kinds and fields that it does not know, so a field can be dropped, and a harmless
+one added, within a format. A field that changes what is served or charged takes a new format.
+"""
+
 from collections.abc import Mapping
 from zoneinfo import ZoneInfo
 
@@ -32,7 +35,7 @@ def to_documents(changes: Catalog) -> dict[str, str]:
     for name, rows in changes.histories.items():
         documents[f"history:{name}"] = HISTORY.dump_json(rows).decode()
     for name, revision in changes.revisions.items():
-        documents[f"revision:{name}"] = json.dumps(revision)
+        documents[f"revision:{name}"] = revision.to_json()
     return documents
 
 
@@ -41,14 +44,14 @@ def read_into(catalog: Catalog, documents: Mapping[str, str], zone: ZoneInfo) ->
     for document_name, text in documents.items():
         kind, _, name = document_name.partition(":")
         if kind == "campaign":
-            saved = SavedCampaign.model_validate_json(text)
+            saved = SavedCampaign.model_validate_json(text, extra="ignore")
             catalog.bookings[name] = Booking.of(name, saved.campaign, saved.booked_at, zone)
         elif kind == "slot":
-            catalog.slots[name] = Slot.model_validate_json(text)
+            catalog.slots[name] = Slot.model_validate_json(text, extra="ignore")
         elif kind == "history":
-            catalog.histories[name] = HISTORY.validate_json(text)
+            catalog.histories[name] = HISTORY.validate_json(text, extra="ignore")
         elif kind == "revision":
-            catalog.revisions[name] = Revision(*json.loads(text))
+            catalog.revisions[name] = Revision.from_json(text)
 
 
 def limit_fields(booking: Booking) -> list[str]:

@@ -1,19 +1,70 @@
-"""The name of every key. Ids hold no colon or brace, so a name can be read only one way."""
+"""The schema: the name of every key, and what a backup does with it.
 
-from enum import StrEnum
+Ids hold no colon or brace, so a name can be read only one way. docs/storage.md lists the fields.
+"""
 
-# What an older or newer build must understand to read these keys; docs/storage.md describes it.
+from enum import Enum, StrEnum, auto
+from typing import Literal, NamedTuple
+
+# What an older or newer build must understand to read these keys.
 FORMAT = 1
 
 
 class Metric(StrEnum):
-    """The last part of a counter's field name."""
+    """The last letter of a counter's field name."""
 
     IMPRESSIONS = "i"
     VIEWS = "v"
     CLICKS = "c"
     SPEND = "s"
     EVEN = "e"  # Thousandths of the impressions that even rotation would have given the ad.
+
+
+class Backup(Enum):
+    EARLY = auto()  # Copied before the daily counts, so that it never holds more than they do.
+    LATE = auto()  # Copied after the catalog, so that it holds all that the catalog names.
+    OWN = auto()  # It has a reader of its own in backup/take.py.
+    DERIVED = auto()  # A restore works it out from the daily counts and the catalog.
+    NEVER = auto()  # It means something only to the processes that are running.
+
+
+class KeyKind(NamedTuple):
+    type: Literal["hash", "list", "set", "string"]
+    backup: Backup
+    content: bool = False
+    """Whether a site that has such a key is in use, so that a restore must not overwrite it."""
+    counts: bool = False
+    """Whether all its values are whole numbers."""
+    rows: bool = False
+    """Whether its fields end in a `Metric`. Those of one row are then read at one instant."""
+    copied_fields: str = "*"
+
+
+# By the part of a name before its first colon.
+SCHEMA = {
+    "site": KeyKind("hash", Backup.OWN),
+    "catalog": KeyKind("hash", Backup.OWN),
+    "changes": KeyKind("list", Backup.NEVER),
+    "writers": KeyKind("hash", Backup.NEVER),
+    "stream": KeyKind("string", Backup.OWN),
+    "day": KeyKind("hash", Backup.OWN, content=True, counts=True, rows=True),
+    "days": KeyKind("set", Backup.DERIVED, content=True),
+    "delivery": KeyKind("hash", Backup.DERIVED, content=True),
+    # The totals of its ads are derived.
+    "totals": KeyKind(
+        "hash", Backup.EARLY, content=True, counts=True, copied_fields="delay:*[0-9]"
+    ),
+    "hour": KeyKind("hash", Backup.EARLY, content=True, counts=True, rows=True),
+    "requests": KeyKind("hash", Backup.EARLY, counts=True),
+    "uncounted": KeyKind("hash", Backup.EARLY, counts=True),
+    "preferences": KeyKind("string", Backup.EARLY),
+    "plan": KeyKind("hash", Backup.NEVER),
+    "planner": KeyKind("string", Backup.NEVER),
+    "images": KeyKind("hash", Backup.LATE, content=True),
+    "image": KeyKind("string", Backup.LATE, content=True),
+    "session": KeyKind("string", Backup.NEVER),
+    "stopped": KeyKind("set", Backup.NEVER),
+}
 
 
 class Keys:
@@ -24,8 +75,13 @@ class Keys:
         self.site = self.prefix + "site"
         self.catalog = self.prefix + "catalog"
         self.changes = self.prefix + "changes"
+        self.writers = self.prefix + "writers"
         self.days = self.prefix + "days"
         self.uncounted = self.prefix + "uncounted"
+        self.plan = self.prefix + "plan"
+        self.planner = self.prefix + "planner"
+        self.images = self.prefix + "images"
+        self.stopped = self.prefix + "stopped"
 
     def stream(self, stream_id: str) -> str:
         return f"{self.prefix}stream:{stream_id}"
@@ -42,8 +98,21 @@ class Keys:
     def hour(self, slot_id: str, segment: str, hour: int) -> str:
         return f"{self.prefix}hour:{slot_id}:{segment}:{hour}"
 
+    def requests(self, hour: int) -> str:
+        return f"{self.prefix}requests:{hour}"
+
     def preferences(self, slot_id: str, segment: str) -> str:
         return f"{self.prefix}preferences:{slot_id}:{segment}"
+
+    def image(self, name: str) -> str:
+        return f"{self.prefix}image:{name}"
+
+    def session(self, digest: str) -> str:
+        return f"{self.prefix}session:{digest}"
+
+    def kind(self, key: str) -> str:
+        """A key's entry in `SCHEMA`."""
+        return key.removeprefix(self.prefix).partition(":")[0]
 
 
 def ad_name(campaign_id: str, ad_id: str) -> str:

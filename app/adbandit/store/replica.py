@@ -5,6 +5,7 @@ import json
 import secrets
 from collections.abc import AsyncIterator, Callable
 from itertools import islice
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from adbandit.catalog.catalog import Catalog
@@ -16,6 +17,21 @@ READ_CHANGES = Script("read_changes")
 SAVE = Script("save_documents")
 SAVE_ATTEMPTS = 100
 PARSE_CHUNK = 200
+KEPT_CHANGES = 200
+KEPT_CHARACTERS = 16 << 20
+
+
+class Change(NamedTuple):
+    """The documents, as JSON, and each campaign's limits that lead to a version."""
+
+    version: str
+    documents: str
+    limits: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, version: str, documents: str, changes: Catalog) -> "Change":
+        limits = {name: limit_fields(booking) for name, booking in changes.bookings.items()}
+        return cls(version, documents, limits)
 
 
 class Replica:
@@ -28,13 +44,21 @@ class Replica:
         self._database = database
         self._zone = zone
         self._keys = [database.keys.site, database.keys.catalog, database.keys.changes]
+        self._change_after: dict[str, Change] = {}
         self._syncing = asyncio.Lock()
         self._editing = asyncio.Lock()
 
-    async def sync(self) -> None:
-        """Catch up with every save that was complete when this was called."""
+    async def sync(self, known: str | None = None, reply: list[str] | None = None) -> None:
+        """Catch up with every save that was complete when this was called.
+
+        A commit brings the `reply` of read_changes.lua for the version `known`, which saves a call.
+        """
         async with self._syncing:
-            version, *changed = await self._database.run(READ_CHANGES, self._keys, self.version)
+            version, *changed = reply if reply and known == self.version else await self._read()
+            # Redis is back at a version that was replaced, so it has lost the edits since.
+            while version in self._change_after:
+                await self._write(version, self._change_after[version])
+                version, *changed = await self._read()
             if version == self.version:
                 return
             if changed:
@@ -47,7 +71,9 @@ class Replica:
             async for documents in chunks:
                 read_into(changes, documents, self._zone)
                 if KEYRING in documents:
-                    keyring = Keyring.model_validate_json(documents[KEYRING])
+                    keyring = Keyring.model_validate_json(documents[KEYRING], extra="ignore")
+            if changed and self.version:
+                self._keep(Change.of(version, changed[0], changes))
             self.catalog, self.keyring, self.version = base | changes, keyring, version
 
     async def edit(self, plan: Callable[[Catalog], Catalog]) -> Catalog:
@@ -79,15 +105,27 @@ class Replica:
                 documents, changes = plan()
                 if not documents:
                     return
-                keys = [*self._keys, *map(self._database.keys.delivery, changes.bookings)]
-                limits = [limit_fields(booking) for booking in changes.bookings.values()]
-                versions = self.version, secrets.token_hex(8)
-                if await self._database.run(
-                    SAVE, keys, *versions, json.dumps(documents), json.dumps(limits)
-                ):
+                change = Change.of(secrets.token_hex(8), json.dumps(documents), changes)
+                if await self._write(self.version, change):
                     await self.sync()
                     return
         raise RedisAway("other edits to the catalog kept getting in first")
+
+    async def _read(self) -> list[str]:
+        reply: list[str] = await self._database.run(READ_CHANGES, self._keys, self.version)
+        return reply
+
+    async def _write(self, expected: str, change: Change) -> bool:
+        keys = [*self._keys, *map(self._database.keys.delivery, change.limits)]
+        contents = change.documents, json.dumps(list(change.limits.values()))
+        return bool(await self._database.run(SAVE, keys, expected, change.version, *contents))
+
+    def _keep(self, change: Change) -> None:
+        kept = self._change_after
+        kept[self.version] = change
+        size = sum(len(each.documents) for each in kept.values())
+        while len(kept) > KEPT_CHANGES or size > KEPT_CHARACTERS:
+            size -= len(kept.pop(next(iter(kept))).documents)
 
 
 async def _chunks(documents: dict[str, str]) -> AsyncIterator[dict[str, str]]:

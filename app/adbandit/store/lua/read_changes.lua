@@ -13,11 +13,11 @@ end
 local documents, count = {}, 0
 for index = 0, redis.call('LLEN', changes) - 1 do
   local change = cjson.decode(redis.call('LINDEX', changes, index))
-  count = count + #change.names
+  count = count + #change.documents
   if count > MOST_DOCUMENTS then
     break
   end
-  for _, name in ipairs(change.names) do
+  for _, name in ipairs(change.documents) do
     documents[name] = documents[name] or redis.call('HGET', catalog, name) or nil
   end
   if change.after == known then

@@ -19,6 +19,6 @@ for index, fields in ipairs(limits) do
   redis.call('HSET', KEYS[3 + index], unpack(fields))
 end
 redis.call('HSET', site, 'version', version)
-redis.call('LPUSH', changes, cjson.encode({after = expected, names = names}))
+redis.call('LPUSH', changes, cjson.encode({after = expected, documents = names}))
 redis.call('LTRIM', changes, 0, CHANGES_KEPT - 1)
 return 1
