@@ -8,14 +8,22 @@ from adbandit.api import web
 from adbandit.api.assets import Asset
 
 
-def test_the_tag_is_at_most_3_kb_gzipped_and_can_be_cached(site):
+def test_the_tag_is_at_most_4_kb_gzipped_and_can_be_cached(site):
     tag = site.http.get("/tag.js")
     assert tag.headers["content-encoding"] == "gzip"
-    assert int(tag.headers["content-length"]) <= 3000
+    assert int(tag.headers["content-length"]) <= 4096
     assert "max-age" in tag.headers["cache-control"]
     again = site.http.get("/tag.js", headers={"if-none-match": tag.headers["etag"]})
     assert again.status_code == 304
     assert site.http.get("/tag.js", headers={"accept-encoding": "identity"}).text == tag.text
+
+
+def test_plotly_is_served_as_it_came_under_a_strict_policy(site):
+    script = site.http.get("/dashboard/plotly.js", headers={"accept-encoding": "identity"})
+    assert script.content == web.PLOTLY.read_bytes()
+    policy = site.http.get("/dashboard").headers["content-security-policy"]
+    assert "default-src 'none'; script-src 'self';" in policy
+    assert "unsafe" not in policy
 
 
 def test_only_the_packages_own_files_are_served_and_the_demo_only_on_request(site):

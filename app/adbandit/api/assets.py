@@ -16,7 +16,6 @@ MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 COMMENTS_AND_INDENTS = re.compile(rb"^\s*(//.*\n\s*)*", re.MULTILINE)
-MAP_STYLE_IS_MISSING = re.compile(rb'!document\.getElementById\("[0-9a-f]{64}"\)')
 
 
 class Asset:
@@ -64,8 +63,3 @@ def assets_in(folder: Path) -> dict[str, Asset]:
 def without_comments(script: bytes) -> bytes:
     """Drop whole-line comments, blank lines and indentation, inside template literals too."""
     return COMMENTS_AND_INDENTS.sub(b"", script)
-
-
-def without_map_style(plotly: bytes) -> bytes:
-    """Keep Plotly from adding an inline style for maps, which the page's policy would refuse."""
-    return MAP_STYLE_IS_MISSING.sub(b"false", plotly)

@@ -1,5 +1,9 @@
 """The ad tag, the dashboard and the demo's pages. Links are relative, so a path prefix works."""
 
+import re
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -7,7 +11,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
-from adbandit.api.assets import Asset, assets_in, without_comments, without_map_style
+from adbandit.api.assets import Asset, assets_in, without_comments
 
 router = APIRouter(include_in_schema=False)
 demo_router = APIRouter(include_in_schema=False)
@@ -15,7 +19,7 @@ demo_router = APIRouter(include_in_schema=False)
 WEB = Path(__file__).parents[1] / "web"
 PLOTLY = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 TAG = Asset(WEB / "tag.js", without_comments)
-DASHBOARD = assets_in(WEB / "dashboard") | {"plotly.js": Asset(PLOTLY, without_map_style)}
+DASHBOARD = assets_in(WEB / "dashboard") | {"plotly.js": Asset(PLOTLY)}
 DEMO = assets_in(WEB / "demo")
 
 READ = ["GET", "HEAD"]
@@ -24,17 +28,33 @@ TAG_HEADERS = {
     "access-control-allow-origin": "*",
     "cross-origin-resource-policy": "cross-origin",
 }
-# Plotly adds its rules to an empty <style> element, and this is the hash of no text at all.
-EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
-PAGE_HEADERS = {
-    "content-security-policy": (
-        f"default-src 'none'; script-src 'self'; style-src 'self' {EMPTY_STYLE}; "
-        "connect-src 'self'; img-src * data:; base-uri 'none'; form-action 'none'; "
-        "frame-ancestors 'none'"
-    ),
-    "x-frame-options": "DENY",
-    "referrer-policy": "same-origin",
-}
+PLOTLY_STYLE = re.compile(rb"textContent=`(\.maplibregl[^`]*)`")
+
+
+def page_headers(*inline_styles: bytes) -> dict[str, str]:
+    """A strict policy: only the service's own files, and these very styles."""
+    hashes = (f" 'sha256-{b64encode(sha256(style).digest()).decode()}'" for style in inline_styles)
+    return {
+        "content-security-policy": (
+            f"default-src 'none'; script-src 'self'; style-src 'self'{''.join(hashes)}; "
+            "connect-src 'self'; img-src * data:; base-uri 'none'; form-action 'none'; "
+            "frame-ancestors 'none'"
+        ),
+        "x-frame-options": "DENY",
+        "referrer-policy": "same-origin",
+    }
+
+
+PAGE_HEADERS = page_headers()
+
+
+@cache
+def dashboard_headers() -> dict[str, str]:
+    """Plotly adds an empty <style>, which it fills by script, and one for its maps.
+
+    We draw no maps, so if a later Plotly words that one otherwise, it is refused without harm.
+    """
+    return page_headers(b"", *PLOTLY_STYLE.findall(PLOTLY.read_bytes()))
 
 
 @router.api_route("/tag.js", methods=READ)
@@ -50,7 +70,7 @@ async def home() -> Response:
 @router.api_route("/dashboard", methods=READ)
 def dashboard(request: Request) -> Response:
     """The page holds no data: its calls to `/admin` are what need the sign-in."""
-    return DASHBOARD["index.html"].answer(request, PAGE_HEADERS)
+    return DASHBOARD["index.html"].answer(request, dashboard_headers())
 
 
 @router.api_route("/dashboard/{name:path}", methods=READ)
