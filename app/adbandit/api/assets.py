@@ -1,8 +1,7 @@
 """Files that ship in a package, read and compressed once."""
 
 import gzip
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
@@ -15,19 +14,17 @@ MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-COMMENTS_AND_INDENTS = re.compile(rb"^\s*(//.*\n\s*)*", re.MULTILINE)
 
 
 class Asset:
     """Its first answer reads and compresses it, so call it off the event loop."""
 
-    def __init__(self, path: Path, prepare: Callable[[bytes], bytes] = bytes) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._prepare = prepare
 
     @cached_property
     def _body(self) -> bytes:
-        return self._prepare(self._path.read_bytes())
+        return self._path.read_bytes()
 
     @cached_property
     def _gzipped(self) -> bytes:
@@ -58,8 +55,3 @@ def assets_in(folder: Path) -> dict[str, Asset]:
     """By their names within the folder. No request ever names a path on disk."""
     paths = (path for path in folder.rglob("*") if path.suffix in MEDIA_TYPES)
     return {path.relative_to(folder).as_posix(): Asset(path) for path in paths}
-
-
-def without_comments(script: bytes) -> bytes:
-    """Drop whole-line comments, blank lines and indentation, inside template literals too."""
-    return COMMENTS_AND_INDENTS.sub(b"", script)

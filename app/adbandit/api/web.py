@@ -11,14 +11,14 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
-from adbandit.api.assets import Asset, assets_in, without_comments
+from adbandit.api.assets import Asset, assets_in
 
 router = APIRouter(include_in_schema=False)
 demo_router = APIRouter(include_in_schema=False)
 
 WEB = Path(__file__).parents[1] / "web"
 PLOTLY = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
-TAG = Asset(WEB / "tag.js", without_comments)
+TAG = Asset(WEB / "tag.min.js")
 DASHBOARD = assets_in(WEB / "dashboard") | {"plotly.js": Asset(PLOTLY)}
 DEMO = assets_in(WEB / "demo")
 
