@@ -1,9 +1,7 @@
 """The service under test, in a thread or as real processes, and a client that reads like a site."""
 
-import os
 import socket
 import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +13,7 @@ import httpx
 import uvicorn
 
 from adbandit.api.application import create_app
+from adbandit.runtime.throwaway import COMMAND, ServiceProcess, environment
 from tests.servers import free_port, wait_until
 
 KEY = "test-key"
@@ -144,16 +143,9 @@ def threaded_site(settings, clock):
             thread.join()
 
 
-def environment(**settings):
-    """This process's environment, with exactly these adbandit settings."""
-    inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("ADBANDIT_")}
-    given = {f"ADBANDIT_{k.upper()}": str(v) for k, v in settings.items() if v is not None}
-    return inherited | given
-
-
 def adbandit(*arguments, **settings):
     """Run a command to its end."""
-    command = [sys.executable, "-m", "adbandit.cli", *map(str, arguments)]
+    command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(
         command, env=environment(**settings), capture_output=True, text=True, timeout=300
     )
@@ -163,33 +155,25 @@ class Service(Site):
     """`adbandit serve` in processes of its own."""
 
     def __init__(self, log_path, workers=1, **settings):
-        self._port = free_port()
-        super().__init__(f"http://127.0.0.1:{self._port}", keep_alive=workers == 1)
-        self.settings = settings
-        self.process = None
-        self._log_path = log_path
-        self._workers = workers
+        self._server = ServiceProcess(log_path, free_port(), workers, **settings)
+        super().__init__(self._server.url, keep_alive=workers == 1)
+        self.settings = self._server.settings
+
+    @property
+    def process(self):
+        return self._server.process
 
     @property
     def log(self):
-        return self._log_path.read_text()
+        return self._server.log
 
     def start(self):
-        options = ["--port", str(self._port), "--workers", str(self._workers)]
-        with self._log_path.open("w") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "adbandit.cli", "serve", *options],
-                env=environment(**self.settings),
-                stdout=log,
-                stderr=log,
-            )
-        wait_until(lambda: "Serving on" in self.log or self.process.poll() is not None, timeout=120)
-        assert self.process.poll() is None, self.log
+        self._server.launch()
+        self._server.wait_until_serving()
         return self
 
     def stop(self):
-        self.process.terminate()
-        return self.process.wait()
+        return self._server.stop()
 
     def run(self, *arguments):
         """Run a command with this service's settings."""

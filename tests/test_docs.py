@@ -9,11 +9,11 @@ import pytest
 
 from adbandit.catalog.eligibility import State
 from adbandit.counting.uncounted import Reason
+from adbandit.runtime.throwaway import environment
 from adbandit.settings import Settings
-from tests.sites import environment
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_readmes_curl_sequence_counts_a_click(serve):

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 
 import redis
 
-from tests.servers import RedisServer, free_port, url_of, wait_until
+from benchmarks.servers import RedisServer, SentinelServer, free_port, url_of, wait_until
 
 
 def make_certificate(directory):
@@ -20,14 +20,6 @@ def make_certificate(directory):
     )
     certificate.write_text(certificate.read_text() + key.read_text())
     return certificate
-
-
-class SentinelServer(RedisServer):
-    def _role(self):
-        return []
-
-    def _command(self):
-        return [*super()._command(), "--sentinel"]
 
 
 class Topology(ExitStack):

@@ -13,7 +13,12 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from adbandit.errors import UserError, describe
 
-PRIVATE_NETWORKS = "127.0.0.0/8,::1/128,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,fc00::/7"
+# No visitor comes from these. Cloud Run's proxies are link-local, and those of Tailscale and of
+# some Kubernetes networks are in the shared address space, 100.64.0.0/10.
+PRIVATE_NETWORKS = (
+    "127.0.0.0/8, ::1/128, 10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, fc00::/7, "
+    "169.254.0.0/16, fe80::/10, 100.64.0.0/10"
+)
 HTTP_URL = r"^https?://[^\s/?#\"\\]+(/[^\s?#\"\\]*)?$"
 
 
@@ -39,6 +44,8 @@ class Settings(BaseSettings):
     clicks_per_hour: int = Field(20, ge=1)
     deadline_ms: int = Field(500, ge=20, le=60_000)
     max_waiting: int = Field(4096, ge=1)
+    idle_timeout: int = Field(65, ge=1, le=86_400)  # Most proxies idle for 60 s.
+    image_storage_mb: int = Field(256, ge=0)
     demo: bool = False
 
     @field_validator("timezone")

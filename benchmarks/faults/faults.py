@@ -5,7 +5,7 @@ import signal
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from benchmarks.faults.proxy import DroppingProxy
+from benchmarks.faults.proxy import Proxy
 from benchmarks.faults.rig import WORKERS, Rig, until
 
 DROP_EVERY = 20
@@ -73,7 +73,7 @@ async def stop_instance(blow: Blow) -> int:
     return 1
 
 
-async def _drop(proxies: list[DroppingProxy], blow: Blow) -> int:
+async def _drop(proxies: list[Proxy], blow: Blow) -> int:
     for proxy in proxies:
         proxy.drop_every, proxy.dropped = DROP_EVERY, 0
     await blow.traffic()

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 
 from adbandit_loadtest.launch import SERVE, durable_redis, environment, free_port
-from benchmarks.faults.proxy import DroppingProxy
+from benchmarks.faults.proxy import Proxy
 
 WORKERS = 2
 PATIENCE = 120.0
@@ -76,9 +76,9 @@ class Process:
 @dataclass(frozen=True)
 class Rig:
     redis: Process
-    redis_proxy: DroppingProxy
+    redis_proxy: Proxy
     instances: list[Process]
-    http_proxies: list[DroppingProxy]
+    http_proxies: list[Proxy]
     key: str
 
 
@@ -95,7 +95,7 @@ async def running_rig(redis_server: str) -> AsyncIterator[Rig]:
 
         durable = durable_redis(redis_server, directory)
         redis = await start("Redis", durable, "Ready to accept", LC_ALL="C")
-        redis_proxy = await stack.enter_async_context(DroppingProxy(redis.port))
+        redis_proxy = await stack.enter_async_context(Proxy(redis.port))
         key = secrets.token_hex()
         serve = [*SERVE, "--workers", str(WORKERS)]
         settings = {
@@ -105,5 +105,5 @@ async def running_rig(redis_server: str) -> AsyncIterator[Rig]:
             "TMPDIR": directory,
         }
         instances = [await start(f"instance {n}", serve, "Serving on", **settings) for n in (1, 2)]
-        proxies = [await stack.enter_async_context(DroppingProxy(each.port)) for each in instances]
+        proxies = [await stack.enter_async_context(Proxy(each.port)) for each in instances]
         yield Rig(redis, redis_proxy, instances, proxies, key)

@@ -1,13 +1,11 @@
 """The processes under test, all on loopback: an append-only Redis, the service, the baselines."""
 
 import os
-import secrets
-import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +13,8 @@ from tempfile import TemporaryDirectory
 import httpx
 from redis import Redis
 
-from adbandit_loadtest.launch import SERVE, durable_redis, environment, free_port
+from adbandit.runtime.throwaway import throwaway_service
+from benchmarks.servers import RedisServer, free_port, is_listening, wait_until
 
 START_SECONDS = 60
 IDLE_LOOKS = 200
@@ -61,54 +60,34 @@ class Rig:
 @contextmanager
 def start_rig() -> Iterator[Rig]:
     with ExitStack() as stack:
-        folder = stack.enter_context(TemporaryDirectory(prefix="adbandit-speed-"))
-        store = stack.enter_context(_run(durable_redis("redis-server", folder), {}))
-        url, key = f"redis://127.0.0.1:{store.port}", secrets.token_hex()
-
-        settings = {"ADBANDIT_REDIS_URL": url, "ADBANDIT_ADMIN_KEY": key}
-        service = stack.enter_context(_run(SERVE, settings))
-        headers = {"Authorization": f"Bearer {key}"}
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="adbandit-speed-")))
+        store = stack.enter_context(RedisServer(folder / "redis"))
+        service = stack.enter_context(throwaway_service(redis_url=store.url))
+        service.wait_until_serving()
+        headers = {"Authorization": f"Bearer {service.key}"}
         admin = httpx.Client(base_url=service.url, headers=headers, timeout=120, trust_env=False)
         stack.enter_context(admin).get("/readyz").raise_for_status()
-        children = Path(f"/proc/{service.pid}/task/{service.pid}/children").read_text()
-
-        uvicorn = [
-            sys.executable,
-            "-m",
-            "uvicorn",
-            "--factory",
-            "benchmarks.speed.baselines:create_app",
-        ]
-        lean = ["--no-access-log", "--no-proxy-headers", "--no-server-header"]
-        baselines = stack.enter_context(
-            _run([*uvicorn, *lean, "--timeout-keep-alive", "65"], {"REDIS_URL": url})
-        )
-        redis = stack.enter_context(Redis.from_url(url, decode_responses=True))
         yield Rig(
-            Path(folder), Process(service.port, int(children)), baselines, store, redis, admin
+            folder=folder,
+            worker=Process(service.port, service.worker_pids[0]),
+            baselines=stack.enter_context(_baselines(store.url)),
+            redis_server=Process(store.port, store.process.pid),
+            redis=stack.enter_context(Redis.from_url(store.url, decode_responses=True)),
+            admin=admin,
         )
 
 
 @contextmanager
-def _run(command: Sequence[str], settings: Mapping[str, str]) -> Iterator[Process]:
+def _baselines(redis_url: str) -> Iterator[Process]:
     port = free_port()
-    with subprocess.Popen(
-        [*command, "--port", str(port)],
-        env=environment({**settings, "OPENBLAS_NUM_THREADS": "1"}),
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as process:
+    options = (
+        f"-m uvicorn --factory benchmarks.speed.baselines:create_app --port {port} "
+        "--log-level error --no-access-log --no-proxy-headers --no-server-header --timeout-keep-alive 65"
+    )
+    environment = os.environ | {"REDIS_URL": redis_url, "OPENBLAS_NUM_THREADS": "1"}
+    with subprocess.Popen([sys.executable, *options.split()], env=environment) as process:
         try:
-            _await_port(process, port)
+            wait_until(lambda: is_listening(port), START_SECONDS)
             yield Process(port, process.pid)
         finally:
             process.terminate()
-
-
-def _await_port(process: subprocess.Popen[bytes], port: int) -> None:
-    give_up = time.monotonic() + START_SECONDS
-    while process.poll() is None and time.monotonic() < give_up:
-        with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
-            return
-        time.sleep(0.05)
-    raise SystemExit(f"could not start {process.args!r}")

@@ -1,6 +1,9 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -88,7 +91,31 @@ def test_a_wrong_setting_is_named(name, value, defaults):
 
 
 def test_a_redis_that_can_lose_counts_is_reported_at_start(serve, tmp_path):
-    lossy = "appendonly no", "maxmemory 100mb", "maxmemory-policy allkeys-lru"
+    lossy = "appendonly no", "maxmemory 100mb", "maxmemory-policy volatile-lru"
     with RedisServer(tmp_path / "redis", *lossy) as redis:
         log = serve(redis_url=redis.url).log
     assert (log.count("keeps nothing on disk"), log.count("evicts keys")) == (1, 1)
+
+
+def test_a_redis_that_can_evict_any_key_is_refused_even_if_it_comes_late(serve, tmp_path):
+    redis = RedisServer(tmp_path / "redis", "maxmemory 100mb", "maxmemory-policy allkeys-lru")
+    service = serve(redis_url=redis.url)
+    with redis:
+        assert service.process.wait(60) == 1
+        assert "maxmemory-policy noeviction" in service.log
+        assert "maxmemory-policy noeviction" in one_line(service.run("serve", "--port", 0))
+
+
+def test_a_users_own_modules_on_the_path_harm_nothing(serve, tmp_path, monkeypatch):
+    for name in "app", "loadtest", "benchmarks", "tests":
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('not ours')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    service = serve()
+    assert service.run("loadtest", "--requests", 20).returncode == 0
+    assert service.run("--version").stdout == f"adbandit {version('adbandit')}\n"
+
+
+def test_importing_the_package_loads_no_library():
+    code = "import sys, adbandit; print(*{'numpy', 'fastapi', 'redis'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

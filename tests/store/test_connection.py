@@ -1,10 +1,13 @@
 import asyncio
+import ssl
+import subprocess
 from contextlib import aclosing, suppress
 
 import pytest
 
 from adbandit.store import connection
 from adbandit.store.connection import FAULTS, connect
+from benchmarks.faults.proxy import Proxy
 from tests.servers import RedisServer, free_port, wait_until
 from tests.topologies import ClusterSetup, SentinelSetup, make_certificate
 
@@ -164,3 +167,48 @@ def test_sentinels_that_are_away_are_named_in_a_short_line(run):
         run(client.ping())
     run(client.aclose())
     assert len(str(fault.value)) < 300
+
+
+def test_after_a_failover_behind_one_address_the_new_primary_is_found(tmp_path, run):
+    async def fail_over(old, new):
+        async with Proxy(old.port) as address, aclosing(connect(address.redis_url)) as client:
+            digest = await client.script_load(INCREMENT)
+            new.call("SCRIPT", "LOAD", INCREMENT)
+            await asyncio.gather(*(client.evalsha(digest, 1, KEY) for _ in range(10)))
+            old.call("FAILOVER")
+            wait_until(lambda: new.call("INFO")["role"] == "master")
+            wait_until(lambda: old.call("INFO")["master_failover_state"] == "no-failover")
+            address.target_port = new.port
+            with pytest.raises(FAULTS):
+                await client.evalsha(digest, 1, KEY)
+            return await asyncio.gather(*(client.evalsha(digest, 1, KEY) for _ in range(10)))
+
+    with (
+        RedisServer(tmp_path / "old") as old,
+        RedisServer(tmp_path / "new", f"replicaof 127.0.0.1 {old.port}") as new,
+    ):
+        wait_until(lambda: old.call("INFO").get("slave0", {}).get("state") == "online")
+        assert sorted(run(fail_over(old, new))) == list(range(11, 21))
+
+
+def test_a_plain_private_authority_is_trusted_under_the_defaults_of_python_3_13(
+    tmp_path, run, client_of, monkeypatch
+):
+    def strict_context(*args, make=ssl.create_default_context, **options):
+        context = make(*args, **options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    commands = """
+    openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=authority -keyout ca.key -out ca.pem
+    openssl req -nodes -newkey rsa:2048 -subj /CN=redis -keyout key.pem -out request.pem
+    echo subjectAltName=IP:127.0.0.1 > names
+    openssl x509 -req -in request.pem -CA ca.pem -CAkey ca.key -set_serial 1 -extfile names >own.pem
+    cat own.pem ca.pem key.pem > all.pem
+    """
+    subprocess.run(["sh", "-ec", commands], cwd=tmp_path, check=True, capture_output=True)
+    with RedisServer(tmp_path, certificate=tmp_path / "all.pem") as server:
+        monkeypatch.setattr(ssl, "create_default_context", strict_context)
+        with pytest.raises(FAULTS, match="certificate verify failed"):
+            server.call("PING")
+        assert run(client_of(server).ping())

@@ -1,10 +1,12 @@
 import asyncio
+import re
+from pathlib import Path
 
 import pytest
 
 from adbandit.errors import UserError
-from adbandit.store.durability import inspect_redis
-from tests.servers import RedisServer, free_port
+from adbandit.store.durability import RIGHTS, inspect_redis, require_fit_to_serve
+from tests.servers import RedisServer, free_port, wait_until
 from tests.topologies import ClusterSetup, SentinelSetup, make_certificate
 
 EVICTING = ["maxmemory 100mb", "maxmemory-policy volatile-lru"]
@@ -26,7 +28,9 @@ def inspect(url):
         (["appendonly no"], ["keeps nothing on disk"]),
         (["appendonly no", "save 60 1"], ["since its last snapshot"]),
         ([*EVICTING, "appendonly no", 'rename-command CONFIG ""'], ["evicts", "no append-only"]),
-        (["appendonly no", 'rename-command INFO ""'], []),
+        (["appendonly no", 'rename-command INFO ""'], ["does not allow INFO"]),
+        (['rename-command CONFIG ""'], ["appendfsync was not checked"]),
+        (["user default on nopass ~* +@all -@dangerous"], ["were not checked"]),
     ],
 )
 def test_a_redis_that_can_lose_counts_is_reported(config, expected, tmp_path):
@@ -81,3 +85,42 @@ def test_every_shard_is_asked_and_needs_the_cluster_form_of_url(tmp_path):
         assert "allkeys-lru" in warning
         with pytest.raises(UserError, match=r"use redis\+cluster"):
             inspect(setup.primary.url)
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        (["maxmemory 100mb", "maxmemory-policy allkeys-lfu"], "maxmemory-policy noeviction"),
+        (["user default on nopass ~* +@all -time"], "may not run TIME;"),
+        (["user default on nopass ~* +@all -hincrby"], "may not run HINCRBY;"),
+        (["user default on nopass ~* +@all -@scripting"], "'eval' command"),
+        (["user default on nopass ~other:* +@all"], "key"),
+    ],
+)
+def test_a_redis_that_could_drop_a_cap_or_forbids_a_command_is_refused(config, cause, tmp_path):
+    with RedisServer(tmp_path, *config) as server, pytest.raises(UserError, match=cause):
+        asyncio.run(require_fit_to_serve(server.url, "default"))
+
+
+def test_the_documented_rights_are_enough(serve, tmp_path):
+    assert RIGHTS in (Path(__file__).parents[2] / "docs" / "redis.md").read_text()
+    with RedisServer(tmp_path / "redis", f"user ads on >hunter2 {RIGHTS}") as server:
+        service = serve(redis_url=server.url.replace("//", "//ads:hunter2@"))
+        service.book(cpc=1)
+        assert service.click(service.select()["token"]) == "counted"
+        assert service.run("backup", tmp_path / "backup").returncode == 0
+        assert service.run("restore", "--replace", tmp_path / "backup").returncode == 0
+        assert service.counts() == (1, 0, 1)
+        assert server.call("ACL", "LOG") == []
+        assert "WARNING" not in service.log.partition("Serving on")[0]
+
+
+def test_following_the_advice_on_appendonly_keeps_the_data(tmp_path):
+    with RedisServer(tmp_path, "appendonly no") as server:
+        server.call("SET", "clicks", 7)
+        [advice] = inspect(server.url)
+        for command in re.findall(r"CONFIG [\w ]+", advice):
+            server.call(*command.split())
+        wait_until(lambda: not server.call("INFO")["aof_rewrite_in_progress"])
+        server.restart()
+        assert (server.call("GET", "clicks"), inspect(server.url)) == ("7", [])

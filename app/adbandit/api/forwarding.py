@@ -13,6 +13,8 @@ HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:\d{1,5})?")
 WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
 LONGEST_ADDRESS = 64
 MAX_HOPS = 20
+PREFIX = "adbandit.prefix"
+"""The key in a scope of the path that the service is mounted under."""
 
 Headers = dict[bytes, bytes]
 
@@ -45,7 +47,7 @@ class Forwarding:
             host = _first(headers.get(b"x-forwarded-host", host))
             if _first(headers.get(b"x-forwarded-proto", b"")).lower() == b"https":
                 scheme = "https"
-        return f"{scheme}://{_host(host[:300]) or _own_address(scope)}"
+        return f"{scheme}://{_host(host[:300]) or _own_address(scope)}{scope.get(PREFIX, '')}"
 
     def _peer(self, scope: Scope) -> int | None:
         client = scope.get("client")

@@ -1,6 +1,7 @@
 """The `adbandit` entry point. Each command imports its libraries only when it runs."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -20,7 +21,6 @@ from adbandit.cli.study import study
 from adbandit.errors import UserError
 
 cli = typer.Typer(
-    help="An ad server that learns which ad earns the most clicks.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -32,6 +32,26 @@ for command in (backup, restore, rotate_secret, reconfigure):
 cli.command(rich_help_panel="Measure")(loadtest)
 cli.command(rich_help_panel="Measure", cls=ManyPolicies)(simulate)
 cli.command(rich_help_panel="Measure")(study)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"adbandit {version('adbandit')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """An ad server that learns which ad earns the most clicks."""
 
 
 def main() -> None:

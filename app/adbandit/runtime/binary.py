@@ -1,7 +1,10 @@
 """Finds a Redis server program, installing conda-forge's build where there is none."""
 
 import asyncio
+import os
+import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,9 +19,11 @@ BY_HAND = "`apt install redis-server`, `dnf install valkey` or `brew install red
 
 
 def find_server() -> Path:
-    """`redis-server` or `valkey-server` from PATH, else the copy in the user's cache."""
-    if found := shutil.which("redis-server") or shutil.which("valkey-server"):
-        return Path(found).absolute()
+    """`redis-server` or `valkey-server` from PATH if new enough, else the user's cached copy."""
+    for name in ("redis-server", "valkey-server"):
+        for directory in os.get_exec_path():
+            if (found := shutil.which(name, path=directory)) and not _is_too_old(found):
+                return Path(found).absolute()
     prefix = user_cache_path("adbandit") / "redis"
     program, complete = prefix / "bin" / "redis-server", prefix / "complete"
     try:
@@ -26,7 +31,7 @@ def find_server() -> Path:
         with FileLock(prefix.with_suffix(".lock")):
             if not (complete.exists() and program.exists()):
                 print(
-                    "No redis-server or valkey-server on PATH; "
+                    "No redis-server or valkey-server on PATH of version 7 or later; "
                     f"installing conda-forge's redis-server in {prefix}",
                     file=sys.stderr,
                 )
@@ -40,6 +45,14 @@ def find_server() -> Path:
             "or set ADBANDIT_REDIS_URL"
         ) from None
     return program
+
+
+def _is_too_old(program: str) -> bool:
+    try:
+        version = subprocess.run([program, "--version"], capture_output=True, timeout=30).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return False  # Starting it will name the cause.
+    return bool(re.search(rb"\bv=[1-6]\.", version))
 
 
 async def _install(prefix: Path) -> None:

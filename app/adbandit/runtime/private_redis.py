@@ -1,8 +1,8 @@
 """The Redis that adbandit runs for itself when `ADBANDIT_REDIS_URL` is unset.
 
 Two locks in `DATA_DIR/redis` keep it to one server. The command that runs the server holds
-`owner.lock`. The server inherits `server.lock`, which so stays locked for as long as anything can
-write to the files, whatever became of that command.
+`owner.lock`. The server inherits `server.lock`, so that one stays locked for as long as anything
+can write to the files, whatever became of the command.
 """
 
 import fcntl
@@ -19,9 +19,9 @@ from typing import IO
 from urllib.parse import quote
 
 from adbandit.errors import UserError
-from adbandit.runtime import journal
+from adbandit.runtime import aof
 from adbandit.runtime.binary import find_server
-from adbandit.runtime.scratch import scratch_directory
+from adbandit.runtime.temporary import scratch_directory
 from adbandit.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -35,13 +35,15 @@ CONFIGURATION = {
     "unixsocket": SOCKET,
     "unixsocketperm": "600",
     "appendonly": "yes",
-    "appendfsync": "no",  # See `journal.flush`.
+    "appendfsync": "no",  # See `aof.flush`.
     # Plain commands load in every Redis and Valkey; a snapshot only in its own version or later.
     "aof-use-rdb-preamble": "no",
     "save": "",
     "maxmemory-policy": "noeviction",
     "loglevel": "warning",
 }
+# With no replica, asking for one makes Redis refuse every write and still answer reads.
+READ_ONLY = "min-replicas-to-write"
 
 
 @contextmanager
@@ -97,10 +99,14 @@ class _Server:
         self._process: subprocess.Popen[bytes] | None = None
         self._launching = threading.Lock()
         self._stopping = threading.Event()
+        self._reserve = aof.Reserve(directory)
+        self._disk_is_full = False
         # Redis joins this shell's process group, out of the reach of Ctrl-C. The shell stops the
         # group when its input closes, which the kernel sees to if we are killed.
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", "read _; kill 0"], stdin=subprocess.PIPE, process_group=0
+            ["/bin/sh", "-c", 'read _; rm -f "$0"; kill 0', self._reserve.path],
+            stdin=subprocess.PIPE,
+            process_group=0,
         )
 
     def start(self) -> None:
@@ -110,7 +116,7 @@ class _Server:
                 raise UserError(f"the private Redis did not start: {self._last_words()}")
             time.sleep(0.01)
         threading.Thread(target=self._keep_alive, args=[process], daemon=True).start()
-        threading.Thread(target=self._keep_flushed, daemon=True).start()
+        threading.Thread(target=self._tend_disk, daemon=True).start()
 
     def stop(self) -> None:
         with self._launching:
@@ -142,21 +148,44 @@ class _Server:
                 except (OSError, UserError) as error:
                     log.error("Could not restart the private Redis: %s", error)
 
-    def _keep_flushed(self) -> None:
+    def _tend_disk(self) -> None:
         while not self._stopping.wait(FLUSH_SECONDS):
             try:
-                journal.flush(self._directory)
+                with self._launching:
+                    if not self._stopping.is_set():
+                        self._watch_free_space()
+                aof.flush(self._directory)
             except OSError as error:
                 log.error("Could not put the private Redis's files on the disk: %s", error)
 
+    def _watch_free_space(self) -> None:
+        """Redis takes writes only while there is a reserve for the last of them."""
+        failed = "aof_last_write_status:err" in _ask(self._socket_path, "INFO persistence")
+        full = failed or not self._reserve.hold()
+        if _ask(self._socket_path, f"CONFIG SET {READ_ONLY} {full:d}") == "+OK":
+            self._note_disk(full=full)
+
+    def _note_disk(self, *, full: bool) -> None:
+        if full:
+            self._reserve.release()
+            # Any command makes Redis try its unwritten bytes again, before others take the room.
+            _ask(self._socket_path, "PING")
+        if full and not self._disk_is_full:
+            log.error("The disk of %s is full; nothing counts until it has room", self._directory)
+        elif self._disk_is_full and not full:
+            log.info("The disk of %s has room again", self._directory)
+        self._disk_is_full = full
+
     def _launch(self) -> subprocess.Popen[bytes]:
-        options = [word for name, value in CONFIGURATION.items() for word in (f"--{name}", value)]
         with (
             (self._directory / "server.lock").open("a") as lock,
             (self._directory / "redis.log").open("a") as output,
         ):
             self._wait_for_earlier_server(lock)
-            journal.drop_torn_commit(self._directory)
+            aof.drop_torn_commit(self._directory)
+            self._note_disk(full=not self._reserve.hold())
+            settings = CONFIGURATION | {READ_ONLY: f"{self._disk_is_full:d}"}
+            options = [word for name, value in settings.items() for word in (f"--{name}", value)]
             self._process = subprocess.Popen(
                 [self._program, *options],
                 cwd=self._directory,
@@ -210,10 +239,10 @@ def _try_lock(file: IO[str]) -> bool:
 
 
 def _ask(socket_path: Path, command: str) -> str:
-    """The reply to a one-word command, or nothing if no server answers."""
+    """The reply to a plain command, or nothing if no server answers."""
     with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(2)
         connection.connect(str(socket_path))
         connection.sendall(f"{command}\r\n".encode())
-        return connection.recv(256).decode().strip()
+        return connection.recv(4096).decode().strip()
     return ""

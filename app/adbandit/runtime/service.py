@@ -8,17 +8,17 @@ import socket
 from contextlib import ExitStack
 
 from adbandit.errors import UserError
-from adbandit.runtime.logs import configure_logging
 from adbandit.runtime.private_redis import private_redis
-from adbandit.runtime.scratch import scratch_directory
-from adbandit.runtime.supervisor import Supervisor
+from adbandit.runtime.supervisor import Supervisor, configure_logging
+from adbandit.runtime.temporary import MEMORY, scratch_directory
 from adbandit.settings import Settings, admin_key, load_settings
 from adbandit.store.address import parse_address
-from adbandit.store.durability import inspect_redis
+from adbandit.store.durability import inspect_redis, require_fit_to_serve
 
 log = logging.getLogger(__name__)
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+RECHECK_SECONDS = 0.5
 
 
 def run_service(host: str, port: int, workers: int) -> None:
@@ -27,15 +27,16 @@ def run_service(host: str, port: int, workers: int) -> None:
     configure_logging()
     with ExitStack() as stack:
         # numpy and prometheus_client read these once, when they are imported.
-        metrics = stack.enter_context(scratch_directory())
+        metrics = stack.enter_context(scratch_directory(MEMORY))
         os.environ.update(OPENBLAS_NUM_THREADS="1", PROMETHEUS_MULTIPROC_DIR=str(metrics))
 
-        settings = _valid_settings()
+        settings = valid_settings()
         listener = stack.enter_context(_listen(host, port))
         admin_key(settings)
         url = settings.redis_url or stack.enter_context(private_redis(settings.data_dir))
         os.environ["ADBANDIT_REDIS_URL"] = url
-        asyncio.run(_check_redis(url))
+        settings_of_workers = load_settings()
+        checked = asyncio.run(check_redis(settings_of_workers))
 
         if not settings.redis_url:
             log.info("Keeping campaigns and counts in %s", settings.data_dir)
@@ -44,7 +45,9 @@ def run_service(host: str, port: int, workers: int) -> None:
         supervisor = stack.enter_context(Supervisor(listener, workers))
         origin = _origin(listener)
         log.info("Serving on %s; the dashboard is at %s/dashboard", origin, origin)
-        supervisor.keep_alive()
+        while True:
+            supervisor.attend(None if checked else RECHECK_SECONDS)
+            checked = checked or asyncio.run(check_redis(settings_of_workers))
 
 
 def _exit_on_signals() -> None:
@@ -63,7 +66,7 @@ def _exit_on_signals() -> None:
             signal.signal(number, stop)
 
 
-def _valid_settings() -> Settings:
+def valid_settings() -> Settings:
     from adbandit.policies import parse_policy
 
     settings = load_settings()
@@ -96,9 +99,15 @@ def _origin(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-async def _check_redis(url: str) -> None:
+async def check_redis(settings: Settings) -> bool:
+    """Log what could lose counts, and raise UserError for what would. False if Redis is away."""
     from adbandit.store.site import check_agreement
 
-    for warning in await inspect_redis(url):
+    assert settings.redis_url is not None
+    warnings = await inspect_redis(settings.redis_url)
+    if not await require_fit_to_serve(settings.redis_url, settings.namespace):
+        return False
+    for warning in warnings:
         log.warning("%s", warning)
-    await check_agreement(load_settings())
+    await check_agreement(settings)
+    return True

@@ -23,6 +23,22 @@ EXIT_SECONDS = 20
 """How long a worker gets for that and for writing what it has queued."""
 
 
+def configure_logging() -> None:
+    """One format for the supervisor and its workers, on standard error.
+
+    Libraries are heard only from warnings up: below that they log addresses and URLs.
+    """
+    logging.basicConfig(
+        level=logging.WARNING,
+        format="%(asctime)s %(levelname)-7s [%(process)d] %(message)s",
+        datefmt="%Y-%m-%d %H:%M:%S",
+    )
+    logging.getLogger("adbandit").setLevel(logging.INFO)
+    # Their warnings come once per bad request or failed command, so anyone could fill the log.
+    logging.getLogger("uvicorn").setLevel(logging.ERROR)
+    logging.getLogger("redis").setLevel(logging.CRITICAL)
+
+
 @dataclass
 class _Worker:
     process: subprocess.Popen[bytes]
@@ -44,15 +60,21 @@ class Supervisor:
             for _ in range(self._count):
                 self._start_worker()
             while not all(worker.serving for worker in self._workers):
-                self._attend()
+                self.attend()
         except BaseException:
             self.__exit__()
             raise
         return self
 
-    def keep_alive(self) -> None:
-        while True:
-            self._attend()
+    def attend(self, timeout: float | None = None) -> None:
+        """Wait until a worker starts or ends, and replace one that has ended."""
+        for key, _ in self._lifelines.select(timeout):
+            worker: _Worker = key.data
+            if worker.lifeline.recv(1):
+                worker.serving = True
+                log.info("Worker %d started", worker.process.pid)
+            else:
+                self._replace(worker)
 
     def __exit__(self, *_: object) -> None:
         self._listener.close()
@@ -72,7 +94,7 @@ class Supervisor:
         ours, theirs = socket.socketpair()
         with theirs:
             descriptors = [self._listener.fileno(), theirs.fileno()]
-            # -P keeps another package named `app` in the working directory from being imported.
+            # -P keeps the files of the working directory from being imported.
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "adbandit.runtime.worker", *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
@@ -81,15 +103,6 @@ class Supervisor:
         worker = _Worker(process, ours)
         self._workers.append(worker)
         self._lifelines.register(ours, selectors.EVENT_READ, worker)
-
-    def _attend(self) -> None:
-        for key, _ in self._lifelines.select():
-            worker: _Worker = key.data
-            if worker.lifeline.recv(1):
-                worker.serving = True
-                log.info("Worker %d started", worker.process.pid)
-            else:
-                self._replace(worker)
 
     def _replace(self, worker: _Worker) -> None:
         from prometheus_client.multiprocess import mark_process_dead

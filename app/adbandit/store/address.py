@@ -139,4 +139,10 @@ def _tls(options: dict[str, str]) -> dict[str, Any]:
             context.load_cert_chain(tls.get("ssl_certfile", ""), tls.get("ssl_keyfile"), "")
     except OSError as error:
         raise ValueError(f"cannot load ssl_certfile and ssl_keyfile: {error.strerror}") from None
-    return {**tls, "ssl": True, "ssl_check_hostname": check_hostname == "true"}
+    return {
+        **tls,
+        "ssl": True,
+        "ssl_check_hostname": check_hostname == "true",
+        # Python 3.13 turns this on, and it rejects an authority made by a plain `openssl req`.
+        "ssl_exclude_verify_flags": [ssl.VERIFY_X509_STRICT],
+    }

@@ -3,6 +3,8 @@
 A command is sent at most once, waits its turn for a connection and ends within `TIMEOUT`. It may be
 cancelled: its connection is then closed, so its reply never reaches another command. Pipelines are
 outside these guarantees; use a script.
+
+No other module leans on redis-py's internals.
 """
 
 import asyncio
@@ -18,7 +20,8 @@ from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.retry import Retry
 from redis.asyncio.sentinel import MasterNotFoundError, SentinelConnectionPool
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisClusterException, RedisError
+from redis.client import NEVER_DECODE
+from redis.exceptions import MasterDownError, ReadOnlyError, RedisClusterException, RedisError
 
 from adbandit.store.address import Address, parse_address
 
@@ -29,6 +32,9 @@ FAULTS = (RedisError, RedisClusterException, OSError)
 
 `OSError` includes the `TimeoutError` of `asyncio.timeout`.
 """
+
+AS_BYTES = {NEVER_DECODE: True}
+"""Options of `execute_command` that leave its reply undecoded."""
 
 TIMEOUT = 2.0
 CONNECTIONS = 32
@@ -119,19 +125,31 @@ class _SingleClient(_PooledClient):
         self._aside_is_free = True
 
     async def execute_command(self, *args: Any, **options: Any) -> Any:
-        if args[0] != "EVALSHA" or not self._aside_is_free:
-            return await super().execute_command(*args, **options)
-        self._aside_is_free = False
         try:
-            return await self._turns.run(self._run_script, args)
-        finally:
-            self._aside_is_free = True
+            if args[0] != "EVALSHA" or options or not self._aside_is_free:
+                return await super().execute_command(*args, **options)
+            self._aside_is_free = False
+            try:
+                return await self._turns.run(self._run_script, args)
+            finally:
+                self._aside_is_free = True
+        except (ReadOnlyError, MasterDownError):
+            await self._leave_demoted_primary()
+            raise
 
     async def aclose(self, close_connection_pool: bool | None = None) -> None:
         await self._aside.disconnect()
         await super().aclose(close_connection_pool)
 
+    async def _leave_demoted_primary(self) -> None:
+        """It keeps its connections, while the address may already lead to its successor."""
+        self._aside.mark_for_reconnect()
+        await self.connection_pool.update_active_connections_for_reconnect()  # type: ignore[no-untyped-call]
+        await self.connection_pool.disconnect(inuse_connections=False)
+
     async def _run_script(self, command: tuple[Any, ...]) -> Any:
+        if self._aside.should_reconnect():
+            await self._aside.disconnect()
         await self.connection_pool.ensure_connection(self._aside)
         await self._aside.send_packed_command(pack_command(command))
         return await self._aside.read_response()

@@ -1,13 +1,16 @@
-"""What a Redis says about itself that its user should hear at start."""
+"""Whether a Redis is fit to count in, and what its user should hear about it at start."""
 
 import re
 from contextlib import suppress
+from importlib.resources import files
 from typing import Any
 
 from redis.asyncio import RedisCluster
+from redis.exceptions import NoPermissionError, ResponseError
 
 from adbandit.errors import UserError
 from adbandit.store.connection import FAULTS, Client, connect
+from adbandit.store.keys import Keys
 
 # Sentinel and Cluster clients pass on only the text of the error that they met.
 WRONG_URLS = {
@@ -20,10 +23,26 @@ WRONG_URLS = {
     "Cluster mode is not enabled": "this Redis is not a cluster; leave out +cluster",
     "DB index is out of range": "this Redis has no database of that number",
 }
+RIGHTS = "~adbandit:* +@read +@write +@scripting +@connection +time +info +config|get"
+# `acl_check_cmd` wants a fitting number of arguments. Too few are never tried before enough.
+FIND_FORBIDDEN = """
+local forbidden, key = {}, KEYS[1]
+local arguments = {key, key, key, key, key, key, key, key}
+for _, command in ipairs(ARGV) do
+  for count = #arguments, 0, -1 do
+    local known, allowed = pcall(redis.acl_check_cmd, command, unpack(arguments, 1, count))
+    if known then
+      forbidden[#forbidden + 1] = not allowed and command or nil
+      break
+    end
+  end
+end
+return forbidden
+"""
 
 
 async def inspect_redis(url: str) -> list[str]:
-    """Warnings about lost counts; none if Redis is away or will not say.
+    """Warnings about lost counts; none if Redis is away.
 
     Raises `UserError` for what waiting cannot mend, such as a wrong password.
     """
@@ -38,17 +57,59 @@ async def inspect_redis(url: str) -> list[str]:
         return []
     finally:
         await client.aclose()
+    if not servers:
+        return [
+            "Redis does not allow INFO, so its version, its eviction policy and its append-only "
+            "file were not checked; allow +info, or see to them yourself"
+        ]
     for server in servers:
         _refuse_unusable(server, as_cluster=isinstance(client, RedisCluster))
     warnings = [warning for server in servers for warning in _warnings(server, save, fsync)]
     return list(dict.fromkeys(warnings))
 
 
+async def require_fit_to_serve(url: str, namespace: str) -> bool:
+    """Raise UserError if Redis could drop a cap, or forbids what we need. False if it is away."""
+    client = connect(url)
+    try:
+        for server in await _information(client):
+            if _eviction_policy(server).startswith("allkeys"):
+                raise UserError(
+                    f"Redis may evict any key when it is full ({_eviction_policy(server)}), "
+                    "campaigns and caps included; run CONFIG SET maxmemory-policy noeviction and "
+                    "CONFIG REWRITE, or give adbandit a Redis of its own"
+                )
+        await _require_rights(client, Keys(namespace).site)
+    except FAULTS:
+        return False
+    finally:
+        await client.aclose()
+    return True
+
+
+async def _require_rights(client: Client, key: str) -> None:
+    scripts = (path.read_text() for path in files("adbandit.store").joinpath("lua").iterdir())
+    called = {name for script in scripts for name in re.findall(r"redis\.call\('(\w+)'", script)}
+    try:
+        forbidden = await client.eval(FIND_FORBIDDEN, 1, key, *sorted(called))
+        problem = forbidden and f"its user may not run {', '.join(forbidden)}"
+    except NoPermissionError as refusal:
+        problem = str(refusal)
+    if problem:
+        raise UserError(f"ADBANDIT_REDIS_URL: {problem}; adbandit needs the ACL {RIGHTS}")
+
+
 async def _information(client: Client) -> list[dict[str, Any]]:
-    if not isinstance(client, RedisCluster):
-        return [await client.info()]
-    await client.initialize()
-    return [await client.info(target_nodes=node) for node in client.get_primaries()]
+    """What each primary says about itself; nothing where INFO is banned."""
+    try:
+        if not isinstance(client, RedisCluster):
+            return [await client.info()]
+        await client.initialize()
+        return [await client.info(target_nodes=node) for node in client.get_primaries()]
+    except ResponseError as refusal:
+        if isinstance(refusal, NoPermissionError) or "unknown command" in str(refusal):
+            return []
+        raise
 
 
 async def _setting(client: Client, name: str) -> str | None:
@@ -67,10 +128,14 @@ def _refuse_unusable(server: dict[str, Any], *, as_cluster: bool) -> None:
         raise UserError(f"Redis {version} is too old; use Redis 7.0 or later, or Valkey")
 
 
+def _eviction_policy(server: dict[str, Any]) -> str:
+    has_limit = server.get("maxmemory") != 0
+    return str(server.get("maxmemory_policy", "noeviction")) if has_limit else "noeviction"
+
+
 def _warnings(server: dict[str, Any], save: str | None, fsync: str | None) -> list[str]:
     warnings = []
-    policy = server.get("maxmemory_policy", "noeviction")
-    if policy != "noeviction" and server.get("maxmemory") != 0:
+    if (policy := _eviction_policy(server)) != "noeviction":
         warnings.append(
             f"Redis evicts keys when it is full ({policy}), which loses counts; "
             "set maxmemory-policy noeviction"
@@ -81,10 +146,15 @@ def _warnings(server: dict[str, Any], save: str | None, fsync: str | None) -> li
             if save == ""
             else "has no append-only file, so a crash loses all counts since its last snapshot"
         )
-        warnings.append(f"Redis {loss}; set appendonly yes and appendfsync always")
+        warnings.append(
+            f"Redis {loss}; while it runs, send it CONFIG SET appendonly yes appendfsync always, "
+            "then CONFIG REWRITE. Editing its file and restarting would empty it"
+        )
     elif fsync == "everysec":
         warnings.append(
-            "Redis can answer before it writes (appendfsync everysec), so a crash can lose its "
-            "last counts; set appendfsync always"
+            "Redis can answer before it writes (appendfsync everysec), so a crash that also ends "
+            "the workers can lose its last counts; run CONFIG SET appendfsync always"
         )
+    elif fsync is None:
+        warnings.append("Redis does not allow CONFIG GET, so appendfsync was not checked")
     return warnings
