@@ -82,7 +82,8 @@ def _baselines(redis_url: str) -> Iterator[Process]:
     port = free_port()
     options = (
         f"-m uvicorn --factory benchmarks.speed.baselines:create_app --port {port} "
-        "--log-level error --no-access-log --no-proxy-headers --no-server-header --timeout-keep-alive 65"
+        "--log-level error --no-access-log --no-proxy-headers --no-server-header "
+        "--timeout-keep-alive 65"
     )
     environment = os.environ | {"REDIS_URL": redis_url, "OPENBLAS_NUM_THREADS": "1"}
     with subprocess.Popen([sys.executable, *options.split()], env=environment) as process:
