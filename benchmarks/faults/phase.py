@@ -70,7 +70,7 @@ class Phase:
             click_delay=0.5,
             repeats=0.2,
             views=0.2,
-            patience=PATIENCE,
+            retry_for=PATIENCE,
             seed=seed,
         )
         async with connect([f"http://127.0.0.1:{s.port}" for s in servers], rig.key) as service:

@@ -12,14 +12,22 @@ class Ad(NamedTuple):
 
 
 class Audience:
-    """A slot's true click rates, which move on as its visits are counted.
+    """The true click rates of a slot, or of one segment of it, which change as visits pass.
 
     Each change is `(visit, ad, rate)`: from that visit on the ad has the rate, and `None`
-    withdraws it.
+    withdraws it. `weight` is its part of the visits; audiences without one take turns.
     """
 
-    def __init__(self, slot: str, changes: Iterable[tuple[int, Ad, float | None]]) -> None:
+    def __init__(
+        self,
+        slot: str,
+        changes: Iterable[tuple[int, Ad, float | None]],
+        segment: str | None = None,
+        weight: float | None = None,
+    ) -> None:
         self.slot = slot
+        self.query = f"slot={slot}&segment={segment}" if segment else f"slot={slot}"
+        self.weight = weight
         self.visits = 0
         self.live: dict[Ad, float] = {}
         self.best = self.mean = 0.0
@@ -33,9 +41,9 @@ class Audience:
 
     def admit(self) -> bool:
         """Count a visit, and say whether ads have come or gone since the one before."""
-        line_up_changed = self._catch_up()
+        ads_changed = self._catch_up()
         self.visits += 1
-        return line_up_changed
+        return ads_changed
 
     def _catch_up(self) -> bool:
         if not self._changes or self._changes[0][0] > self.visits:

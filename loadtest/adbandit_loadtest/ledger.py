@@ -1,15 +1,34 @@
 """The client's own record of what the service acknowledged, to hold its counts against."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from adbandit_loadtest.audience import Ad, Audience
-from adbandit_loadtest.latency import Latencies
 from adbandit_loadtest.service import Service
 
 MEASURES = ("impressions", "views", "clicks")
+BUCKET_RATIO = 1.01
+
+
+class Latencies:
+    """Percentiles in bounded memory, from a histogram whose buckets are 1% wide."""
+
+    def __init__(self) -> None:
+        self._buckets: Counter[int] = Counter()
+
+    def add(self, seconds: float) -> None:
+        self._buckets[round(math.log(max(seconds, 1e-6), BUCKET_RATIO))] += 1
+
+    def milliseconds(self, percentile: float) -> float | None:
+        left = self._buckets.total() * percentile / 100
+        for bucket in sorted(self._buckets):
+            left -= self._buckets[bucket]
+            if left <= 0:
+                return 1000 * BUCKET_RATIO**bucket
+        return None
 
 
 @dataclass
@@ -18,18 +37,18 @@ class Account:
 
     `acknowledged` is keyed by ad and measure. `in_doubt` counts, for each measure, the requests
     that the service may have counted without saying so. The last three fields are the clicks to
-    expect from the ads served, from even rotation and from the best ad, on the same visits.
+    expect on the same visits: from each campaign as served, from even rotation, from the best ad.
     """
 
     acknowledged: Counter[tuple[Ad, str]] = field(default_factory=Counter)
     in_doubt: Counter[str] = field(default_factory=Counter)
-    served: float = 0.0
+    served: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     even: float = 0.0
     best: float = 0.0
 
     def impression(self, ad: Ad, audience: Audience) -> None:
         self.acknowledged[ad, "impressions"] += 1
-        self.served += audience.rate(ad)
+        self.served[ad.campaign_id] += audience.rate(ad)
         self.even += audience.mean
         self.best += audience.best
 

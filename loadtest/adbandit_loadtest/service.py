@@ -1,16 +1,18 @@
 """A running service, as the load tester reaches it over HTTP."""
 
-import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any
 
-import aiohttp
+from pydantic_core import from_json, to_json
 
-PUBLIC_TIMEOUT = aiohttp.ClientTimeout(total=10)
-ADMIN_TIMEOUT = aiohttp.ClientTimeout(total=60)
+from adbandit_loadtest.connection import Origin
+
+PUBLIC_SECONDS, ADMIN_SECONDS = 10, 60
+HEADERS = "User-Agent: adbandit-loadtest\r\nContent-Type: application/json\r\n"
+SAVED_PER_CALL = 20
 
 
 class ServiceError(Exception):
@@ -33,53 +35,66 @@ class Answer:
 class Service:
     """Calls go to each of the instances in turn."""
 
-    def __init__(self, session: aiohttp.ClientSession, urls: list[str], key: str) -> None:
-        self._session = session
-        self._urls = cycle(url.rstrip("/") for url in urls)
-        self._authorization = {"Authorization": f"Bearer {key}"}
+    def __init__(self, origins: list[Origin], key: str) -> None:
+        self._origins = cycle(origins)
+        self._admin_headers = f"{HEADERS}Authorization: Bearer {key}\r\n"
 
-    async def select(self, slot: str) -> Answer:
-        return await self._call("GET", f"/select?slot={slot}", timeout=PUBLIC_TIMEOUT)
+    async def select(self, query: str) -> Answer:
+        return await self._call("GET", f"/select?{query}")
 
     async def feedback(self, token: str, event: str) -> Answer:
-        body = {"token": token, "event": event}
-        return await self._call("POST", "/feedback", json=body, timeout=PUBLIC_TIMEOUT)
+        return await self._call("POST", "/feedback", {"token": token, "event": event})
 
     async def admin(self, method: str, path: str, body: object = None) -> Any:
-        answer = await self._call(
-            method, f"/admin{path}", json=body, headers=self._authorization, timeout=ADMIN_TIMEOUT
-        )
+        """Bytes are sent as they are, and any other body as JSON."""
+        answer = await self._call(method, f"/admin{path}", body, self._admin_headers, ADMIN_SECONDS)
         if answer.status is None or answer.status >= 300:
             raise ServiceError(f"{method} /admin{path}: {answer.problem}")
         return answer.body
 
-    async def _call(self, method: str, path: str, **options: Any) -> Answer:
+    async def apply(
+        self, kind: str, by_id: Mapping[str, Any], saved: dict[str, Any] | None = None
+    ) -> None:
+        """Save any number of `slots` or `campaigns`, noting in `saved` those that got through."""
+        entries = iter(by_id.items())
+        while batch := dict(islice(entries, SAVED_PER_CALL)):
+            await self.admin("POST", "/apply", {kind: batch})
+            if saved is not None:
+                saved.update(batch)
+
+    async def archive(self, campaigns: Mapping[str, Any]) -> None:
+        archived = {id_: campaign | {"status": "archived"} for id_, campaign in campaigns.items()}
+        await self.apply("campaigns", archived)
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        headers: str = HEADERS,
+        seconds: float = PUBLIC_SECONDS,
+    ) -> Answer:
+        if not isinstance(body, bytes):
+            body = b"" if body is None else to_json(body)
         try:
-            async with self._session.request(method, next(self._urls) + path, **options) as reply:
-                content = await reply.read()
+            status, content = await next(self._origins).request(
+                method, path, headers, body, seconds
+            )
         except TimeoutError:
             return Answer(None, {"detail": "in time"})
-        except aiohttp.ClientError:
+        except OSError:
             return Answer(None, {"detail": "(the connection failed)"})
-        is_json = content and reply.content_type == "application/json"
-        return Answer(reply.status, json.loads(content) if is_json else None)
+        try:
+            return Answer(status, from_json(content))
+        except ValueError:
+            return Answer(status, None)
 
 
 @asynccontextmanager
 async def connect(urls: list[str], key: str) -> AsyncIterator[Service]:
-    # The visitors bound their own concurrency; a second queue here would hide in the latencies.
-    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
-    async with aiohttp.ClientSession(
-        connector=connector, cookie_jar=aiohttp.DummyCookieJar(), middlewares=[_send_once]
-    ) as session:
-        yield Service(session, urls, key)
-
-
-async def _send_once(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    """After these two errors aiohttp would repeat a GET, and the ledger would never know."""
+    origins = [Origin(url) for url in urls]
     try:
-        return await send(request)
-    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-        raise aiohttp.ClientConnectionError from error
+        yield Service(origins, key)
+    finally:
+        for origin in origins:
+            origin.close()

@@ -2,9 +2,9 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, cycle, islice
 from random import Random
 from time import perf_counter
 
@@ -13,6 +13,7 @@ from adbandit_loadtest.ledger import Account, Ledger
 from adbandit_loadtest.service import Service
 
 RETRY_SECONDS = 0.25
+LONGEST_SLEEP = 0.25
 
 
 @dataclass(frozen=True)
@@ -26,40 +27,41 @@ class Traffic:
     click_delay: float = 0.0  # The mean of an exponential wait, in seconds.
     repeats: float = 0.0  # The share of events that are sent twice.
     views: float = 0.0  # The share of impressions that are reported as seen.
-    patience: float = 5.0  # Seconds for which unanswered feedback is sent again.
+    retry_for: float = 5.0  # Seconds for which unanswered feedback is sent again.
     seed: int = 0
 
 
 class Visitors:
-    """Visits go to the slots in turn. `on_line_up` is awaited when a slot's ads come or go."""
+    """`on_change` is awaited when an audience's ads come or go."""
 
     def __init__(
         self,
         service: Service,
         audiences: Sequence[Audience],
         traffic: Traffic,
-        on_line_up: Callable[[Audience], Awaitable[None]] | None = None,
+        on_change: Callable[[Service, Audience], Awaitable[None]] | None = None,
+        ledger: Ledger | None = None,
     ) -> None:
-        self.ledger = Ledger()
+        self.ledger = ledger or Ledger()
         self._service = service
-        self._audiences = audiences
         self._traffic = traffic
-        self._on_line_up = on_line_up
-        self._visits = iter(range(traffic.requests))
+        self._on_change = on_change
         self._random = Random(traffic.seed)
-        self._over = asyncio.Event()
+        self._visits = enumerate(islice(_arrivals(audiences, self._random), traffic.requests))
+        self._over = False
         self._late_senders = asyncio.Semaphore(traffic.concurrency)
         self._late = asyncio.TaskGroup()
         self._started = math.inf
+        self._sent = 0
 
     @property
     def progress(self) -> float:
         elapsed = (perf_counter() - self._started) / self._traffic.seconds
-        return min(1.0, max(elapsed, self.ledger.selects / self._traffic.requests))
+        return min(1.0, max(elapsed, self._sent / self._traffic.requests))
 
     def stop(self) -> None:
-        """Send no more visitors. Clicks that are still waiting go out at once."""
-        self._over.set()
+        """Send no more visitors. Clicks that are still waiting go out now."""
+        self._over = True
 
     async def run(self) -> Ledger:
         self._started = perf_counter()
@@ -70,26 +72,26 @@ class Visitors:
                     connections.create_task(self._keep_visiting())
             timer.cancel()
             self.stop()
-        self.ledger.seconds = perf_counter() - self._started
+        self.ledger.seconds += perf_counter() - self._started
         return self.ledger
 
     async def _keep_visiting(self) -> None:
-        for number in self._visits:
+        for number, audience in self._visits:
             # Timing from the schedule charges a slow service for the visitors it kept waiting.
             due = self._started + number / self._traffic.rate if self._traffic.rate else math.inf
             if self._traffic.rate:
                 await self._wait(due - perf_counter())
-            if self._over.is_set():
+            if self._over:
                 return
-            audience = self._audiences[number % len(self._audiences)]
-            if audience.admit() and self._on_line_up:
-                await self._on_line_up(audience)
+            self._sent += 1
+            if audience.admit() and self._on_change:
+                await self._on_change(self._service, audience)
             await self._visit(audience, due)
 
     async def _visit(self, audience: Audience, due: float) -> None:
         ledger, account = self.ledger, self.ledger.accounts[audience.slot]
         since = min(due, perf_counter())
-        answer = await self._service.select(audience.slot)
+        answer = await self._service.select(audience.query)
         ledger.latencies.add(perf_counter() - since)
         ledger.selects += 1
         if answer.status == 204:
@@ -136,7 +138,7 @@ class Visitors:
     async def _send(self, token: str, event: str) -> tuple[str | None, bool]:
         """The service's verdict, if it gave one, and whether an attempt's fate is unknown."""
         doubtful = False
-        give_up = perf_counter() + self._traffic.patience
+        give_up = perf_counter() + self._traffic.retry_for
         while True:
             answer = await self._service.feedback(token, event)
             self.ledger.feedbacks += 1
@@ -146,21 +148,30 @@ class Visitors:
             if _is_refusal(answer.status):
                 return None, doubtful
             doubtful = True
-            # Past the end of the run, all the waiting clicks share one spell of patience.
+            # Past the end of the run, all the waiting clicks share one period of retries.
             if perf_counter() > min(give_up, self._last_call):
                 return None, doubtful
             await asyncio.sleep(RETRY_SECONDS)
 
     @property
     def _last_call(self) -> float:
-        return self._started + self._traffic.seconds + self._traffic.patience
+        return self._started + self._traffic.seconds + self._traffic.retry_for
 
     async def _wait(self, seconds: float) -> None:
         """Sleep, but not past the end of the run."""
-        if seconds > 0:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self._over.wait()
+        until = perf_counter() + seconds
+        while seconds > 0 and not self._over:
+            # The loop's timers count whole milliseconds.
+            await asyncio.sleep(min(max(seconds, 0.001), LONGEST_SLEEP))
+            seconds = until - perf_counter()
+
+
+def _arrivals(audiences: Sequence[Audience], random: Random) -> Iterator[Audience]:
+    if audiences[0].weight is None:
+        yield from cycle(audiences)
+    weights = list(accumulate(audience.weight or 0 for audience in audiences))
+    while True:
+        yield from random.choices(audiences, cum_weights=weights, k=1000)
 
 
 def _is_refusal(status: int | None) -> bool:

@@ -1,6 +1,9 @@
 import json
 import signal
+from datetime import datetime
 from subprocess import PIPE
+
+import pytest
 
 from tests.cli.commands import running
 from tests.servers import wait_until
@@ -54,3 +57,52 @@ def test_a_count_that_differs_fails_the_run_and_ctrl_c_still_archives(site):
     assert "1 more impressions were counted than acknowledged" in " ".join(output.split())
     assert error == "adbandit: the service's counts differ from the visitors' own\n"
     assert [each["status"] for each in own_campaigns(site)] == ["archived"]
+
+
+def sold_site(**terms):
+    """One deal in the second half of the run, over a house ad."""
+    deal = {"cpm": 10, "max_impressions": 1000, "pacing": "even", "starts": 14, "ends": 28}
+    world = {
+        "requests": 20_000,
+        "days": 28,
+        "traffic": {"top": {"news": 0.75, "sport": 0.25}},
+        "campaigns": {
+            "deal": {"ads": ["a"], "slots": ["top"], **deal, **terms},
+            "house": {"ads": ["a", "b"], "slots": ["top"], "priority": -1},
+        },
+        "rates": {
+            "deal/a": {"top": {"news": 0.5, "sport": 0.5}},
+            "house/a": {"top": {"news": 0, "sport": 1}},
+            "house/b": {"top": {"news": 0, "sport": 0}},
+        },
+    }
+    return json.dumps(world) + "\n"
+
+
+def test_whole_sites_are_scaled_squeezed_and_billed_exactly(run, site, saved):
+    sites = saved(sold_site() + sold_site(cpm=20) + sold_site())
+    options = "--slots", 2, "--requests", 200, "--seconds", 2, "--json"
+    result = run("loadtest", "--sites", sites, *options)
+    outcome = json.loads(result.stdout)
+    assert (result.returncode, outcome["mismatches"], outcome["errors"]) == (0, [], {})
+    for world, price in zip(outcome["worlds"], (0.01, 0.02), strict=True):
+        shown = world["deal"]["impressions"]
+        assert shown <= 10
+        assert world["deal"] == pytest.approx(
+            {"impressions": shown, "expected_clicks": shown / 2, "spend": shown * price}
+        )
+    counted = sum(own["impressions"] for world in outcome["worlds"] for own in world.values())
+    assert counted == outcome["impressions"] == site.get("report")["total"]["impressions"]
+    news, sport = site.get("report", by="segment")["rows"][:2]
+    assert {news["segment"][-4:], sport["segment"][-4:]} <= {"news", "port"}
+    deal = next(each for each in own_campaigns(site) if each["id"].endswith("deal"))
+    flight = datetime.fromisoformat(deal["ends"]) - datetime.fromisoformat(deal["starts"])
+    assert (deal["max_impressions"], flight.total_seconds()) == (10, pytest.approx(1, abs=1e-3))
+    assert [each["status"] for each in own_campaigns(site)] == ["archived"] * 4
+
+
+def test_a_site_that_was_not_sent_whole_is_not_compared(run, saved):
+    world = sold_site().replace("20000", "2000000000")
+    result = run("loadtest", "--sites", saved(world), "--seconds", 0.1, "--concurrency", 1)
+    assert "of 2,000,000,000 requests were sent" in result.stderr
+    assert ("Captured" in result.stdout, "match exactly" in result.stdout) == (False, True)

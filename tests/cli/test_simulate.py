@@ -76,3 +76,16 @@ def test_help_loads_no_heavy_library():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "scipy", "fastapi", "matplotlib", "plotly", "redis"}
+
+
+def test_without_matplotlib_the_tables_still_come(tmp_path, saved, monkeypatch):
+    (tmp_path / "matplotlib.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    study = adbandit("study", "--out", tmp_path, "--steps", 10, "--sweep-runs", 1, "--runs", 1)
+    counts = saved("Ad,Impressions,Clicks\nSpring,30,6\nAutumn,20,1\n")
+    plotted = adbandit("simulate", "--counts", counts, "--plot", tmp_path / "plot.png")
+    for done, status in ((study, 0), (plotted, 1)):
+        assert (done.returncode, done.stderr.count("\n")) == (status, 1)
+        assert "thompson" in done.stdout
+        assert "adbandit[lab]" in done.stderr
+    assert {"policies.csv", "steps.csv"} < {path.name for path in tmp_path.iterdir()}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from adbandit.cli.columns import (
+from adbandit.cli.options import (
     AdColumn,
     CampaignColumn,
     ClicksColumn,

@@ -1,6 +1,7 @@
-"""Checks and forms that the options of several commands share."""
+"""Options that several commands share."""
 
 import math
+from typing import Annotated, Any
 
 import typer
 
@@ -9,3 +10,17 @@ def finite(value: float | None) -> float | None:
     if value is not None and not math.isfinite(value):
         raise typer.BadParameter("must be a finite number")
     return value
+
+
+def _heading(of: str) -> Any:
+    return typer.Option(
+        metavar="HEADING", help=f"The column with {of}.", rich_help_panel="Counts file columns"
+    )
+
+
+# The columns of a counts file, in the order that `Columns` takes them.
+AdColumn = Annotated[str | None, _heading("the ad's name")]
+ImpressionsColumn = Annotated[str | None, _heading("impressions")]
+ClicksColumn = Annotated[str | None, _heading("clicks")]
+SlotColumn = Annotated[str | None, _heading("the slot")]
+CampaignColumn = Annotated[str | None, _heading("the campaign")]

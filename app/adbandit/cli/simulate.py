@@ -7,14 +7,14 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from adbandit.cli.columns import (
+from adbandit.cli.options import (
     AdColumn,
     CampaignColumn,
     ClicksColumn,
     ImpressionsColumn,
     SlotColumn,
+    finite,
 )
-from adbandit.cli.options import finite
 from adbandit.errors import UserError
 
 POLICIES = ["thompson", "classic-thompson", "random"]

@@ -15,6 +15,8 @@ def study(
 ) -> None:
     """Sweep the policies' parameters on ten ads, then compare all the policies."""
     from adbandit.cli.comparison import print_comparison, progress_bar
+    from adbandit.cli.terminal import warn
+    from adbandit.evaluation.plots import NoPlotting
     from adbandit.evaluation.results import write_results
     from adbandit.evaluation.study import run_study
 
@@ -24,5 +26,10 @@ def study(
     ranked = sorted(result.outcomes.items(), key=lambda item: item[1].final_regret.mean())
     print_comparison(dict(ranked))
     print("Best swept values:", ", ".join(str(sweep.best) for sweep in result.sweeps))
-    write_results(result, out)
-    print(f"Tables and figures are in {out}")
+    try:
+        write_results(result, out)
+    except NoPlotting as error:
+        print(f"Tables are in {out}")
+        warn(str(error))
+    else:
+        print(f"Tables and figures are in {out}")

@@ -16,6 +16,10 @@ def printable(text: str) -> str:
     return CONTROLS.sub(" ", text).encode(encoding, "replace").decode(encoding)
 
 
+def warn(message: str) -> None:
+    print(f"adbandit: {printable(message)}", file=sys.stderr)
+
+
 def print_table(
     labels: Sequence[str],
     figures: Sequence[str],

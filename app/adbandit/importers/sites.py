@@ -19,6 +19,10 @@ MAX_DAYS = 3660
 MAX_REQUESTS = 10**10
 # Parts that were rounded to two places still pass; percentages and a forgotten slot do not.
 ROUNDING = 0.02
+DECIMALS_OF_LIMITS = dict.fromkeys(("max_impressions", "max_daily_impressions", "max_clicks")) | {
+    "budget": 6,
+    "fee": 6,
+}
 
 Part = Annotated[float, Field(ge=0, le=1, strict=True)]
 Day = Annotated[float, Field(ge=0, le=MAX_DAYS, strict=True)]
@@ -44,6 +48,14 @@ class Deal(Model):
         }
         ads = [{"id": ad, "title": ad, "url": f"https://example.com/{ad}"} for ad in self.ads]
         return Campaign.model_validate({**(self.model_extra or {}), **flight, "ads": ads})
+
+    def scaled(self, factor: float) -> Self:
+        limits = {
+            name: round(value * factor, DECIMALS_OF_LIMITS[name])
+            for name, value in (self.model_extra or {}).items()
+            if name in DECIMALS_OF_LIMITS and value is not None
+        }
+        return self.model_copy(update=limits)
 
 
 class SiteWorld(Model):
@@ -75,6 +87,12 @@ class SiteWorld(Model):
         """A campaign's start and end, in days."""
         deal = self.campaigns[campaign_id]
         return deal.starts or 0.0, self.days if deal.ends is None else deal.ends
+
+    def scaled(self, requests: int) -> Self:
+        """The same site with another number of requests, and its limits in proportion."""
+        factor = requests / self.requests
+        deals = {name: deal.scaled(factor) for name, deal in self.campaigns.items()}
+        return self.model_copy(update={"requests": requests, "campaigns": deals})
 
     def _total_traffic(self) -> float:
         return sum(sum(parts.values()) for parts in self.traffic.values())

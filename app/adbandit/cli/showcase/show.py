@@ -1,8 +1,8 @@
 """The demo from start to finish."""
 
 import asyncio
-import secrets
 import signal
+import socket
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -12,11 +12,12 @@ from rich.live import Live
 
 from adbandit.cli.showcase import samples
 from adbandit.cli.showcase.screen import capping, earnings, learning_table, links
-from adbandit.cli.showcase.server import throwaway_service
 from adbandit.errors import UserError
+from adbandit.runtime.throwaway import throwaway_service
 from adbandit_loadtest.service import Service, ServiceError, connect
 from adbandit_loadtest.visitors import Traffic, Visitors
 
+USUAL_PORT = 8000
 RUSH = Traffic(requests=8_000, seconds=120, rate=800, click_delay=0.1, repeats=0.1, views=0.6)
 TRICKLE = replace(RUSH, requests=10**9, seconds=10**8, rate=10, concurrency=2, seed=1)
 
@@ -36,10 +37,11 @@ async def run_demo(port: int | None) -> None:
 
 
 async def _show(console: Console, port: int | None) -> None:
-    key = secrets.token_hex(8)
     console.print("Starting a throwaway service and its Redis (installed first if you have none).")
-    async with throwaway_service(key, port) as server:
-        url = await server.url()
+    with throwaway_service(_usual_port() if port is None else port, demo=True) as server:
+        while not server.is_serving():  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        url, key = server.url, server.key
         async with connect([url], key) as service:
             await service.admin("POST", "/apply", samples.catalog(url))
             console.print("Simulated visitors click at rates that the service has to discover.\n")
@@ -53,9 +55,18 @@ async def _show(console: Console, port: int | None) -> None:
             console.print("A few visitors keep coming. Ctrl-C stops the demo and deletes its data.")
             trickle = asyncio.create_task(Visitors(service, samples.audiences(), TRICKLE).run())
             try:
-                await server.watch()
+                while server.is_serving():  # noqa: ASYNC110
+                    await asyncio.sleep(0.5)
             finally:
                 trickle.cancel()
+
+
+def _usual_port() -> int:
+    try:
+        with socket.create_server(("127.0.0.1", USUAL_PORT)):
+            return USUAL_PORT
+    except OSError:
+        return 0
 
 
 async def _rush(console: Console, service: Service) -> None:
