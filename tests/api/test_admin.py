@@ -10,7 +10,7 @@ ADS = [ad("a")]
 def test_every_admin_call_needs_the_key(site):
     paths = site.http.get("/openapi.json").json()["paths"]
     calls = [
-        (method, path.format(campaign_id="acme", slot_id="default"))
+        (method, path.format(campaign_id="acme", slot_id="default", name="a.png"))
         for path, methods in paths.items()
         if path.startswith(("/admin", "/metrics"))
         for method in methods
@@ -31,7 +31,9 @@ def test_a_campaign_reads_back_with_its_defaults_and_can_be_put_back(site):
         "name": None,
         "slots": ["default"],
         "status": "active",
-        "ads": [ad("a", body=None, image_url=None, size=None, slots=None, status="active")],
+        "ads": [
+            ad("a", body=None, image_url=None, size=None, slots=None, status="active", data=None)
+        ],
         "priority": 0,
         "share": None,
         "cpc": 0.4,
@@ -78,6 +80,24 @@ def test_a_campaign_reads_back_with_its_defaults_and_can_be_put_back(site):
         ({"starts": "2026-03-01T09:00"}, "starts"),
         ({"starts": "2026-03-02", "ends": "2026-03-01"}, "ends"),
         ({"share": 1.5}, "share"),
+        ({"cpm": 1, "vcpm": 1}, "vcpm"),
+        ({"vcpm": 0.0001}, "vcpm"),
+        ({"max_per_page": 0}, "max_per_page"),
+        ({"ads": [ad("a", url="mailto:nobody")]}, "ads.0.url"),
+        ({"ads": [ad("a", url="tel:call-me")]}, "ads.0.url"),
+        ({"ads": [ad("a", url="https://a.example:99999/")]}, "ads.0.url"),
+        ({"ads": [ad("a", image_url="mailto:a@b.example")]}, "ads.0.image_url"),
+        ({"ads": [ad("a", image_url="/images/../admin")]}, "ads.0.image_url"),
+        ({"ads": [ad("a", image_url=f"/images/{'0' * 32}.png")]}, "ads.0.image_url"),
+        ({"ads": [ad("a", size="728x90")]}, "ads.0.image_url"),
+        ({"ads": [ad("a", size="wide", image_url="https://a.example/a.png")]}, "ads.0.size"),
+        ({"ads": [ad("a"), ad("b", slots=["elsewhere"])]}, "ads.1.slots"),
+        ({"ads": [ad("a", slots=[])]}, "ads.0.slots"),
+        ({"ads": [ad("a", status="archived")]}, "ads.0.status"),
+        ({"ads": [ad("a", data="é" * 1024)]}, "ads.0.data"),
+        ({"ads": [ad("a", data={"price": float("inf")})]}, "ads.0.data"),
+        ({"ads": [ad("a", data=["\ud800"])]}, "ads.0.data"),
+        ({"ads": [ad("a", data=json.loads("[" * 300 + "]" * 300))]}, "ads.0.data"),
     ],
 )
 def test_a_bad_campaign_names_the_field_and_changes_nothing(site, fields, field):
@@ -87,6 +107,38 @@ def test_a_bad_campaign_names_the_field_and_changes_nothing(site, fields, field)
     assert response.json()["detail"].startswith(f"{field}: ")
     assert response.json()["problems"][0]["field"] == field
     assert site.get("campaigns") == [saved]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"cpc": "0.40"}, 'must be a number without quotes, not "0.40"'),
+        ({"share": 1.2}, "must be from 0% to 100%"),
+        ({"share": 0.6}, "acme, other would reserve 120% of slot default at one time"),
+        ({"slots": ["side bar"]}, "use up to 64 letters (a-z), digits"),
+        ({"cpc": 2e6}, "must be 1,000,000 or less"),
+        ({"max_impressions": 1.5}, "must be a whole number"),
+        ({"ads": [ad("a", title="")]}, "must not be empty"),
+        ({"starts": "2999-03-02", "ends": "2999-03-01"}, "must be after `starts`"),
+    ],
+)
+def test_a_problem_is_in_the_words_and_units_of_a_form(site, fields, cause):
+    site.book("other", share=0.6)
+    response = site.admin.put("/admin/campaigns/acme", json={"ads": ADS} | fields)
+    assert response.json()["problems"][0]["cause"].startswith(cause)
+
+
+def test_a_message_with_a_colon_is_not_taken_for_a_field(site):
+    response = site.admin.put("/admin/slots/top", json={"policy": "ucb:c=-1"})
+    assert [problem["field"] for problem in response.json()["problems"]] == ["policy"]
+
+
+def test_an_outage_is_told_without_error_numbers(open_site, own_redis):
+    site = open_site(redis_url=own_redis.url)
+    own_redis.kill()
+    response = site.admin.get("/admin/campaigns")
+    assert response.status_code == 503
+    assert not any(letter.isdigit() for letter in response.json()["detail"])
 
 
 @pytest.mark.parametrize(

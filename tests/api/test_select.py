@@ -20,6 +20,8 @@ def test_an_answer_holds_the_ad_and_is_counted_before_it_is_sent(site):
         "title": "Title spring",
         "body": "Half price",
         "image_url": None,
+        "size": None,
+        "data": None,
         "url": "https://shop.example/spring",
         "click_url": f"{site.url}/click/{token}",
         "token": token,

@@ -41,6 +41,25 @@ def test_a_session_holds_on_every_worker_until_it_expires(site, open_site, clock
         assert status(other, refused) == 401
 
 
+def test_signing_out_ends_that_session_on_every_worker_and_no_other(site, open_site):
+    other = open_site()
+    colleague = sign_in(other).cookies["adbandit_session"]
+    session = sign_in(site).cookies["adbandit_session"]
+    assert site.http.get("/admin/session").status_code == 204
+
+    for _ in range(2):
+        assert site.http.delete("/admin/session", headers={"origin": site.url}).status_code == 204
+
+    assert [status(site, session), status(other, session)] == [401, 401]
+    assert site.http.get("/admin/session").status_code == 401
+    assert status(site, colleague) == 200
+
+
+def test_signing_in_again_ends_the_session_that_the_browser_drops(site):
+    first, second = (sign_in(site).cookies["adbandit_session"] for _ in range(2))
+    assert [status(site, first), status(site, second)] == [401, 200]
+
+
 @pytest.mark.parametrize("changed", [{"admin_key": "new-key"}, {"namespace": "another-site"}])
 def test_a_session_belongs_to_one_key_and_one_site(site, open_site, changed):
     assert status(open_site(**changed), sign_in(site).cookies["adbandit_session"]) == 401
@@ -60,7 +79,7 @@ def test_a_write_from_anywhere_but_the_dashboard_is_refused(site, headers):
     sign_in(site)
     answers = [
         site.http.put("/admin/campaigns/acme", json=CAMPAIGN, headers=headers),
-        site.http.post("/admin/dashboard/campaigns/acme", json=CAMPAIGN, headers=headers),
+        site.http.post("/admin/apply", json={"campaigns": {"a": CAMPAIGN}}, headers=headers),
         site.http.post("/admin/session", json={"key": KEY}, headers=headers),
         site.http.delete("/admin/session", headers=headers),
     ]

@@ -8,9 +8,9 @@ from random import Random
 from fastapi import FastAPI
 from starlette.types import Receive, Scope, Send
 
-from adbandit.api import explorer, health, web
-from adbandit.api.admin import apply, campaigns, reports, sessions, slots
-from adbandit.api.bodies import MAX_ADMIN_BYTES, bounded
+from adbandit.access.sessions import Sessions
+from adbandit.api import explorer, health, images, web
+from adbandit.api.admin import access, apply, campaigns, reports, slots
 from adbandit.api.dashboard import charts, edits, setup
 from adbandit.api.errors import KNOWN_FAULTS, answer_fault
 from adbandit.api.forwarding import Forwarding
@@ -18,6 +18,7 @@ from adbandit.api.public.router import answer
 from adbandit.api.public.routes import router as public
 from adbandit.server import AdServer
 from adbandit.settings import Settings, admin_key, load_settings
+from adbandit.store.images import ImageCache
 
 
 class Application(FastAPI):
@@ -29,6 +30,7 @@ class Application(FastAPI):
             version=package["version"],
             lifespan=lambda _: server.running(),
             exception_handlers=dict.fromkeys(KNOWN_FAULTS, answer_fault),
+            servers=[{"url": "."}],
             redirect_slashes=False,
             docs_url=None,
             redoc_url=None,
@@ -36,11 +38,14 @@ class Application(FastAPI):
         self.server = server
         self.forwarding = Forwarding(server.settings)
         self.admin_key = admin_key(server.settings)
+        self.sessions = Sessions(server.database, self.admin_key)
+        self.images = ImageCache(server.database, server.replica)
         self.include_router(public.declared)
-        for module in (campaigns, apply, slots, reports, health, explorer):
+        for module in (campaigns, apply, slots, images, reports, health, explorer):
             self.include_router(module.router)
+        self.include_router(images.private_router)
         self.include_router(health.private_router)
-        for module in (sessions, setup, charts, edits, web):
+        for module in (access, setup, charts, edits, web):
             self.include_router(module.router, include_in_schema=False)
         if server.settings.demo:
             self.include_router(web.demo_router)
@@ -50,7 +55,7 @@ class Application(FastAPI):
         if scope["type"] == "http" and (route := public.find(scope["path"])):
             await answer(route, self.server, self.forwarding, scope, receive, send)
         else:
-            await super().__call__(scope, bounded(receive, MAX_ADMIN_BYTES), send)
+            await super().__call__(scope, receive, send)
 
 
 def create_app(

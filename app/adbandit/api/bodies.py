@@ -1,39 +1,55 @@
-"""Bounds on request bodies. Starlette's own would answer in plain text, and name no limit."""
+"""Reading request bodies, within bounds that keep any of them from stalling a worker."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
-from starlette.types import Message, Receive
+from starlette.types import Receive
+
+from adbandit.errors import FieldError
 
 MAX_PUBLIC_BYTES = 16 * 1024
 MAX_ADMIN_BYTES = 8 * 1024 * 1024
+# Three bytes of JSON can become 70 in memory, and a list, object or named field up to 300.
+MAX_VALUES = 1_000_000
+STRUCTURE_WEIGHT = 3
+
+T = TypeVar("T")
+_checker = ThreadPoolExecutor(1, "bodies")
 
 
-async def read_public_body(receive: Receive) -> bytes:
-    body = b""
+async def read_body(receive: Receive, limit: int = MAX_PUBLIC_BYTES) -> bytes:
+    """Starlette's own bound would answer in plain text, and name no limit."""
+    chunks, size = [], 0
     while True:
         message = await receive()
         if message["type"] == "http.disconnect":
             raise HTTPException(400, "body: the connection closed before its end")
-        chunk: bytes = message.get("body", b"")
-        body += chunk
-        if len(body) > MAX_PUBLIC_BYTES:
-            raise _too_large(MAX_PUBLIC_BYTES)
-        if not message.get("more_body"):
-            return body
-
-
-def bounded(receive: Receive, limit: int) -> Receive:
-    size = 0
-
-    async def receive_within_limit() -> Message:
-        nonlocal size
-        message = await receive()
-        size += len(message.get("body", b""))
+        chunks.append(message.get("body", b""))
+        size += len(chunks[-1])
         if size > limit:
-            raise _too_large(limit)
-        return message
+            shown = f"{limit // 2**20} MB" if limit >= 2**20 else f"{limit // 2**10} KB"
+            raise HTTPException(413, f"body: at most {shown} ({limit:,} bytes)")
+        if not message.get("more_body"):
+            return b"".join(chunks)
 
-    return receive_within_limit
+
+async def check_in_thread(check: Callable[[bytes], T], body: bytes) -> T:
+    """Ads are served meanwhile. Bodies take turns, so their memory does not add up."""
+    return await asyncio.get_running_loop().run_in_executor(_checker, check, body)
 
 
-def _too_large(limit: int) -> HTTPException:
-    return HTTPException(413, f"body: at most {limit:,} bytes")
+def parse_json(body: bytes) -> Any:
+    """The values are counted by their punctuation, before any of them takes memory."""
+    structure = sum(body.count(mark) for mark in b"{[:")
+    if body.count(b",") + STRUCTURE_WEIGHT * structure > MAX_VALUES:
+        raise FieldError("body", "holds too many values; send it in several parts")
+    try:
+        return json.loads(body)
+    except json.JSONDecodeError as error:
+        raise FieldError("body", f"Invalid JSON: {error.msg} at character {error.pos}") from None
+    except (ValueError, RecursionError):
+        raise HTTPException(400, "body: it cannot be read as JSON in UTF-8") from None

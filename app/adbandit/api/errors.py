@@ -1,7 +1,6 @@
 """One shape for every error, and the status that each kind of fault gets."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, NotRequired
 
@@ -14,7 +13,7 @@ from typing_extensions import TypedDict
 from adbandit.counting.queue import Unavailable
 from adbandit.counting.quota import OverQuota
 from adbandit.counting.tokens import ForgedToken
-from adbandit.errors import UserError, describe
+from adbandit.errors import InvalidFields, Problem, UserError, problems_in
 from adbandit.store.database import RedisAway
 
 KNOWN_FAULTS = (
@@ -27,8 +26,6 @@ KNOWN_FAULTS = (
     Unavailable,
     RedisAway,
 )
-MAX_PROBLEMS = 100
-FIELD_AND_CAUSE = re.compile(r"([\w.-]+): (.*)", re.DOTALL)
 
 
 class FieldProblem(TypedDict):
@@ -37,7 +34,7 @@ class FieldProblem(TypedDict):
 
 
 class Error(TypedDict):
-    """`detail` is one line that names the field and the cause. A 422 also lists them apart."""
+    """`detail` is one line that names the field and the cause. A 422 also lists them for a form."""
 
     detail: str
     problems: NotRequired[list[FieldProblem]]
@@ -59,17 +56,19 @@ def failure_of(fault: Exception) -> Failure:
         case HTTPException():
             return Failure(fault.status_code, {"detail": fault.detail}, fault.headers or {})
         case RequestValidationError():
-            return _invalid(map(_without_source, fault.errors()))
+            return _invalid(problems_in(map(_without_source, fault.errors())))
         case ValidationError():
-            return _invalid(fault.errors(include_url=False, include_input=False))
+            return _invalid(problems_in(fault.errors(include_url=False)))
+        case InvalidFields():
+            return _invalid(fault.problems)
         case UserError():
-            return _invalid([{"loc": (), "msg": str(fault)}])
+            return Failure(422, {"detail": str(fault), "problems": []})
         case ForgedToken():
             return Failure(400, {"detail": "token: it is damaged, or was not issued here"})
         case OverQuota():
             return Failure(429, {"detail": str(fault)}, {"retry-after": str(fault.retry_after)})
         case RedisAway():
-            return Failure(503, {"detail": f"Redis is away: {fault}"}, {"retry-after": "1"})
+            return Failure(503, {"detail": _redis_away(fault)}, {"retry-after": "1"})
     return Failure(503, {"detail": str(fault)}, {"retry-after": "1"})
 
 
@@ -79,31 +78,30 @@ async def answer_fault(_: Request, fault: Exception) -> Response:
     return Response(failure.body, failure.status, headers, "application/json")
 
 
-def documented(meanings: Mapping[int, str]) -> dict[int | str, dict[str, Any]]:
+def documented(meanings: Mapping[int, str], or_page: bool = False) -> dict[int | str, Any]:
     """OpenAPI entries for a route's errors."""
-    return {status: {"model": Error, "description": text} for status, text in meanings.items()}
+    page: dict[str, Any] = {"content": {"text/html": {}}} if or_page else {}
+    return {code: {"model": Error, "description": text, **page} for code, text in meanings.items()}
 
 
-def _without_source(problem: Mapping[str, Any]) -> Mapping[str, Any]:
+def _without_source(error: Mapping[str, Any]) -> Mapping[str, Any]:
     """FastAPI starts each location with `body`, `query` or `path`, which adds nothing to a name."""
-    if problem["type"] == "json_invalid":
-        cause = f"{problem['ctx']['error']} at character {problem['loc'][-1]}"
-        return {"loc": ("body",), "msg": f"Invalid JSON: {cause}"}
-    return {**problem, "loc": problem["loc"][1:]}
+    return {**error, "loc": error["loc"][1:]}
 
 
-def _invalid(found: Iterable[Mapping[str, Any]]) -> Failure:
-    located = [_locate(problem) for problem in found]
-    problems: list[FieldProblem] = [
-        {"field": ".".join(map(str, problem["loc"])), "cause": problem["msg"]}
-        for problem in located[:MAX_PROBLEMS]
+def _invalid(found: Iterable[Problem]) -> Failure:
+    problems = [problem if problem.field else problem.within("body") for problem in found]
+    listed: list[FieldProblem] = [
+        {"field": field, "cause": in_form or cause} for field, cause, in_form in problems
     ]
-    return Failure(422, {"detail": describe(located), "problems": problems})
+    return Failure(422, {"detail": str(InvalidFields(problems)), "problems": listed})
 
 
-def _locate(problem: Mapping[str, Any]) -> dict[str, Any]:
-    """A rule over several fields starts its message with the one to mend."""
-    place, cause = problem["loc"], problem["msg"].removeprefix("Value error, ")
-    if named := FIELD_AND_CAUSE.fullmatch(cause):
-        place, cause = (*place, named[1]), named[2]
-    return {"loc": place or ("body",), "msg": cause}
+def _redis_away(fault: RedisAway) -> str:
+    """Redis's own words help when it refuses a command. A socket's error number does not."""
+    cause = fault.__cause__
+    while cause and not isinstance(cause, OSError):
+        cause = cause.__cause__ or cause.__context__
+    if cause:
+        return "Redis is away: the service cannot reach its database. Try again in a moment"
+    return f"Redis is away: {fault}"

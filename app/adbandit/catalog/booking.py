@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import Self
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.days import end_of, start_of
 from adbandit.catalog.money import to_micros
+
+
+class Baseline(NamedTuple):
+    """Where even pacing starts from: the booking, or the last edit of the flight or the goal."""
+
+    at: float
+    impressions: int = 0
+    spend: int = 0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,9 +33,17 @@ class Booking:
     max_impressions: float
     max_daily_impressions: float
     budget: float
+    baseline: Baseline
 
     @classmethod
-    def of(cls, campaign_id: str, campaign: Campaign, booked_at: float, zone: ZoneInfo) -> Self:
+    def of(
+        cls,
+        campaign_id: str,
+        campaign: Campaign,
+        booked_at: float,
+        zone: ZoneInfo,
+        baseline: Baseline | None = None,
+    ) -> Self:
         total, daily = campaign.max_impressions, campaign.max_daily_impressions
         return cls(
             id=campaign_id,
@@ -41,6 +57,7 @@ class Booking:
             max_impressions=inf if total is None else total,
             max_daily_impressions=inf if daily is None else daily,
             budget=inf if campaign.budget is None else to_micros(campaign.budget),
+            baseline=baseline or Baseline(booked_at),
         )
 
     @property

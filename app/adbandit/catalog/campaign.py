@@ -1,32 +1,51 @@
 """What an advertiser books."""
 
-from typing import Annotated, Literal, Self
+import json
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
-from adbandit.catalog.fields import Count, Id, Model, Moment, refuse_repeats
-from adbandit.catalog.links import Link
+from adbandit.catalog.fields import Count, Distinct, Id, Moment, Record, refuse_repeats
+from adbandit.catalog.links import ImageLink, Link
 from adbandit.catalog.money import Budget, Cpc, Cpm
+from adbandit.errors import FieldError
 
 DEFAULT_SLOT = "default"
 MAX_ADS_PER_SLOT = 2000
 MAX_SLOTS_PER_CAMPAIGN = 500
+MAX_DATA_BYTES = 2048
+MAX_DATA_DEPTH = 20
+PRICES = ("cpc", "cpm", "vcpm")
 CARD = "card"
+SIZE = re.compile(r"\s*([1-9][0-9]{0,3})\s*[xX\N{MULTIPLICATION SIGN}]\s*([1-9][0-9]{0,3})\s*")
 
-Size = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,3}x[1-9][0-9]{0,3}$")]
+
+def parse_size(text: str) -> str:
+    sides = SIZE.fullmatch(text)
+    if sides is None:
+        raise ValueError("must be a width and a height in pixels, such as 728x90")
+    return f"{sides[1]}x{sides[2]}"
 
 
-class Ad(Model):
+Size = Annotated[str, AfterValidator(parse_size), Field(examples=["728x90"])]
+Slots = Annotated[
+    list[Id], Field(min_length=1, max_length=MAX_SLOTS_PER_CAMPAIGN, fail_fast=True), Distinct
+]
+
+
+class Ad(Record):
     """One creative. Learning follows the id, so a new creative takes a new one."""
 
     id: Id
     title: Annotated[str, StringConstraints(min_length=1, max_length=300)]
     url: Link
     body: Annotated[str, StringConstraints(max_length=2000)] | None = None
-    image_url: Link | None = None
+    image_url: ImageLink | None = None
     size: Size | None = Field(None, description="Makes it a banner, drawn as its image alone.")
-    slots: list[Id] | None = Field(None, description="Unset: all the slots of its campaign.")
+    slots: Slots | None = Field(None, description="Unset: all the slots of its campaign.")
     status: Literal["active", "paused"] = "active"
+    data: Any = Field(None, description="Up to 2 KB of JSON, passed on to the page.")
 
     @property
     def width(self) -> int:
@@ -43,19 +62,51 @@ class Ad(Model):
             raise ValueError("must not be blank")
         return title
 
+    @field_validator("data")
+    @classmethod
+    def _small_json(cls, data: Any) -> Any:
+        _check_nesting(data)
+        try:
+            text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+            size = len(text.encode())
+        except (TypeError, ValueError):
+            raise ValueError("must be JSON, with finite numbers and no broken character") from None
+        if size > MAX_DATA_BYTES:
+            raise ValueError(f"takes {size:,} bytes as JSON, and the limit is {MAX_DATA_BYTES:,}")
+        return data
 
-class Campaign(Model):
+    @model_validator(mode="after")
+    def _banner_has_an_image(self) -> Self:
+        if self.size and not self.image_url:
+            raise FieldError("image_url", "is required for a banner, which is an ad with a `size`")
+        return self
+
+
+def _check_nesting(data: Any) -> None:
+    """A saved campaign must be readable again, and JSON parsers bound their depth."""
+    level = [data]
+    for _ in range(MAX_DATA_DEPTH):
+        nested = [value for value in level if isinstance(value, dict | list)]
+        if not nested:
+            return
+        if sum(map(len, nested)) > MAX_DATA_BYTES:
+            raise ValueError(f"takes more than the limit of {MAX_DATA_BYTES:,} bytes as JSON")
+        level = [x for each in nested for x in (each.values() if isinstance(each, dict) else each)]
+    raise ValueError(f"must be nested less than {MAX_DATA_DEPTH} deep")
+
+
+class Campaign(Record):
     """Ads, where and when they run, how often at most, and at what price."""
 
     name: Annotated[str, StringConstraints(max_length=200)] | None = None
-    slots: list[Id] = Field([DEFAULT_SLOT], min_length=1, max_length=MAX_SLOTS_PER_CAMPAIGN)
+    slots: Slots = Field([DEFAULT_SLOT])
     status: Literal["active", "paused", "archived"] = "active"
     ads: list[Ad] = Field(min_length=1, max_length=MAX_ADS_PER_SLOT)
     priority: int = Field(
         0, ge=-1_000_000, le=1_000_000, strict=True, description="Only the highest present serves."
     )
     share: float | None = Field(
-        None, ge=0, le=1, strict=True, description="The part of each slot reserved for a sponsor."
+        None, strict=True, description="The part of each slot reserved for a sponsor, from 0 to 1."
     )
     cpc: Cpc | None = Field(None, description="The price of a click.")
     cpm: Cpm | None = Field(None, description="The price of 1,000 impressions.")
@@ -68,26 +119,37 @@ class Campaign(Model):
     max_per_page: int = Field(1, ge=1, le=20, strict=True, description="Unless it has a share.")
     pacing: Literal["asap", "even"] = "asap"
 
-    @field_validator("slots")
-    @classmethod
-    def _distinct_slots(cls, slots: list[str]) -> list[str]:
-        refuse_repeats(slots)
-        return slots
-
     @field_validator("ads")
     @classmethod
     def _distinct_ads(cls, ads: list[Ad]) -> list[Ad]:
-        refuse_repeats(ad.id for ad in ads)
+        refuse_repeats([ad.id for ad in ads])
         return ads
+
+    @field_validator("share")
+    @classmethod
+    def _part_of_a_slot(cls, share: float | None) -> float | None:
+        if share is not None and not 0 <= share <= 1:
+            raise FieldError("", "must be from 0 to 1, as 0.25 for 25%", "must be from 0% to 100%")
+        return share
 
     @model_validator(mode="after")
     def _terms_fit_together(self) -> Self:
-        if self.cpc is not None and self.cpm is not None:
-            raise ValueError("cpm: give cpc or cpm, not both")
-        if self.budget is not None and not (self.cpc or self.cpm or self.vcpm):
-            raise ValueError("budget: needs a price, cpc or cpm")
+        prices = [name for name in PRICES if getattr(self, name) is not None]
+        if len(prices) > 1:
+            raise FieldError(prices[1], f"give one price only: `{prices[0]}` or `{prices[1]}`")
+        if self.budget is not None and not prices:
+            raise FieldError("budget", "needs a price: `cpc`, `cpm` or `vcpm`")
         if self.pacing == "even" and self.ends is None:
-            raise ValueError("pacing: even pacing needs `ends`")
+            raise FieldError("pacing", "even pacing needs `ends`")
         if self.pacing == "even" and self.budget is None and self.max_impressions is None:
-            raise ValueError("pacing: even pacing needs a goal, max_impressions or budget")
+            raise FieldError("pacing", "even pacing needs a goal: `max_impressions` or `budget`")
+        return self
+
+    @model_validator(mode="after")
+    def _ads_keep_to_its_slots(self) -> Self:
+        slots = set(self.slots)
+        for index, ad in enumerate(self.ads):
+            if ad.slots and not slots.issuperset(ad.slots):
+                stray = min(set(ad.slots) - slots)
+                raise FieldError(f"ads.{index}.slots", f"the campaign does not run in slot {stray}")
         return self

@@ -1,16 +1,14 @@
-"""All of a site's campaigns and slots, and the rules that span several of them."""
+"""All of a site's campaigns and slots."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import inf
 
 from adbandit.catalog.booking import Booking
-from adbandit.catalog.campaign import DEFAULT_SLOT, MAX_ADS_PER_SLOT
+from adbandit.catalog.campaign import DEFAULT_SLOT
+from adbandit.catalog.links import uploaded_image
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import HistoryRow, Slot
-from adbandit.errors import UserError
 
 NO_SETTINGS = Slot()
 
@@ -23,13 +21,17 @@ class Catalog:
     slots: dict[str, Slot] = field(default_factory=dict)
     histories: dict[str, list[HistoryRow]] = field(default_factory=dict)
     revisions: dict[str, Revision] = field(default_factory=dict)
+    titles: dict[str, dict[str, str]] = field(default_factory=dict)
+    """What removed ads were called, by campaign and ad."""
 
     def __or__(self, changes: "Catalog") -> "Catalog":
+        titles = {id: self.titles.get(id, {}) | added for id, added in changes.titles.items()}
         return Catalog(
             self.bookings | changes.bookings,
             self.slots | changes.slots,
             self.histories | changes.histories,
             self.revisions | changes.revisions,
+            self.titles | titles,
         )
 
     @cached_property
@@ -46,40 +48,16 @@ class Catalog:
     def settings(self, slot_id: str) -> Slot:
         return self.slots.get(slot_id, NO_SETTINGS)
 
-    def check(self, changed: Iterable[Booking], now: float) -> None:
-        """Raise UserError unless the changed campaigns fit in with the others."""
-        slots = set()
-        for booking in changed:
-            if booking.starts >= booking.ends:
-                raise UserError(f"ends: campaign {booking.id} must end after it starts")
-            slots.update(booking.campaign.slots)
-        for slot_id in sorted(slots):
-            _check_size(slot_id, self.by_slot[slot_id])
-            _check_shares(slot_id, self.by_slot[slot_id], now)
+    def ad_titles(self, campaign_id: str) -> dict[str, str]:
+        """By ad id, for the campaign's present and removed ads."""
+        ads = self.bookings[campaign_id].campaign.ads if campaign_id in self.bookings else []
+        return self.titles.get(campaign_id, {}) | {ad.id: ad.title for ad in ads}
 
-
-def _check_size(slot_id: str, bookings: list[Booking]) -> None:
-    ads = sum(len(booking.campaign.ads) for booking in bookings)
-    if ads > MAX_ADS_PER_SLOT:
-        raise UserError(
-            f"ads: slot {slot_id} would hold {ads} ads and the limit is {MAX_ADS_PER_SLOT}; "
-            "archive campaigns that are over"
-        )
-
-
-def _check_shares(slot_id: str, bookings: list[Booking], now: float) -> None:
-    """The reserved part of a slot peaks when some sponsor starts, so those times are enough."""
-    sponsors = [
-        (now if booking.starts == -inf else booking.starts, booking)
-        for booking in bookings
-        if booking.campaign.share and booking.campaign.status == "active"
-    ]
-    for moment in {start for start, _ in sponsors}:
-        together = [booking for start, booking in sponsors if start <= moment < booking.ends]
-        reserved = round(sum(booking.campaign.share or 0 for booking in together), 9)
-        if reserved > 1:
-            names = ", ".join(booking.id for booking in together)
-            raise UserError(
-                f"share: {names} would reserve {reserved:g} of slot {slot_id} at one time, "
-                "and shares may add up to 1 at most"
-            )
+    def image_users(self) -> dict[str, set[str]]:
+        """The campaigns that show each uploaded image."""
+        users: dict[str, set[str]] = {}
+        for booking in self.bookings.values():
+            for ad in booking.campaign.ads:
+                if name := uploaded_image(ad.image_url):
+                    users.setdefault(name, set()).add(booking.id)
+        return users

@@ -1,15 +1,45 @@
-"""Turning what an administrator sends into changes to the catalog."""
+"""Turning what an administrator sends into changes to the catalog, if they fit in with the rest."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
+from functools import cache
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from adbandit.catalog.booking import Booking
-from adbandit.catalog.campaign import Campaign
-from adbandit.catalog.catalog import Catalog
-from adbandit.catalog.fields import Model
+from adbandit.catalog.booking import Baseline, Booking, Delivery
+from adbandit.catalog.campaign import MAX_ADS_PER_SLOT, Campaign
+from adbandit.catalog.catalog import NO_SETTINGS, Catalog
+from adbandit.catalog.links import IMAGES_PATH
+from adbandit.catalog.patches import changed_fields
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import HistoryRow, Slot
-from adbandit.errors import UserError
+from adbandit.errors import FieldError
+
+SCHEDULE = {"starts", "ends", "max_impressions", "budget", "pacing"}
+NAMED_SPONSORS = 5
+
+
+class Usage(NamedTuple):
+    """What an edit depends on outside the catalog."""
+
+    deliveries: Mapping[str, Delivery] = {}
+    requested_slots: Container[str] = ()
+    images: Container[str] | None = None
+    """The names of the uploads. None takes every one to exist."""
+
+    def delivery(self, campaign_id: str) -> Delivery:
+        return self.deliveries.get(campaign_id) or Delivery()
+
+
+NO_USAGE = Usage()
+
+
+class Misfit(FieldError):
+    """A campaign that is valid by itself does not fit in with the site."""
+
+    def __init__(self, booking: Booking, field: str, cause: str, in_form: str | None = None):
+        super().__init__(field, cause, in_form)
+        self.campaign_id = booking.id
 
 
 def plan_changes(
@@ -18,18 +48,32 @@ def plan_changes(
     slots: Mapping[str, Slot],
     now: float,
     zone: ZoneInfo,
+    usage: Usage = NO_USAGE,
 ) -> Catalog:
-    """What must be saved for the catalog to hold these. Raises UserError if they do not fit in."""
+    """What must be saved for the catalog to hold these. Raises Misfit if they do not fit in."""
     changes = Catalog(slots={id: new for id, new in slots.items() if catalog.slots.get(id) != new})
     for campaign_id, campaign in campaigns.items():
-        earlier = catalog.bookings.get(campaign_id)
-        if earlier and not changed_fields(earlier.campaign, campaign):
-            continue
-        booking = Booking.of(campaign_id, campaign, earlier.booked_at if earlier else now, zone)
-        changes.bookings[campaign_id] = booking
-        revisions = (Revision.of(booking, ad) for ad in campaign.ads)
+        if earlier := catalog.bookings.get(campaign_id):
+            if changed := changed_fields(earlier.campaign, campaign):
+                changes.bookings[campaign_id] = _rebook(
+                    earlier, campaign, changed, usage.delivery(campaign_id), now, zone
+                )
+        else:
+            changes.bookings[campaign_id] = Booking.of(campaign_id, campaign, now, zone)
+
+    after = catalog | changes
+    _check(after, changes.bookings.values(), usage, now)
+    for booking in changes.bookings.values():
+        revisions = (Revision.of(booking, ad) for ad in booking.campaign.ads)
         changes.revisions.update((each.id, each) for each in revisions)
-    (catalog | changes).check(changes.bookings.values(), now)
+        if earlier := catalog.bookings.get(booking.id):
+            kept = {ad.id for ad in booking.campaign.ads}
+            if removed := {ad.id: ad.title for ad in earlier.campaign.ads if ad.id not in kept}:
+                changes.titles[booking.id] = removed
+    # A slot that pages have asked for outlives its last campaign, and so do its counts.
+    for slot_id in catalog.by_slot.keys() - after.by_slot.keys():
+        if slot_id in usage.requested_slots:
+            changes.slots[slot_id] = NO_SETTINGS
     return changes
 
 
@@ -41,13 +85,86 @@ def plan_history(catalog: Catalog, slot_id: str, rows: list[HistoryRow]) -> Cata
             known.update((booking.id, ad.id) for ad in booking.campaign.ads)
     for index, row in enumerate(rows):
         if (row.campaign_id, row.ad_id) not in known:
-            raise UserError(f"{index}.ad_id: slot {slot_id} has no ad {row.name}")
+            raise FieldError(f"{index}.ad_id", f"slot {slot_id} has no ad {row.name}")
     return (
         Catalog() if rows == catalog.histories.get(slot_id) else Catalog(histories={slot_id: rows})
     )
 
 
-def changed_fields(before: Model, after: Model) -> list[str]:
-    """Compared as JSON, where one instant written with two offsets differs."""
-    old, new = before.model_dump(mode="json"), after.model_dump(mode="json")
-    return [field for field in old if old[field] != new[field]]
+def _rebook(
+    earlier: Booking,
+    campaign: Campaign,
+    changed: list[str],
+    delivery: Delivery,
+    now: float,
+    zone: ZoneInfo,
+) -> Booking:
+    """After a change of flight or goal, what is left is paced over the time that is left."""
+    baseline = earlier.baseline
+    if campaign.pacing == "even" and SCHEDULE.intersection(changed):
+        baseline = Baseline(now, delivery.impressions, delivery.spend)
+    return Booking.of(earlier.id, campaign, earlier.booked_at, zone, baseline)
+
+
+def _check(catalog: Catalog, changed: Iterable[Booking], usage: Usage, now: float) -> None:
+    touched: dict[str, Booking] = {}
+    sponsored: dict[str, Booking] = {}
+    for booking in changed:
+        if booking.starts >= booking.ends:
+            raise Misfit(booking, "ends", "must be after `starts`")
+        _check_images(booking, usage.images)
+        touched |= dict.fromkeys(booking.campaign.slots, booking)
+        if _holds_a_share(booking, usage, now):
+            sponsored |= dict.fromkeys(booking.campaign.slots, booking)
+
+    ads_by_slot = cache(_ads_by_slot)
+    for slot_id, booking in sorted(touched.items()):
+        counts = map(ads_by_slot, catalog.by_slot[slot_id])
+        ads = sum(count.get(None, 0) + count.get(slot_id, 0) for count in counts)
+        if ads > MAX_ADS_PER_SLOT:
+            raise Misfit(
+                booking,
+                "ads",
+                f"slot {slot_id} would hold {ads} ads and the limit is {MAX_ADS_PER_SLOT}; "
+                "archive campaigns that are over",
+            )
+    holds_a_share = cache(lambda booking: _holds_a_share(booking, usage, now))
+    for slot_id, booking in sorted(sponsored.items()):
+        _check_shares(booking, slot_id, list(filter(holds_a_share, catalog.by_slot[slot_id])))
+
+
+def _check_images(booking: Booking, uploaded: Container[str] | None) -> None:
+    for index, ad in enumerate(booking.campaign.ads if uploaded is not None else ()):
+        path = ad.image_url or ""
+        if path.startswith(IMAGES_PATH) and path.removeprefix(IMAGES_PATH) not in (uploaded or ()):
+            raise Misfit(booking, f"ads.{index}.image_url", "is not stored here; upload it again")
+
+
+def _ads_by_slot(booking: Booking) -> Counter[str | None]:
+    """Ads that run in all of the campaign's slots are counted under None."""
+    return Counter(slot_id for ad in booking.campaign.ads for slot_id in ad.slots or (None,))
+
+
+def _holds_a_share(booking: Booking, usage: Usage, now: float) -> bool:
+    """A sponsor that can never serve again as it is booked reserves nothing."""
+    if not booking.campaign.share or booking.campaign.status != "active" or now >= booking.ends:
+        return False
+    delivery = usage.delivery(booking.id)
+    return delivery.impressions < booking.max_impressions and delivery.spend < booking.budget
+
+
+def _check_shares(changed: Booking, slot_id: str, sponsors: list[Booking]) -> None:
+    """Follows the reserved part of the slot through time. At one instant, ends come first."""
+    steps = [(each.starts, each.campaign.share or 0) for each in sponsors]
+    steps += [(each.ends, -(each.campaign.share or 0)) for each in sponsors]
+    reserved = 0.0
+    for moment, step in sorted(steps):
+        reserved += step
+        if reserved > 1 + 1e-9:
+            together = [each for each in sponsors if each.starts <= moment < each.ends]
+            total = sum(each.campaign.share or 0 for each in together)
+            names = ", ".join(each.id for each in together[:NAMED_SPONSORS])
+            names += " and others" if len(together) > NAMED_SPONSORS else ""
+            cause = f"{names} would reserve {{}} of slot {slot_id} at one time; the limit is {{}}"
+            in_percent = cause.format(f"{total * 100:g}%", "100%")
+            raise Misfit(changed, "share", cause.format(f"{total:g}", 1), in_percent)

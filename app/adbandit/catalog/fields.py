@@ -1,17 +1,44 @@
 """The kinds of value that campaigns and slots are made of."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
 from datetime import date, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic_core.core_schema import custom_error_schema, str_schema
+
+from adbandit.errors import CAUSES, FieldError
 
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+ID_RULE = (
+    "use up to 64 letters (a-z), digits, dots, dashes and underscores, "
+    "starting with a letter or a digit"
+)
 MAX_COUNT = 10**15
 YEARS = range(1971, 3000)
 
-Id = Annotated[str, Field(pattern=ID_PATTERN)]
+
+def refuse_repeats(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        [(name, times)] = Counter(names).most_common(1)
+        raise ValueError(f"{name!r} is listed {times} times")
+    return names
+
+
+_ID = custom_error_schema(str_schema(pattern=ID_PATTERN), "id", custom_error_message=ID_RULE)
+Id = Annotated[str, GetPydanticSchema(lambda *_: _ID.copy())]
+Distinct = AfterValidator(refuse_repeats)
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
 
 
@@ -19,6 +46,20 @@ class Model(BaseModel):
     """Immutable, and strict about what it does not know."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Record(Model):
+    """A model that comes in large bodies, where an error for each unknown field could be 1 GB."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_fields(cls, given: Any, info: ValidationInfo) -> Any:
+        known = cls.__pydantic_fields__
+        # Stored documents are read as JSON, and may have fields that a later release added.
+        if info.mode == "python" and isinstance(given, dict) and len(given) > len(known):
+            unknown = next(name for name in given if name not in known)
+            raise FieldError(str(unknown)[:64], CAUSES["extra_forbidden"])
+        return given
 
 
 def parse_moment(value: object) -> date | datetime:
@@ -53,9 +94,3 @@ def split_at_commas(names: object) -> object:
     if isinstance(listed, list) and all(isinstance(text, str) for text in listed):
         return ",".join(listed).replace(",", " ").split()
     return names
-
-
-def refuse_repeats(names: Iterable[Hashable]) -> None:
-    for name, times in Counter(names).items():
-        if times > 1:
-            raise ValueError(f"{name!r} is listed {times} times")

@@ -1,25 +1,43 @@
 """A place on a site, and the evidence imported for it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from adbandit.catalog.campaign import CARD, MAX_ADS_PER_SLOT, Ad, Size
-from adbandit.catalog.fields import Count, Id, Model, refuse_repeats
-from adbandit.errors import UserError
+from adbandit.catalog.campaign import CARD, MAX_ADS_PER_SLOT, Ad, parse_size
+from adbandit.catalog.fields import Count, Distinct, Id, Record, refuse_repeats
+from adbandit.errors import FieldError, UserError
 from adbandit.policies import AnyPolicy, parse_policy
 
 MAX_SEGMENTS = 64
+MAX_SIZES = 32
+MAX_POLICY_FIELDS = 32
 
 
-class Slot(Model):
-    """How one slot chooses among its ads."""
+def _size_or_card(text: str) -> str:
+    try:
+        return CARD if text.strip().lower() == CARD else parse_size(text)
+    except ValueError as error:
+        raise ValueError(f"{error}, or the word {CARD}") from None
+
+
+Sizes = Annotated[
+    list[Annotated[str, AfterValidator(_size_or_card)]],
+    Field(min_length=1, max_length=MAX_SIZES, examples=[["728x90", CARD]]),
+    Distinct,
+]
+
+
+class Slot(Record):
+    """Which ads one slot takes, and how it chooses among them."""
 
     policy: AnyPolicy | None = Field(None, description="Unset: the one in ADBANDIT_POLICY.")
-    segments: list[Id] = Field(
-        [], max_length=MAX_SEGMENTS, description="Page contexts that each learn for themselves."
+    segments: Annotated[list[Id], Field(max_length=MAX_SEGMENTS), Distinct] = Field(
+        [], description="Page contexts that each learn for themselves."
     )
-    sizes: list[Size | Literal["card"]] | None = Field(None, description="Unset: it takes any.")
+    sizes: Sizes | None = Field(
+        None, description="Banner sizes, and `card` for ads without one. Unset: it takes any."
+    )
 
     def takes(self, ad: Ad) -> bool:
         return self.sizes is None or (ad.size or CARD) in self.sizes
@@ -27,19 +45,15 @@ class Slot(Model):
     @field_validator("policy", mode="before")
     @classmethod
     def _short_form(cls, policy: object) -> object:
+        if isinstance(policy, dict) and len(policy) > MAX_POLICY_FIELDS:
+            raise ValueError("has more fields than any policy takes")
         try:
             return parse_policy(policy) if isinstance(policy, str) else policy
         except UserError as error:
             raise ValueError(str(error)) from None
 
-    @field_validator("segments")
-    @classmethod
-    def _distinct_segments(cls, segments: list[str]) -> list[str]:
-        refuse_repeats(segments)
-        return segments
 
-
-class HistoryRow(Model):
+class HistoryRow(Record):
     """Counts from another tool. Policies learn from them; reports and caps ignore them."""
 
     campaign_id: Id
@@ -54,14 +68,13 @@ class HistoryRow(Model):
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.clicks > self.impressions:
-            raise ValueError(
-                f"clicks: ad {self.name} has {self.clicks} clicks on {self.impressions} impressions"
-            )
+            counts = f"{self.clicks} clicks on {self.impressions} impressions"
+            raise FieldError("clicks", f"ad {self.name} has {counts}")
         return self
 
 
 def _distinct_ads(rows: list[HistoryRow]) -> list[HistoryRow]:
-    refuse_repeats(row.name for row in rows)
+    refuse_repeats([row.name for row in rows])
     return rows
 
 

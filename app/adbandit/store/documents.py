@@ -4,12 +4,13 @@ Reading skips the kinds and fields that it does not know, so a field can be drop
 one added, within a format. A field that changes what is served or charged takes a new format.
 """
 
+import json
 from collections.abc import Mapping
 from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 
-from adbandit.catalog.booking import Booking
+from adbandit.catalog.booking import Baseline, Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.fields import Model
@@ -23,12 +24,15 @@ HISTORY: TypeAdapter[list[HistoryRow]] = TypeAdapter(History)
 class SavedCampaign(Model):
     campaign: Campaign
     booked_at: float
+    baseline: Baseline | None = None
 
 
 def to_documents(changes: Catalog) -> dict[str, str]:
     documents = {}
     for name, booking in changes.bookings.items():
-        saved = SavedCampaign(campaign=booking.campaign, booked_at=booking.booked_at)
+        saved = SavedCampaign(
+            campaign=booking.campaign, booked_at=booking.booked_at, baseline=booking.baseline
+        )
         documents[f"campaign:{name}"] = saved.model_dump_json(exclude_none=True)
     for name, slot in changes.slots.items():
         documents[f"slot:{name}"] = slot.model_dump_json()
@@ -36,6 +40,9 @@ def to_documents(changes: Catalog) -> dict[str, str]:
         documents[f"history:{name}"] = HISTORY.dump_json(rows).decode()
     for name, revision in changes.revisions.items():
         documents[f"revision:{name}"] = revision.to_json()
+    for campaign_id, titles in changes.titles.items():
+        for ad_id, title in titles.items():
+            documents[f"title:{campaign_id}/{ad_id}"] = json.dumps(title)
     return documents
 
 
@@ -45,13 +52,18 @@ def read_into(catalog: Catalog, documents: Mapping[str, str], zone: ZoneInfo) ->
         kind, _, name = document_name.partition(":")
         if kind == "campaign":
             saved = SavedCampaign.model_validate_json(text, extra="ignore")
-            catalog.bookings[name] = Booking.of(name, saved.campaign, saved.booked_at, zone)
+            catalog.bookings[name] = Booking.of(
+                name, saved.campaign, saved.booked_at, zone, saved.baseline
+            )
         elif kind == "slot":
             catalog.slots[name] = Slot.model_validate_json(text, extra="ignore")
         elif kind == "history":
             catalog.histories[name] = HISTORY.validate_json(text, extra="ignore")
         elif kind == "revision":
             catalog.revisions[name] = Revision.from_json(text)
+        elif kind == "title":
+            campaign_id, _, ad_id = name.partition("/")
+            catalog.titles.setdefault(campaign_id, {})[ad_id] = json.loads(text)
 
 
 def limit_fields(booking: Booking) -> list[str]:

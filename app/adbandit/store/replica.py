@@ -3,8 +3,8 @@
 import asyncio
 import json
 import secrets
-from collections.abc import AsyncIterator, Callable
-from itertools import islice
+from collections.abc import AsyncIterator, Awaitable, Callable
+from inspect import isawaitable
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -16,7 +16,8 @@ from adbandit.store.documents import KEYRING, limit_fields, read_into, to_docume
 READ_CHANGES = Script("read_changes")
 SAVE = Script("save_documents")
 SAVE_ATTEMPTS = 100
-PARSE_CHUNK = 200
+# Less than this is parsed in about a millisecond, which is not worth a thread.
+PARSED_ON_THE_LOOP = 20_000
 KEPT_CHANGES = 200
 KEPT_CHARACTERS = 16 << 20
 
@@ -62,53 +63,59 @@ class Replica:
             if version == self.version:
                 return
             if changed:
-                base, keyring, chunks = self.catalog, self.keyring, _chunks(json.loads(changed[0]))
+                base, keyring, chunks = self.catalog, self.keyring, _whole(changed[0])
             else:
                 # Links already out there keep redirecting even if Redis has lost their revisions.
                 base, keyring = Catalog(revisions=self.catalog.revisions), Keyring()
                 chunks = self._database.scan(self._database.keys.catalog)
             changes = Catalog()
             async for documents in chunks:
-                read_into(changes, documents, self._zone)
+                if sum(map(len, documents.values())) <= PARSED_ON_THE_LOOP:
+                    read_into(changes, documents, self._zone)
+                else:
+                    await asyncio.to_thread(read_into, changes, documents, self._zone)
                 if KEYRING in documents:
                     keyring = Keyring.model_validate_json(documents[KEYRING], extra="ignore")
             if changed and self.version:
                 self._keep(Change.of(version, changed[0], changes))
             self.catalog, self.keyring, self.version = base | changes, keyring, version
 
-    async def edit(self, plan: Callable[[Catalog], Catalog]) -> Catalog:
+    async def edit(self, plan: Callable[[Catalog], Catalog | Awaitable[Catalog]]) -> Catalog:
         """Save the changes that `plan` makes to the latest catalog, and return that catalog."""
-        before = self.catalog
-
-        def documents() -> tuple[dict[str, str], Catalog]:
-            nonlocal before
-            before = self.catalog
-            changes = plan(before)
-            return to_documents(changes), changes
-
-        await self._save(documents)
+        async with self._editing:
+            async for version in self.attempts():
+                before = self.catalog
+                planned = plan(before)
+                changes = await planned if isawaitable(planned) else planned
+                if changes == Catalog():
+                    break
+                change, after = await asyncio.to_thread(_prepare, before, changes)
+                if await self._write(version, change):
+                    async with self._syncing:
+                        # This worker need not read back what it has just written.
+                        if self.version == version:
+                            if version:
+                                self._keep(change)
+                            self.catalog, self.version = after, change.version
+                    await self.sync()
+                    break
         return before
 
     async def edit_keyring(self, plan: Callable[[Keyring], Keyring]) -> None:
-        def documents() -> tuple[dict[str, str], Catalog]:
+        async for version in self.attempts():
             keyring = plan(self.keyring)
-            return {} if keyring == self.keyring else {
-                KEYRING: keyring.model_dump_json()
-            }, Catalog()
-
-        await self._save(documents)
-
-    async def _save(self, plan: Callable[[], tuple[dict[str, str], Catalog]]) -> None:
-        async with self._editing:
-            for _ in range(SAVE_ATTEMPTS):
+            if keyring == self.keyring:
+                return
+            documents = json.dumps({KEYRING: keyring.model_dump_json()})
+            if await self._write(version, Change(new_version(), documents, {})):
                 await self.sync()
-                documents, changes = plan()
-                if not documents:
-                    return
-                change = Change.of(secrets.token_hex(8), json.dumps(documents), changes)
-                if await self._write(self.version, change):
-                    await self.sync()
-                    return
+                return
+
+    async def attempts(self) -> AsyncIterator[str]:
+        """The latest version, again each time that a save based on it finds another was first."""
+        for _ in range(SAVE_ATTEMPTS):
+            await self.sync()
+            yield self.version
         raise RedisAway("other edits to the catalog kept getting in first")
 
     async def _read(self) -> list[str]:
@@ -128,9 +135,15 @@ class Replica:
             size -= len(kept.pop(next(iter(kept))).documents)
 
 
-async def _chunks(documents: dict[str, str]) -> AsyncIterator[dict[str, str]]:
-    """A large change in parts, with a turn for other requests between them."""
-    items = iter(documents.items())
-    while chunk := dict(islice(items, PARSE_CHUNK)):
-        yield chunk
-        await asyncio.sleep(0)
+def new_version() -> str:
+    return secrets.token_hex(8)
+
+
+def _prepare(before: Catalog, changes: Catalog) -> tuple[Change, Catalog]:
+    after = before | changes
+    _ = after.by_slot  # Worked out here, so that no request has to.
+    return Change.of(new_version(), json.dumps(to_documents(changes)), changes), after
+
+
+async def _whole(documents: str) -> AsyncIterator[dict[str, str]]:
+    yield json.loads(documents)

@@ -1,62 +1,123 @@
-"""Saving many slots and campaigns in one step."""
+"""Saving many slots and campaigns in one step, and reading them all back."""
 
-from typing import Literal
+import asyncio
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import Field
+from fastapi import Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.admin.editing import Edit, save
 from adbandit.catalog.campaign import Campaign
-from adbandit.catalog.edits import changed_fields, plan_changes
-from adbandit.catalog.fields import Id, Model
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.edits import Misfit
+from adbandit.catalog.fields import Id, Model, Record
+from adbandit.catalog.patches import Difference, changed_fields, differences, given_fields
 from adbandit.catalog.slot import Slot
+from adbandit.errors import MAX_PROBLEMS, InvalidFields, Problem, problems_in
 
 router = admin_router("/admin", "Campaigns")
 
 MAX_APPLIED = 2000
+Kind = Literal["slot", "campaign"]
 
 
-class Plan(Model):
-    slots: dict[Id, Slot] = Field({}, max_length=MAX_APPLIED)
-    campaigns: dict[Id, Campaign] = Field({}, max_length=MAX_APPLIED)
+class Site(Record):
+    slots: dict[Id, Slot] = Field({}, description=f"{MAX_APPLIED:,} at most in one call.")
+    campaigns: dict[Id, Campaign] = Field({}, description=f"{MAX_APPLIED:,} at most in one call.")
+
+    @field_validator("slots", "campaigns", mode="wrap")
+    @classmethod
+    def _one_at_a_time(cls, by_id: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """pydantic would collect every error, and there can be millions."""
+        if not isinstance(by_id, dict):
+            return validate(by_id)
+        if len(by_id) > MAX_APPLIED:
+            raise ValueError(f"can have {MAX_APPLIED:,} entries at most; send the rest apart")
+        valid: dict[str, Any] = {}
+        problems: list[Problem] = []
+        for id, fields in by_id.items():
+            try:
+                valid |= validate({id: fields})
+            except ValidationError as error:
+                problems += problems_in(error.errors(include_url=False))
+                if len(problems) >= MAX_PROBLEMS:
+                    break
+        if problems:
+            raise InvalidFields(problems)
+        return valid
 
 
 class Change(TypedDict):
-    kind: Literal["slot", "campaign"]
+    """A dry run adds `differences`."""
+
+    kind: Kind
     id: str
     change: Literal["created", "updated", "unchanged"]
     fields: list[str]
+    differences: NotRequired[list[Difference]]
 
 
 class Applied(TypedDict):
     changes: list[Change]
 
 
-@router.post("/apply")
-async def apply(plan: Plan, server: Server) -> Applied:
+@router.post("/apply", response_model=Applied)
+async def apply(
+    site: Site,
+    server: Server,
+    dry_run: Annotated[bool, Query(description="Check and compare, but save nothing.")] = False,
+) -> Response:
     """Create or replace slots and campaigns: all of them, or none. Others are left as they are."""
-    now, zone = server.clock(), server.settings.zone
-    before = await server.replica.edit(
-        lambda held: plan_changes(held, plan.campaigns, plan.slots, now, zone)
-    )
-    changes = []
-    for slot_id, slot in plan.slots.items():
+    try:
+        before, _ = await save(server, lambda _: Edit(site.campaigns, site.slots), dry_run)
+    except Misfit as misfit:
+        problems = [each.within("campaigns", misfit.campaign_id) for each in misfit.problems]
+        raise InvalidFields(problems) from None
+    changes = await asyncio.to_thread(b",".join, map(to_json, _changes(before, site, dry_run)))
+    return Response(b'{"changes":[%b]}' % changes, media_type="application/json")
+
+
+@router.get("/catalog", response_model=Site)
+async def get_catalog(server: Server) -> Response:
+    """Every campaign and every slot's settings, without defaults, as `/admin/apply` takes them."""
+    catalog = server.replica.catalog
+    campaigns = {id: booking.campaign for id, booking in catalog.bookings.items()}
+
+    def entries(records: dict[str, Slot] | dict[str, Campaign]) -> bytes:
+        parts = (to_json({id: given_fields(records[id])})[1:-1] for id in sorted(records))
+        return b",".join(parts)
+
+    def parts() -> Iterator[bytes]:
+        yield b'{"slots":{%b},' % entries(catalog.slots)
+        yield b'"campaigns":{%b}}' % entries(campaigns)
+
+    # Starlette runs a plain iterator in a thread.
+    return StreamingResponse(parts(), media_type="application/json")
+
+
+def _changes(before: Catalog, site: Site, with_values: bool) -> Iterator[Change]:
+    for slot_id, slot in site.slots.items():
         earlier = before.settings(slot_id) if slot_id in before.by_slot else None
-        changes.append(_change("slot", slot_id, earlier, slot))
-    for campaign_id, campaign in plan.campaigns.items():
+        yield _change("slot", slot_id, earlier, slot, with_values)
+    for campaign_id, campaign in site.campaigns.items():
         booking = before.bookings.get(campaign_id)
         booked = booking.campaign if booking else None
-        changes.append(_change("campaign", campaign_id, booked, campaign))
-    return {"changes": changes}
+        yield _change("campaign", campaign_id, booked, campaign, with_values)
 
 
-def _change(kind: Literal["slot", "campaign"], id: str, old: Model | None, new: Model) -> Change:
-    if old is None:
-        return {"kind": kind, "id": id, "change": "created", "fields": []}
-    fields = changed_fields(old, new)
-    return {
+def _change(kind: Kind, id: str, old: Model | None, new: Model, with_values: bool) -> Change:
+    fields = [] if old is None else changed_fields(old, new)
+    change: Change = {
         "kind": kind,
         "id": id,
-        "change": "updated" if fields else "unchanged",
+        "change": "created" if old is None else "updated" if fields else "unchanged",
         "fields": fields,
     }
+    if with_values:
+        change["differences"] = differences(old, new)
+    return change

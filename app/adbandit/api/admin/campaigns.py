@@ -1,20 +1,23 @@
 """Creating, reading and counting campaigns."""
 
+import asyncio
 from typing import Annotated, Any
 
-from fastapi import Body
+from fastapi import Body, Response
 from pydantic import BeforeValidator
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
 from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.admin.editing import STALE, Edit, Preconditions, etag, save, without
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
-from adbandit.catalog.edits import plan_changes
+from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.eligibility import State
 from adbandit.catalog.fields import Id
 from adbandit.catalog.money import from_micros
 from adbandit.catalog.pacing import progress
+from adbandit.catalog.patches import patched
 from adbandit.counting.uncounted import Misses, read_misses
 from adbandit.reporting.status import Standings, Status
 from adbandit.server import AdServer
@@ -23,6 +26,7 @@ from adbandit.store.counts import read_deliveries
 router = admin_router("/admin/campaigns", "Campaigns")
 
 STATUS_FIELDS = {"serving", "state", "reason"}
+EXAMPLE_PATCH = {"budget": 800, "ends": None, "ads": {"spring": {"title": "Last days"}}}
 EXAMPLE = {
     "name": "Acme spring",
     "ads": [{"id": "spring", "title": "Spring sale", "url": "https://acme.example/spring"}],
@@ -56,46 +60,91 @@ class CampaignStats(TypedDict):
     uncounted: Misses
 
 
+class RemovedAd(TypedDict):
+    id: str
+    title: str | None
+
+
 def _without_answer_fields(body: Any) -> Any:
     """A lone `state` or `serving` is a mistake for `status`, so it stays, and is refused."""
-    if not isinstance(body, dict):
-        return body
-    ignored = {"id", *STATUS_FIELDS} if body.keys() >= STATUS_FIELDS else {"id"}
-    return {name: value for name, value in body.items() if name not in ignored}
+    ignored = CampaignAnswer.model_fields.keys() - Campaign.model_fields.keys()
+    is_answer = isinstance(body, dict) and body.keys() >= STATUS_FIELDS
+    return without(ignored if is_answer else ignored - STATUS_FIELDS, body)
 
 
 @router.get("")
 async def list_campaigns(server: Server) -> list[CampaignAnswer]:
     """Every campaign, archived ones too, by id."""
     bookings = [booking for _, booking in sorted(server.replica.catalog.bookings.items())]
-    return list(map(_answer, bookings, await _statuses(server, bookings)))
+    statuses = await _statuses(server, bookings)
+    return [
+        _answer(booking.id, booking.campaign, status)
+        for booking, status in zip(bookings, statuses, strict=True)
+    ]
 
 
 @router.get("/{campaign_id}")
-async def get_campaign(campaign_id: Id, server: Server) -> CampaignAnswer:
-    booking = _find(server, campaign_id)
-    return _answer(booking, *await _statuses(server, [booking]))
+async def get_campaign(campaign_id: Id, server: Server, response: Response) -> CampaignAnswer:
+    """Its `ETag` can be sent back in `If-Match`."""
+    campaign = _find(server.replica.catalog, campaign_id).campaign
+    return await _tagged(server, campaign_id, campaign, response)
 
 
-@router.put("/{campaign_id}")
+@router.put("/{campaign_id}", responses=STALE)
 async def put_campaign(
     campaign_id: Id,
     campaign: Annotated[
         Campaign, BeforeValidator(_without_answer_fields), Body(examples=[EXAMPLE])
     ],
+    preconditions: Preconditions,
     server: Server,
+    response: Response,
 ) -> CampaignAnswer:
     """Create or replace a campaign. Its counts stay, and every later `/select` obeys it."""
-    now, zone = server.clock(), server.settings.zone
-    await server.replica.edit(
-        lambda held: plan_changes(held, {campaign_id: campaign}, {}, now, zone)
-    )
-    return await get_campaign(campaign_id, server)
+
+    def edit(held: Catalog) -> Edit:
+        booking = held.bookings.get(campaign_id)
+        preconditions.check(f"campaign {campaign_id}", booking.campaign if booking else None)
+        return Edit(campaigns={campaign_id: campaign})
+
+    await save(server, edit)
+    return await _tagged(server, campaign_id, campaign, response)
+
+
+@router.patch("/{campaign_id}", responses=STALE)
+async def patch_campaign(
+    campaign_id: Id,
+    patch: Annotated[dict[str, Any], Body(examples=[EXAMPLE_PATCH])],
+    preconditions: Preconditions,
+    server: Server,
+    response: Response,
+) -> CampaignAnswer:
+    """Change the fields given; null unsets one. `ads` is a new list, or changes by ad id."""
+
+    def edit(held: Catalog) -> Edit:
+        campaign = _find(held, campaign_id).campaign
+        preconditions.check(f"campaign {campaign_id}", campaign)
+        return Edit(campaigns={campaign_id: patched(campaign, _without_answer_fields(patch))})
+
+    _, saved = await save(server, edit)
+    return await _tagged(server, campaign_id, saved.campaigns[campaign_id], response)
+
+
+@router.get("/{campaign_id}/removed-ads")
+async def removed_ads(campaign_id: Id, server: Server) -> list[RemovedAd]:
+    """The ads that it once had. A new ad with one of these ids would take over its counts."""
+    catalog = server.replica.catalog
+    present = {ad.id for ad in _find(catalog, campaign_id).campaign.ads}
+    titles = catalog.ad_titles(campaign_id)
+    # Format 1 kept no titles, but it kept a revision of every ad.
+    ids = (each.ad_id for each in catalog.revisions.values() if each.campaign_id == campaign_id)
+    ever = await asyncio.to_thread(set(titles).union, ids)
+    return [{"id": id, "title": titles.get(id)} for id in sorted(ever - present)]
 
 
 @router.get("/{campaign_id}/stats")
 async def campaign_stats(campaign_id: Id, server: Server) -> CampaignStats:
-    booking, now = _find(server, campaign_id), server.clock()
+    booking, now = _find(server.replica.catalog, campaign_id), server.clock()
     [status] = await _statuses(server, [booking])
     deliveries = await read_deliveries(server.database, [campaign_id], server.calendar.day(now))
     delivery = deliveries[campaign_id]
@@ -114,8 +163,8 @@ async def campaign_stats(campaign_id: Id, server: Server) -> CampaignStats:
     }
 
 
-def _find(server: AdServer, campaign_id: str) -> Booking:
-    booking = server.replica.catalog.bookings.get(campaign_id)
+def _find(catalog: Catalog, campaign_id: str) -> Booking:
+    booking = catalog.bookings.get(campaign_id)
     if booking is None:
         raise HTTPException(404, f"campaign_id: there is no campaign {campaign_id}")
     return booking
@@ -127,7 +176,16 @@ async def _statuses(server: AdServer, bookings: list[Booking]) -> list[Status]:
     return [standings.status(booking) for booking in bookings]
 
 
-def _answer(booking: Booking, status: Status) -> CampaignAnswer:
+async def _tagged(
+    server: AdServer, campaign_id: str, campaign: Campaign, response: Response
+) -> CampaignAnswer:
+    """After a save this is what the caller saved, even if another edit has followed it."""
+    response.headers["etag"] = etag(campaign)
+    [status] = await _statuses(server, [_find(server.replica.catalog, campaign_id)])
+    return _answer(campaign_id, campaign, status)
+
+
+def _answer(campaign_id: str, campaign: Campaign, status: Status) -> CampaignAnswer:
     return CampaignAnswer.model_construct(
-        **dict(booking.campaign), **status._asdict(), id=booking.id, serving=status.serving
+        **dict(campaign), **status._asdict(), id=campaign_id, serving=status.serving
     )

@@ -1,33 +1,46 @@
 """A slot's settings, its imported history, and what it has learned."""
 
+import asyncio
 from typing import Annotated, Any
 
-from fastapi import Body
+from fastapi import Body, Response
 from pydantic import BeforeValidator
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
 from adbandit.api.admin.access import Server, admin_router
-from adbandit.catalog.edits import plan_changes, plan_history
+from adbandit.api.admin.editing import (
+    STALE,
+    Edit,
+    Preconditions,
+    etag,
+    read_requested,
+    save,
+    without,
+)
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.edits import plan_history
 from adbandit.catalog.fields import Id
+from adbandit.catalog.patches import patched
 from adbandit.catalog.slot import History, HistoryRow, Slot
 from adbandit.counting.uncounted import Misses, read_misses
 from adbandit.decision.bandit import Bandit
+from adbandit.policies import parse_policy
 from adbandit.reporting.slot import AdRow, SlotView
 from adbandit.server import AdServer
 
 router = admin_router("/admin/slots", "Slots")
 
-ANSWER_FIELDS = {"id", "policy_in_use"}
 EXAMPLE = {"policy": {"name": "ucb", "c": 0.1}, "segments": ["sports"]}
 EXAMPLE_HISTORY = [{"campaign_id": "acme", "ad_id": "spring", "impressions": 100, "clicks": 3}]
 
 
 class SlotAnswer(Slot):
-    """A slot's settings. They can be `PUT` back as they are."""
+    """A slot's settings, and whether a page ever asked for it. It can be `PUT` back as it is."""
 
     id: str
     policy_in_use: str
+    requested: bool
 
 
 class SlotStats(TypedDict):
@@ -44,36 +57,64 @@ class SlotStats(TypedDict):
 
 
 def _without_answer_fields(body: Any) -> Any:
-    if not isinstance(body, dict):
-        return body
-    return {name: value for name, value in body.items() if name not in ANSWER_FIELDS}
+    return without(SlotAnswer.model_fields.keys() - Slot.model_fields.keys(), body)
 
 
 @router.get("")
 async def list_slots(server: Server) -> list[SlotAnswer]:
-    return [_answer(server, slot_id) for slot_id in sorted(server.replica.catalog.by_slot)]
+    catalog = server.replica.catalog
+    return await _answers(server, {id: catalog.settings(id) for id in sorted(catalog.by_slot)})
 
 
 @router.get("/{slot_id}")
-async def get_slot(slot_id: Id, server: Server) -> SlotAnswer:
-    return _answer(server, find_bandit(server, slot_id).slot_id)
+async def get_slot(slot_id: Id, server: Server, response: Response) -> SlotAnswer:
+    """Its `ETag` can be sent back in `If-Match`."""
+    return await _tagged(server, slot_id, _find(server.replica.catalog, slot_id), response)
 
 
-@router.put("/{slot_id}")
+@router.put("/{slot_id}", responses=STALE)
 async def put_slot(
     slot_id: Id,
     slot: Annotated[Slot, BeforeValidator(_without_answer_fields), Body(examples=[EXAMPLE])],
+    preconditions: Preconditions,
     server: Server,
+    response: Response,
 ) -> SlotAnswer:
     """Create a slot or replace its settings. Its counts stay, so a new policy starts informed."""
-    now, zone = server.clock(), server.settings.zone
-    await server.replica.edit(lambda held: plan_changes(held, {}, {slot_id: slot}, now, zone))
-    return _answer(server, slot_id)
+
+    def edit(held: Catalog) -> Edit:
+        saved = held.settings(slot_id) if slot_id in held.by_slot else None
+        preconditions.check(f"slot {slot_id}", saved)
+        return Edit(slots={slot_id: slot})
+
+    await save(server, edit)
+    return await _tagged(server, slot_id, slot, response)
+
+
+@router.patch("/{slot_id}", responses=STALE)
+async def patch_slot(
+    slot_id: Id,
+    patch: Annotated[dict[str, Any], Body(examples=[{"sizes": ["728x90", "card"]}])],
+    preconditions: Preconditions,
+    server: Server,
+    response: Response,
+) -> SlotAnswer:
+    """Change the fields given; null unsets one."""
+
+    def edit(held: Catalog) -> Edit:
+        slot = _find(held, slot_id)
+        preconditions.check(f"slot {slot_id}", slot)
+        return Edit(slots={slot_id: patched(slot, _without_answer_fields(patch))})
+
+    _, saved = await save(server, edit)
+    return await _tagged(server, slot_id, saved.slots[slot_id], response)
 
 
 @router.get("/{slot_id}/history")
 async def get_history(slot_id: Id, server: Server) -> list[HistoryRow]:
-    return find_bandit(server, slot_id).history or []
+    catalog = server.replica.catalog
+    _find(catalog, slot_id)
+    return catalog.histories.get(slot_id, [])
 
 
 @router.put("/{slot_id}/history")
@@ -81,8 +122,8 @@ async def put_history(
     slot_id: Id, rows: Annotated[History, Body(examples=[EXAMPLE_HISTORY])], server: Server
 ) -> list[HistoryRow]:
     """Replace the slot's imported evidence. Policies learn from it; reports and caps ignore it."""
-    find_bandit(server, slot_id)
-    await server.replica.edit(lambda held: plan_history(held, slot_id, rows))
+    _find(server.replica.catalog, slot_id)
+    await server.replica.edit(lambda held: asyncio.to_thread(plan_history, held, slot_id, rows))
     return rows
 
 
@@ -110,7 +151,27 @@ def find_bandit(server: AdServer, slot_id: str) -> Bandit:
     return bandit
 
 
-def _answer(server: AdServer, slot_id: str) -> SlotAnswer:
-    slot = server.replica.catalog.settings(slot_id)
-    in_use = str(slot.policy or server.bandits.default_policy)
-    return SlotAnswer.model_construct(**dict(slot), id=slot_id, policy_in_use=in_use)
+def _find(catalog: Catalog, slot_id: str) -> Slot:
+    if slot_id not in catalog.by_slot:
+        raise HTTPException(404, f"slot_id: there is no slot {slot_id}")
+    return catalog.settings(slot_id)
+
+
+async def _tagged(server: AdServer, slot_id: str, slot: Slot, response: Response) -> SlotAnswer:
+    response.headers["etag"] = etag(slot)
+    [answer] = await _answers(server, {slot_id: slot})
+    return answer
+
+
+async def _answers(server: AdServer, slots: dict[str, Slot]) -> list[SlotAnswer]:
+    requested = await read_requested(server, list(slots))
+    default_policy = parse_policy(server.settings.policy)
+    return [
+        SlotAnswer.model_construct(
+            **dict(slot),
+            id=id,
+            policy_in_use=str(slot.policy or default_policy),
+            requested=id in requested,
+        )
+        for id, slot in slots.items()
+    ]

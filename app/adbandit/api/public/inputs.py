@@ -13,11 +13,11 @@ from adbandit.api.bodies import MAX_PUBLIC_BYTES
 from adbandit.api.forwarding import Forwarding, Headers
 from adbandit.counting.crawlers import is_declared_crawler
 from adbandit.counting.uncounted import Reason
-from adbandit.errors import UserError
+from adbandit.errors import FieldError
 from adbandit.server import AdServer
 
 # Pages send the same few requests over and over, so short ones are validated once.
-REMEMBERED_BYTES = 256
+REMEMBERED_BYTES = 512
 REMEMBERED_REQUESTS = 2048
 
 M = TypeVar("M", bound=BaseModel)
@@ -66,7 +66,7 @@ def from_query(model: type[M]) -> Callable[[bytes], M]:
 
     def parse(query: bytes) -> M:
         if len(query) > MAX_PUBLIC_BYTES:
-            raise UserError(f"query: at most {MAX_PUBLIC_BYTES:,} bytes")
+            raise FieldError("query", f"at most {MAX_PUBLIC_BYTES:,} bytes")
         fields = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
         return model.model_validate({k: v[0] if len(v) == 1 else v for k, v in fields.items()})
 

@@ -1,7 +1,7 @@
 """What the public calls take and return."""
 
 from functools import cached_property
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
@@ -15,7 +15,7 @@ MAX_EXCLUDED = 100
 MAX_SLOTS_PER_PAGE = 20
 EXAMPLE_TOKEN = "1~5f1c09ab~7be2d0c41a9e3f65~1772359200000~2026-03-01~41~c0a1d3e5f7092b4d~..."
 
-Width = Annotated[int, Field(ge=0, le=100_000)]
+Width = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False)]
 Label = Annotated[str, Field(max_length=256)]
 
 
@@ -30,15 +30,16 @@ class Wanted(FromVisitor):
     exclude: Annotated[list[Id], BeforeValidator(split_at_commas)] = Field(
         [], max_length=MAX_EXCLUDED, description="Campaigns to leave out."
     )
-
     shown: Annotated[list[Id], BeforeValidator(split_at_commas)] = Field(
         [], max_length=MAX_EXCLUDED, description="Campaigns already on this page."
     )
     width: Width | None = Field(None, description="The CSS pixels available.")
 
-    def request(self, slot_id: str) -> AdRequest:
+    def request(self, slot_id: str, width: float | None = None) -> AdRequest:
         exclude, shown = frozenset(self.exclude), tuple(self.shown)
-        return AdRequest(slot_id, self.segment, exclude, shown, self.width)
+        width = self.width if width is None else width
+        pixels = None if width is None else int(width)
+        return AdRequest(slot_id, self.segment, exclude, shown, pixels)
 
 
 class SelectRequest(Wanted):
@@ -53,17 +54,29 @@ class SelectRequest(Wanted):
         return [self.request(self.slot)]
 
 
+@with_config(extra="forbid")
+class PageSlot(TypedDict):
+    # Not `Id`: one mistyped slot must not cost the page its other ads.
+    slot: Label
+    width: NotRequired[Width | None]
+
+
+def _named_slot(entry: object) -> object:
+    return {"slot": entry} if isinstance(entry, str) else entry
+
+
 class PageRequest(Wanted):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"slots": ["top", "sidebar", "sidebar"]}]}
+        json_schema_extra={"examples": [{"slots": [{"slot": "top", "width": 360}, "sidebar"]}]}
     )
 
-    # Not `Id`: one mistyped slot must not cost the page its other ads.
-    slots: list[Label] = Field(max_length=MAX_SLOTS_PER_PAGE)
+    slots: list[
+        Annotated[PageSlot, BeforeValidator(_named_slot, json_schema_input_type=Label | PageSlot)]
+    ] = Field(max_length=MAX_SLOTS_PER_PAGE)
 
     @cached_property
     def requests(self) -> list[AdRequest]:
-        return [self.request(slot_id) for slot_id in self.slots]
+        return [self.request(entry["slot"], entry.get("width")) for entry in self.slots]
 
 
 class FeedbackRequest(FromVisitor):
@@ -86,6 +99,8 @@ class FeedbackRequest(FromVisitor):
                 "title": "Spring sale",
                 "body": None,
                 "image_url": None,
+                "size": None,
+                "data": None,
                 "url": "https://acme.example/spring",
                 "click_url": f"https://ads.example/click/{EXAMPLE_TOKEN}",
                 "token": EXAMPLE_TOKEN,
@@ -106,6 +121,8 @@ class ServedAd(TypedDict):
     title: str
     body: str | None
     image_url: str | None
+    size: str | None
+    data: Any
     url: str
     click_url: str
     token: str
@@ -115,7 +132,7 @@ class ServedAd(TypedDict):
 
 
 class ServedPage(TypedDict):
-    """An ad or null for each slot, in the order asked, with no campaign twice."""
+    """An ad or null for each slot, in the order asked."""
 
     ads: list[ServedAd | None]
 

@@ -11,7 +11,7 @@ from fastapi import APIRouter
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from adbandit.api.bodies import read_public_body
+from adbandit.api.bodies import read_body
 from adbandit.api.errors import KNOWN_FAULTS, failure_of
 from adbandit.api.forwarding import Forwarding
 from adbandit.api.public.inputs import Visit
@@ -20,6 +20,22 @@ from adbandit.server import AdServer
 Header = tuple[bytes, bytes]
 ALWAYS = ((b"cache-control", b"no-store"), (b"access-control-allow-origin", b"*"))
 JSON = (*ALWAYS, (b"content-type", b"application/json"))
+HTML = (*ALWAYS, (b"content-type", b"text/html; charset=utf-8"))
+PAGE = b"""<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>%(title)b</title>
+<body style="font: 1.1rem/1.5 system-ui, sans-serif; max-width: 32rem; margin: 15vh auto; \
+padding: 0 1rem">
+<h1>%(title)b</h1>
+<p>%(advice)b</p>
+"""
+BROKEN_LINK = {
+    b"title": b"This link is incomplete",
+    b"advice": b"It may have been cut short when it was copied. Go back and click the ad again.",
+}
+BUSY = {b"title": b"This link cannot be opened just now", b"advice": b"Try again in a moment."}
 
 
 class Reply(NamedTuple):
@@ -36,6 +52,8 @@ Parser = Callable[[Scope, bytes], T]
 class Route(NamedTuple):
     path: str
     methods: dict[str, tuple[Parser[Any], Endpoint[Any]]]
+    for_readers: bool
+    """People open it, so an error is a page unless JSON is asked for."""
 
 
 class PublicRouter:
@@ -44,13 +62,13 @@ class PublicRouter:
         self._routes: dict[str, Route] = {}
 
     def route(
-        self, method: str, path: str, parse: Parser[T], **docs: Any
+        self, method: str, path: str, parse: Parser[T], for_readers: bool = False, **docs: Any
     ) -> Callable[[Endpoint[T]], Endpoint[T]]:
         """`parse` makes the endpoint's first argument. A path may end in one `{parameter}`."""
 
         def register(endpoint: Endpoint[T]) -> Endpoint[T]:
             self.declared.add_api_route(path, endpoint, methods=[method], **docs)
-            route = self._routes.setdefault(path.partition("{")[0], Route(path, {}))
+            route = self._routes.setdefault(path.partition("{")[0], Route(path, {}, for_readers))
             for name in ("GET", "HEAD") if method == "GET" else (method,):
                 route.methods[name] = parse, endpoint
             return endpoint
@@ -73,12 +91,12 @@ async def answer(
     try:
         if method in route.methods:
             parse, endpoint = route.methods[method]
-            wanted = parse(scope, await read_public_body(receive) if method == "POST" else b"")
+            wanted = parse(scope, await read_body(receive) if method == "POST" else b"")
             body, status, headers = await endpoint(wanted, Visit(scope, server, forwarding))
         else:
             body, status, headers = _preflight(route, method)
     except KNOWN_FAULTS as fault:
-        body, status, headers = _refusal(fault)
+        body, status, headers = _refusal(fault, route, scope)
         server.metrics.errors.labels(route.path, status).inc()
     if status != 204:
         headers = [*headers, (b"content-length", b"%d" % len(body))]
@@ -99,8 +117,12 @@ def _preflight(route: Route, method: str) -> Reply:
     return Reply(b"", 204, [*ALWAYS, *permissions])
 
 
-def _refusal(fault: Exception) -> Reply:
+def _refusal(fault: Exception, route: Route, scope: Scope) -> Reply:
     failure = failure_of(fault)
     headers = [(name.encode(), text.encode()) for name, text in failure.headers.items()]
+    wants_json = b"json" in dict(scope["headers"]).get(b"accept", b"")
+    if route.for_readers and failure.status != 405 and not wants_json:
+        page = PAGE % (BROKEN_LINK if failure.status == 400 else BUSY)
+        return Reply(page, failure.status, [*HTML, *headers])
     exposed = (b"access-control-expose-headers", b"retry-after")
     return Reply(failure.body, failure.status, [*JSON, exposed, *headers])

@@ -1,5 +1,6 @@
 """Choosing ads, and reporting their views and clicks."""
 
+import re
 from contextlib import suppress
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from adbandit.api.errors import documented
+from adbandit.api.public.answers import landing_url, served_json
 from adbandit.api.public.inputs import CurrentVisit, from_query, remembering
 from adbandit.api.public.models import (
     FeedbackAnswer,
@@ -24,7 +26,7 @@ from adbandit.counting.queue import Unavailable
 from adbandit.counting.quota import OverQuota
 from adbandit.counting.uncounted import Reason
 from adbandit.decision.decide import NoAd
-from adbandit.errors import UserError
+from adbandit.errors import FieldError
 
 router = PublicRouter()
 
@@ -41,15 +43,25 @@ FORGED = {400: "The token is forged or damaged."}
 COUNTED, DUPLICATE = (Reply(to_json({"status": status})) for status in ("counted", "duplicate"))
 NO_AD = Reply(b"", 204, ALWAYS)
 
+CACHE_BUSTER = re.compile(rb"(?:^|&)(?:cb|_|ord)(?:=[^&]*)?(?=&|$)")
+# Mail programs and trackers append to links: a slash, a full stop, `&utm_source=x`.
+TOKEN = re.compile(r"[\w.~-]*[A-Za-z0-9]", re.ASCII)
+
 select_query = from_query(SelectRequest)
 select_body = remembering(SelectRequest.model_validate_json)
 page_body = remembering(PageRequest.model_validate_json)
 
 
 def _query_or_body(scope: Scope, body: bytes) -> SelectRequest:
-    if body and scope["query_string"]:
-        raise UserError("query: give the fields in the query or in the body, not in both")
-    return select_body(body) if body else select_query(scope["query_string"])
+    query = CACHE_BUSTER.sub(b"", scope["query_string"])
+    if body and query:
+        raise FieldError("query", "give the fields in the query or in the body, not in both")
+    return select_body(body) if body else select_query(query)
+
+
+def _token_in_path(scope: Scope, _: bytes) -> str:
+    token = TOKEN.match(scope["path"], len("/click/"))
+    return token[0] if token else ""
 
 
 @router.route("GET", "/select", _query_or_body, response_model=ServedAd, responses=SELECT_RESPONSES)
@@ -58,7 +70,7 @@ async def select(wanted: Annotated[SelectRequest, Query()], visit: CurrentVisit)
     uncounted = visit.uncounted(wanted.user_agent)
     [answer] = await visit.server.select(wanted.requests, uncounted, visit.address)
     if isinstance(answer, Served):
-        return Reply(to_json(_served(answer, visit.origin)))
+        return Reply(served_json(answer, visit.origin, visit.server.clock).encode())
     if answer is NoAd.UNKNOWN_SLOT:
         raise HTTPException(404, f"slot: there is no slot {wanted.slot}")
     return NO_AD
@@ -82,12 +94,12 @@ async def select_by_post(
     responses=documented(REFUSALS),
 )
 async def select_page(wanted: PageRequest, visit: CurrentVisit) -> Reply:
-    """Fill all the slots of a page, with no campaign twice."""
+    """Fill all the slots of a page. A campaign appears at most `max_per_page` times."""
     uncounted = visit.uncounted(wanted.user_agent)
     answers = await visit.server.select(wanted.requests, uncounted, visit.address)
-    origin = visit.origin
-    ads = [_served(answer, origin) if isinstance(answer, Served) else None for answer in answers]
-    return Reply(to_json({"ads": ads}))
+    origin, clock = visit.origin, visit.server.clock
+    ads = [served_json(ad, origin, clock) if isinstance(ad, Served) else "null" for ad in answers]
+    return Reply(f'{{"ads":[{",".join(ads)}]}}'.encode())
 
 
 @router.route(
@@ -114,12 +126,15 @@ async def feedback(report: FeedbackRequest, visit: CurrentVisit) -> Reply:
 @router.route(
     "GET",
     "/click/{token}",
-    lambda scope, _: scope["path"].removeprefix("/click/"),
+    _token_in_path,
+    for_readers=True,
     status_code=302,
     response_model=None,
     response_class=Response,
     response_description="To the ad's URL.",
-    responses=documented(FORGED | {422: REFUSALS[422], 503: "A prefetch, or not ready yet."}),
+    responses=documented(
+        FORGED | {422: REFUSALS[422], 503: "A prefetch, or not ready yet."}, or_page=True
+    ),
 )
 async def click(token: str, visit: CurrentVisit) -> Reply:
     """Count a click, and go on to the ad's URL. A used or expired token still gets there."""
@@ -131,25 +146,6 @@ async def click(token: str, visit: CurrentVisit) -> Reply:
     if prefetch:
         # A browser would reuse a redirect for the real click, which would then never reach us.
         raise Unavailable("a click link cannot be prefetched")
-    return Reply(b"", 302, [*ALWAYS, (b"location", revision.location.encode())])
-
-
-def _served(served: Served, origin: str) -> ServedAd:
-    decision, token, counted = served
-    candidate = decision.candidate
-    ad = candidate.ad
-    return {
-        "slot": candidate.slot_id,
-        "segment": decision.segment or None,
-        "campaign_id": candidate.booking.id,
-        "ad_id": ad.id,
-        "title": ad.title,
-        "body": ad.body,
-        "image_url": ad.image_url,
-        "url": ad.url,
-        "click_url": f"{origin}/click/{token}",
-        "token": token,
-        "policy": decision.policy,
-        "probability": decision.probability,
-        "counted": counted,
-    }
+    ad = revision.location, revision.campaign_id, revision.ad_id
+    url = landing_url(*ad, impression.slot_id, impression.segment, token, server.clock())
+    return Reply(b"", 302, [*ALWAYS, (b"location", url.encode())])

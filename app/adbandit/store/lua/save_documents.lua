@@ -6,8 +6,10 @@ local expected, version = ARGV[1], ARGV[2]
 local documents, limits = cjson.decode(ARGV[3]), cjson.decode(ARGV[4])
 local CHANGES_KEPT = 200
 
-if (redis.call('HGET', site, 'version') or '') ~= expected then
-  return 0
+local current = redis.call('HGET', site, 'version') or ''
+if current ~= expected then
+  -- The save is sent again when its reply is lost.
+  return current == version and 1 or 0
 end
 
 local names = {}

@@ -1,0 +1,117 @@
+"""The one way in which campaigns and slots are saved: whole or not at all, and losing no update."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from hashlib import blake2b
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import Depends, Header
+from starlette.exceptions import HTTPException
+
+from adbandit.api.errors import documented
+from adbandit.catalog.campaign import Campaign
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.edits import Usage, plan_changes
+from adbandit.catalog.fields import Model
+from adbandit.catalog.links import uploaded_image
+from adbandit.catalog.slot import Slot
+from adbandit.server import AdServer
+from adbandit.store.counts import read_deliveries
+from adbandit.store.images import read_index
+
+STALE = documented({412: "`If-Match` is stale, or with `If-None-Match: *` it exists already."})
+
+
+class Edit(NamedTuple):
+    campaigns: Mapping[str, Campaign] = {}
+    slots: Mapping[str, Slot] = {}
+
+
+def etag(saved: Model) -> str:
+    """From the saved fields alone, so every worker agrees on it and traffic never changes it."""
+    return f'"{_digest(saved)}"'
+
+
+class _Preconditions:
+    def __init__(
+        self,
+        if_match: Annotated[str | None, Header(description="The `ETag` that was read.")] = None,
+        if_none_match: Annotated[str | None, Header(description="`*` only creates.")] = None,
+    ) -> None:
+        self._if_match = if_match
+        self._if_none_match = if_none_match
+
+    def check(self, name: str, saved: Model | None) -> None:
+        if self._if_match is not None and not _matches(self._if_match, saved):
+            cause = "has changed since you read it" if saved else "does not exist"
+            raise HTTPException(412, f"If-Match: {name} {cause}")
+        if self._if_none_match is not None and _matches(self._if_none_match, saved):
+            raise HTTPException(412, f"If-None-Match: there is already a {name}")
+
+
+Preconditions = Annotated[_Preconditions, Depends()]
+
+
+def without(names: set[str], body: Any) -> Any:
+    """Drops the fields that only an answer has, so that one can be sent back as it is."""
+    if not isinstance(body, dict):
+        return body
+    return {name: value for name, value in body.items() if name not in names}
+
+
+async def save(
+    server: AdServer, edit_of: Callable[[Catalog], Edit], dry_run: bool = False
+) -> tuple[Catalog, Edit]:
+    """Save the edit that `edit_of` makes for the latest catalog, and return the two.
+
+    If another save gets in first, `edit_of` is asked again, so what it checks holds at the save.
+    """
+    edit = Edit()
+
+    async def plan(held: Catalog) -> Catalog:
+        nonlocal edit
+        edit = await asyncio.to_thread(edit_of, held)
+        now, zone = server.clock(), server.settings.zone
+        usage = await _read_usage(server, held, edit, now)
+        if dry_run:
+            usage = usage._replace(images=None)
+        changes = await asyncio.to_thread(plan_changes, held, *edit, now, zone, usage)
+        return Catalog() if dry_run else changes
+
+    before = await server.replica.edit(plan)
+    return before, edit
+
+
+async def read_requested(server: AdServer, slot_ids: list[str]) -> set[str]:
+    database = server.database
+    return {id for id in slot_ids if await database.call("EXISTS", database.keys.totals(id))}
+
+
+async def _read_usage(server: AdServer, held: Catalog, edit: Edit, now: float) -> Usage:
+    campaign_ids, left_slots, shows_uploads = await asyncio.to_thread(_needs, held, edit)
+    return Usage(
+        await read_deliveries(server.database, campaign_ids, server.calendar.day(now)),
+        await read_requested(server, sorted(left_slots)),
+        await read_index(server.database) if shows_uploads else (),
+    )
+
+
+def _needs(held: Catalog, edit: Edit) -> tuple[set[str], set[str], bool]:
+    """The campaigns whose delivery matters, the slots being left, and whether uploads matter."""
+    campaigns = edit.campaigns.values()
+    edited = edit.campaigns.keys() & held.bookings.keys()
+    left: set[str] = set()
+    for id in edited:
+        left |= set(held.bookings[id].campaign.slots).difference(edit.campaigns[id].slots)
+    if any(campaign.share for campaign in campaigns):
+        edited |= {id for id, each in held.bookings.items() if each.campaign.share and each.limited}
+    return edited, left, any(uploaded_image(ad.image_url) for each in campaigns for ad in each.ads)
+
+
+def _matches(header: str, saved: Model | None) -> bool:
+    """A proxy that compresses answers marks a tag as weak, or appends to it."""
+    return saved is not None and (header.strip() == "*" or _digest(saved) in header)
+
+
+def _digest(saved: Model) -> str:
+    return blake2b(saved.model_dump_json().encode(), digest_size=12).hexdigest()

@@ -1,0 +1,147 @@
+"""Uploading, serving and removing images."""
+
+import asyncio
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from starlette.exceptions import HTTPException
+from typing_extensions import TypedDict
+
+from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.bodies import check_in_thread, read_body
+from adbandit.api.errors import documented
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.images import EXTENSIONS, MAX_IMAGE_BYTES, inspect_image
+from adbandit.catalog.links import IMAGE_NAME, IMAGES_PATH
+from adbandit.errors import FieldError
+from adbandit.store.images import MAX_IMAGES, read_index, remove_images, save_image
+
+router = APIRouter(tags=["Serving"])
+private_router = admin_router("/admin/images", "Images")
+
+MEDIA_TYPES = {extension: f"image/{kind.lower()}" for kind, extension in EXTENSIONS.items()}
+FILE = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in MEDIA_TYPES.values()}
+HEADERS = {
+    "cache-control": "public, max-age=31536000, immutable",
+    "access-control-allow-origin": "*",
+    "cross-origin-resource-policy": "cross-origin",
+    # A file can be an image and something else at once, and this origin is the dashboard's too.
+    "x-content-type-options": "nosniff",
+    "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox",
+}
+
+
+class Uploaded(TypedDict):
+    """Both can be put on an ad as they are."""
+
+    image_url: str
+    size: str
+
+
+class ListedImage(Uploaded):
+    bytes: int
+    uploaded_at: datetime
+    campaigns: list[str]
+
+
+class ImageList(TypedDict):
+    bytes: int
+    max_bytes: int
+    images: list[ListedImage]
+
+
+class Removed(TypedDict):
+    removed: int
+
+
+@router.head(IMAGES_PATH + "{name}", include_in_schema=False)
+@router.get(
+    IMAGES_PATH + "{name}",
+    response_class=Response,
+    responses={200: {"content": FILE}}
+    | documented({404: "There is no such image.", 503: "Redis is away."}),
+)
+async def get_image(name: str, request: Request) -> Response:
+    """An uploaded image, byte for byte. It is named by its content, so it never changes."""
+    content = await request.app.images.read(name) if IMAGE_NAME.fullmatch(name) else None
+    if content is None:
+        raise _no_such_image()
+    headers = HEADERS | {"etag": f'"{name}"'}
+    if name in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    return Response(content, 200, headers, MEDIA_TYPES[name.partition(".")[2]])
+
+
+@private_router.post("", openapi_extra={"requestBody": {"required": True, "content": FILE}})
+async def upload_image(
+    request: Request,
+    server: Server,
+    density: Annotated[int, Query(ge=1, le=4, description="The file's pixels to a CSS pixel.")] = 1,
+    dry_run: bool = False,
+) -> Uploaded:
+    """The body is a PNG, JPEG, GIF, WebP or AVIF file of up to 2 MB."""
+    content = await read_body(request.receive, MAX_IMAGE_BYTES)
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise FieldError("image", "send the file itself, not a form: curl --data-binary @FILE")
+    info = await check_in_thread(inspect_image, content)
+    megabytes = server.settings.image_storage_mb
+    if not (
+        dry_run
+        or await save_image(server.database, info, content, megabytes * 2**20, server.clock())
+    ):
+        raise FieldError(
+            "image",
+            f"does not fit: this site stores {megabytes:,} MB and {MAX_IMAGES:,} images at most. "
+            "Remove the unused ones, or raise ADBANDIT_IMAGE_STORAGE_MB",
+        )
+    size = "x".join(str(max(round(side / density), 1)) for side in (info.width, info.height))
+    return {"image_url": IMAGES_PATH + info.name, "size": size}
+
+
+@private_router.get("")
+async def list_images(server: Server) -> ImageList:
+    """The newest first, each with the campaigns that use it."""
+    index = await read_index(server.database)
+    users = await asyncio.to_thread(server.replica.catalog.image_users)
+    newest_first = sorted(index.items(), key=lambda entry: (-entry[1].uploaded_at, entry[0]))
+    return {
+        "bytes": sum(image.length for image in index.values()),
+        "max_bytes": server.settings.image_storage_mb * 2**20,
+        "images": [
+            {
+                "image_url": IMAGES_PATH + name,
+                "size": f"{image.width}x{image.height}",
+                "bytes": image.length,
+                "uploaded_at": datetime.fromtimestamp(image.uploaded_at, UTC),
+                "campaigns": sorted(users.get(name, ())),
+            }
+            for name, image in newest_first
+        ],
+    }
+
+
+@private_router.delete("")
+async def remove_unused_images(server: Server) -> Removed:
+    """Remove every image that no campaign uses. Archived campaigns keep theirs."""
+    stored = (await read_index(server.database)).keys()
+    removed = await remove_images(
+        server.database, server.replica, lambda catalog: stored - catalog.image_users().keys()
+    )
+    return {"removed": removed}
+
+
+@private_router.delete("/{name}", status_code=204, responses=documented({409: "It is in use."}))
+async def remove_image(name: str, server: Server) -> None:
+    def unused(catalog: Catalog) -> list[str]:
+        if users := catalog.image_users().get(name):
+            raise HTTPException(409, f"name: this image is used by campaign {min(users)}")
+        return [name]
+
+    if name not in await read_index(server.database):
+        raise _no_such_image()
+    await remove_images(server.database, server.replica, unused)
+
+
+def _no_such_image() -> HTTPException:
+    return HTTPException(404, "name: there is no such image")

@@ -1,0 +1,65 @@
+"""Checking an uploaded image. Its bytes are never altered."""
+
+import warnings
+from hashlib import sha256
+from io import BytesIO
+from itertools import islice
+from typing import NamedTuple
+
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
+
+from adbandit.errors import FieldError
+
+MAX_IMAGE_BYTES = 2 * 1024 * 1024
+# A phone's photograph has 12 million. Decoding takes four bytes for each.
+MAX_PIXELS = 16_000_000
+MAX_CHECKED_FRAMES = 200
+# Only these of Pillow's readers ever see an upload.
+EXTENSIONS = {"PNG": "png", "JPEG": "jpg", "GIF": "gif", "WEBP": "webp", "AVIF": "avif"}
+KINDS = "a PNG, JPEG, GIF, WebP or AVIF"
+TOO_MANY_PIXELS = f"has more than {MAX_PIXELS // 10**6} million pixels; scale it down"
+QUARTER_TURNS = (5, 6, 7, 8)  # The EXIF orientations under which a browser swaps the sides.
+
+# Pillow then refuses a picture, or a later frame, before it takes the memory for it.
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+warnings.simplefilter("error", Image.DecompressionBombWarning)
+
+
+class ImageInfo(NamedTuple):
+    name: str
+    """A digest of the bytes, and the extension of their format."""
+    width: int
+    height: int
+
+
+def inspect_image(content: bytes) -> ImageInfo:
+    """Raises FieldError unless this is a whole image that browsers draw."""
+    try:
+        with Image.open(BytesIO(content), formats=list(EXTENSIONS)) as image:
+            width, height = image.size
+            _decode(image)
+            if image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS:
+                width, height = height, width
+            # A camera's JPEG with further pictures inside is reported as MPO.
+            extension = EXTENSIONS.get(image.format or "", "jpg")
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise FieldError("image", TOO_MANY_PIXELS) from None
+    except UnidentifiedImageError:
+        if b"<svg" in content[:4096].lower():
+            raise FieldError("image", f"is an SVG, which can hold scripts; use {KINDS}") from None
+        raise FieldError("image", f"is not {KINDS} file, or is cut short") from None
+    except Exception:  # Pillow's readers raise many kinds of error on a damaged file.
+        raise FieldError("image", "is damaged or cut short; save it again") from None
+    return ImageInfo(f"{sha256(content).hexdigest()[:32]}.{extension}", width, height)
+
+
+def _decode(image: Image.Image) -> None:
+    """Only decoding shows that a file is whole. A long animation is checked at its start."""
+    image.draft(None, (1, 1))
+    pixels = 0
+    frames = 1 if image.format == "MPO" else MAX_CHECKED_FRAMES
+    for frame in islice(ImageSequence.Iterator(image), frames):
+        frame.load()
+        pixels += frame.width * frame.height
+        if pixels > MAX_PIXELS // 2:
+            break
