@@ -55,7 +55,7 @@ class Site:
         headers = {} if keep_alive else {"Connection": "close"}
         # No limits: a pool over its limit can close a connection that another thread has taken.
         options = {"limits": httpx.Limits(), "trust_env": False, "timeout": 30, "verify": False}
-        self.http = httpx.Client(base_url=url, headers=headers, **options)
+        self.http = httpx.Client(base_url=url, headers=headers | {"User-Agent": BROWSER}, **options)
         self.admin = httpx.Client(
             base_url=url, headers=headers | {"Authorization": f"Bearer {KEY}"}, **options
         )

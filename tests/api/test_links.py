@@ -70,6 +70,17 @@ def test_what_was_appended_to_a_click_link_is_ignored(site):
     assert site.counts() == (len(endings), 0, len(endings))
 
 
+def test_a_script_that_opens_a_link_is_redirected_and_not_billed(site):
+    site.book()
+    link = site.select()["click_url"]
+    headless = "Mozilla/5.0 (X11; Linux x86_64) HeadlessChrome/140.0.0.0 Safari/537.36"
+    for agent in ("python-requests/2.32.3", "Wget/1.21.4", "", headless):
+        assert site.http.get(link, headers={"user-agent": agent}).status_code == 302
+    assert site.counts() == (1, 0, 0)
+    site.http.get(link, headers=READER)
+    assert site.counts() == (1, 0, 1)
+
+
 def test_a_link_that_was_cut_short_gets_a_page_for_a_reader(site):
     site.book()
     link = site.select()["click_url"]

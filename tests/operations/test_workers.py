@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from tests.operations.processes import metrics, workers
 from tests.servers import RedisServer, wait_until
-from tests.sites import GOOGLEBOT, KEY, at_once
+from tests.sites import BROWSER, GOOGLEBOT, KEY, at_once
 
 VISITOR = "203.0.113.77"
 
@@ -60,7 +60,9 @@ def test_neither_the_log_nor_redis_holds_an_address_a_token_or_a_key(serve, tmp_
     with RedisServer(tmp_path / "redis", password="the-redis-password") as redis:
         service = serve(redis_url=redis.url, **private)
         service.book()
-        service.http.headers.update({"x-forwarded-for": VISITOR, "user-agent": "the-browser"})
+        service.http.headers.update(
+            {"x-forwarded-for": VISITOR, "user-agent": f"{BROWSER} the-browser"}
+        )
         token = service.select()["token"]
         statuses = {service.http.get("/select").status_code for _ in range(4)}
         statuses.add(service.http.get(f"/click/{token}x").status_code)

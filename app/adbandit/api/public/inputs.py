@@ -11,7 +11,7 @@ from starlette.types import Scope
 
 from adbandit.api.bodies import MAX_PUBLIC_BYTES
 from adbandit.api.forwarding import Forwarding, Headers
-from adbandit.counting.crawlers import is_declared_crawler
+from adbandit.counting.crawlers import is_declared_crawler, is_person
 from adbandit.counting.uncounted import Reason
 from adbandit.errors import FieldError
 from adbandit.server import AdServer
@@ -46,6 +46,13 @@ class Visit:
         if user_agent is None:
             user_agent = self.headers.get(b"user-agent", b"").decode("latin-1")
         return Reason.CRAWLER if is_declared_crawler(user_agent) else None
+
+    def uncounted_on_link(self) -> Reason | None:
+        """Servers call the API, but only a person has reason to open a click link."""
+        if self._scope["method"] == "HEAD":
+            return Reason.HEAD
+        user_agent = self.headers.get(b"user-agent", b"").decode("latin-1")
+        return None if is_person(user_agent) else Reason.CRAWLER
 
     @property
     def is_prefetch(self) -> bool:

@@ -140,7 +140,7 @@ async def click(token: str, visit: CurrentVisit) -> Reply:
     """Count a click, and go on to the ad's URL. A used or expired token still gets there."""
     server, prefetch = visit.server, visit.is_prefetch
     impression, revision = await server.identify(token, "click")
-    uncounted = Reason.PREFETCH if prefetch else visit.uncounted()
+    uncounted = Reason.PREFETCH if prefetch else visit.uncounted_on_link()
     with suppress(OverQuota):
         await server.record("click", impression, revision, uncounted, visit.address, keep=True)
     if prefetch:
