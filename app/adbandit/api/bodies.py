@@ -13,9 +13,12 @@ from adbandit.errors import FieldError
 
 MAX_PUBLIC_BYTES = 16 * 1024
 MAX_ADMIN_BYTES = 8 * 1024 * 1024
-# Three bytes of JSON can become 70 in memory, and a list, object or named field up to 300.
-MAX_VALUES = 1_000_000
+# Parsed, a short value takes some 80 bytes, and a list, object or named field three times that.
+# One wide character makes Python hold the whole text at four bytes a character. Measured on
+# CPython 3.11, these keep any body within 100 MB.
+MAX_VALUES = 2**20
 STRUCTURE_WEIGHT = 3
+WIDE_BYTES_PER_VALUE = 20
 
 T = TypeVar("T")
 _checker = ThreadPoolExecutor(1, "bodies")
@@ -44,8 +47,10 @@ async def check_in_thread(check: Callable[[bytes], T], body: bytes) -> T:
 
 def parse_json(body: bytes) -> Any:
     """The values are counted by their punctuation, before any of them takes memory."""
-    structure = sum(body.count(mark) for mark in b"{[:")
-    if body.count(b",") + STRUCTURE_WEIGHT * structure > MAX_VALUES:
+    values = body.count(b",") + STRUCTURE_WEIGHT * sum(body.count(mark) for mark in b"{[:")
+    if not body.isascii():
+        values += len(body) // WIDE_BYTES_PER_VALUE
+    if values > MAX_VALUES:
         raise FieldError("body", "holds too many values; send it in several parts")
     try:
         return json.loads(body)

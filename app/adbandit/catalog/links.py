@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Annotated
 from urllib.parse import quote, urlsplit
 
-import idna
 from pydantic import AfterValidator, AnyHttpUrl, Field, StringConstraints
 
 MAX_URL = 2048
@@ -44,7 +43,7 @@ def location(url: str) -> str:
     user, at, address = authority.rpartition("@")
     if not address.isascii():
         host, colon, port = address.partition(":")
-        encoded = idna.encode(host, uts46=True).decode()
+        encoded = AnyHttpUrl(f"http://{host}").host
         url = url.replace(authority, f"{user}{at}{encoded}{colon}{port}", 1)
     return quote(url, safe=string.punctuation)
 
@@ -87,7 +86,7 @@ def _check_image(url: str) -> str:
 
 def _has_host(url: str) -> bool:
     try:
-        return bool(urlsplit(url).hostname and AnyHttpUrl(location(url)).host)
+        return bool(urlsplit(url).hostname and AnyHttpUrl(url).host)
     except ValueError:
         return False
 

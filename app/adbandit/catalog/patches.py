@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from typing_extensions import TypedDict
 
-from adbandit.catalog.campaign import Ad, Campaign
+from adbandit.catalog.campaign import MAX_ADS_PER_SLOT, Ad, Campaign
 from adbandit.catalog.fields import Model
 from adbandit.errors import FieldError
 
@@ -64,6 +64,8 @@ def _merged(model: type[Model], fields: Fields, patch: Mapping[str, Any]) -> Fie
 
 
 def _patched_ads(ads: list[Fields], patches: Mapping[str, Any]) -> list[Fields]:
+    if len(patches) > len(ads) + MAX_ADS_PER_SLOT:
+        raise FieldError("ads", f"can have {MAX_ADS_PER_SLOT:,} entries at most")
     by_id = {ad["id"]: ad for ad in ads}
     for ad_id, patch in patches.items():
         if patch is None:

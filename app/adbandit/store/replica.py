@@ -90,14 +90,7 @@ class Replica:
                 if changes == Catalog():
                     break
                 change, after = await asyncio.to_thread(_prepare, before, changes)
-                if await self._write(version, change):
-                    async with self._syncing:
-                        # This worker need not read back what it has just written.
-                        if self.version == version:
-                            if version:
-                                self._keep(change)
-                            self.catalog, self.version = after, change.version
-                    await self.sync()
+                if await self._adopt(version, change, after):
                     break
         return before
 
@@ -117,6 +110,16 @@ class Replica:
             await self.sync()
             yield self.version
         raise RedisAway("other edits to the catalog kept getting in first")
+
+    async def _adopt(self, version: str, change: Change, after: Catalog) -> bool:
+        """Save a change, and hold its result without reading it back."""
+        async with self._syncing:
+            if self.version != version or not await self._write(version, change):
+                return False
+            if version:
+                self._keep(change)
+            self.catalog, self.version = after, change.version
+            return True
 
     async def _read(self) -> list[str]:
         reply: list[str] = await self._database.run(READ_CHANGES, self._keys, self.version)
