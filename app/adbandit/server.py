@@ -10,13 +10,13 @@ from adbandit.catalog.revision import Revision
 from adbandit.counting.backlog import REASONS, Backlog
 from adbandit.counting.committer import Committer
 from adbandit.counting.crawlers import load_crawler_list
-from adbandit.counting.jobs import Job, Marking, Selection, Served
+from adbandit.counting.jobs import Feedback, Job, Selection, Served
 from adbandit.counting.metrics import Metrics
 from adbandit.counting.queue import Queue, Unavailable
 from adbandit.counting.quota import OverQuota, Quota
 from adbandit.counting.session import Session
 from adbandit.counting.tokens import ForgedToken, Token, UnknownToken
-from adbandit.counting.uncounted import Call, Miss, Reason
+from adbandit.counting.uncounted import Miss, Reason
 from adbandit.decision.allowances import Allowances
 from adbandit.decision.bandits import Bandits
 from adbandit.decision.decide import NoAd
@@ -27,8 +27,8 @@ from adbandit.policies import delay_bucket, parse_policy
 from adbandit.settings import Settings
 from adbandit.store.batch import Event, Place
 from adbandit.store.database import Database
-from adbandit.store.keys import Metric
-from adbandit.store.stream import Outcome
+from adbandit.store.events import CLICK, FEEDBACK_KINDS
+from adbandit.store.writer import Mark
 
 EXCUSES = {
     Reason.REDIS_AWAY: "Redis is away; send this again later",
@@ -55,7 +55,9 @@ class AdServer:
         policy, allowances = parse_policy(settings.policy), Allowances(database, calendar)
         self.bandits = Bandits(database, session.replica, policy, allowances, self._reviewer)
         self.decider = decider = Decider(self.bandits, Tallies(database.keys), random)
-        self._backlog = backlog = Backlog(metrics, decider.tallies, settings.click_window)
+        self._backlog = backlog = Backlog(
+            database.keys, metrics, decider.tallies, settings.click_window
+        )
         self._committer = Committer(
             session, database.keys, decider, backlog, metrics, calendar, clock
         )
@@ -67,7 +69,7 @@ class AdServer:
     async def running(self) -> AsyncIterator[None]:
         load_crawler_list()
         async with self.database, asyncio.TaskGroup() as group:
-            loops = self.queue.run(), self.queue.beat(), self._reviewer.run()
+            loops = self.queue.run(), self.queue.watch(), self._reviewer.run()
             tasks = [group.create_task(loop) for loop in loops]
             await self.queue.has_tried.wait()
             yield
@@ -89,10 +91,10 @@ class AdServer:
             if failure is Reason.OVERLOADED or not self.session.loaded:
                 self._backlog.note(Miss("select", failure))
                 raise Unavailable(EXCUSES[failure])
-            self._committer.improvise(selection, failure)
+            self._committer.answer_uncounted(selection, failure)
         return selection.answers
 
-    async def identify(self, text: str, call: Call) -> tuple[Token, Revision]:
+    async def identify(self, text: str, call: str) -> tuple[Token, Revision]:
         """The impression that a token names, and the ad as it was then."""
         try:
             try:
@@ -107,7 +109,7 @@ class AdServer:
 
     async def record(
         self,
-        call: Call,
+        call: str,
         token: Token,
         revision: Revision,
         uncounted: Reason | None,
@@ -119,7 +121,7 @@ class AdServer:
         When Redis cannot take it, this raises Unavailable, unless told to `keep` it for later.
         """
         stream_id, served_at, day, serial, _, slot_id, segment = token
-        campaign_id, ad_id, _, price, view_price = revision
+        kind, campaign_id = FEEDBACK_KINDS[call], revision.campaign_id
         age = self.clock() - served_at
         if age > self.settings.click_window:
             uncounted = uncounted or Reason.EXPIRED
@@ -128,30 +130,29 @@ class AdServer:
         if uncounted:
             return await self._tally(Miss(call, uncounted, slot_id, campaign_id))
 
-        place = Place(slot_id, segment, campaign_id, ad_id)
-        if call == "view":
-            event, address = (
-                Event(Metric.VIEWS, stream_id, serial, place, day, served_at, view_price, 0),
-                None,
-            )
-        else:
-            bucket = delay_bucket(age)
-            event = Event(Metric.CLICKS, stream_id, serial, place, day, served_at, price, bucket)
+        if kind is not CLICK:
+            address = None
         if address is not None:
             miss = Miss(call, Reason.RATE_LIMITED, slot_id, campaign_id)
             self._spend(self._clicks, address, 1, miss)
 
-        marking = Marking(event)
-        if failure := await self.queue.submit(marking):
+        place = Place(slot_id, segment, campaign_id, revision.ad_id)
+        price = getattr(revision, kind.price) if kind.price else 0
+        bucket = delay_bucket(age) if kind.timed else 0
+        job = Feedback(Event(call, stream_id, serial, place, day, served_at, price, bucket))
+        failure = await self.queue.submit(job)
+        if not failure and job.mark == Mark.UNKNOWN and self.session.may_come_back(stream_id):
+            failure = Reason.REDIS_AWAY
+        if failure:
             if keep:
-                self._backlog.keep_click(event, failure)
+                self._backlog.keep_click(job.event, failure)
                 return failure
             if address is not None:
                 self._clicks.give_back(address)
             raise Unavailable(EXCUSES[failure])
-        if marking.outcome == Outcome.COUNTED:
+        if job.mark == Mark.COUNTED:
             return None
-        return await self._tally(Miss(call, REASONS[marking.outcome], slot_id, campaign_id))
+        return await self._tally(Miss(call, REASONS[job.mark], slot_id, campaign_id))
 
     def _read_token(self, text: str) -> tuple[Token, Revision]:
         token = self.session.signer.verify(text)

@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import json
 import stat
+import time
 from itertools import count
 
 import pytest
@@ -42,7 +43,7 @@ def back_up(defaults, path):
     def back_up(between=None, url=defaults["redis_url"], namespace=defaults["namespace"]):
         async def run():
             async with Watched(url, namespace, between) as database:
-                return await take_backup(database, namespace, path)
+                return await take_backup(database, namespace, path, time.time())
 
         return asyncio.run(run())
 
@@ -57,9 +58,10 @@ def restore(defaults, path):
         async def run():
             with reading(path) as backup:
                 async with Watched(url, namespace, between) as database:
-                    await restore_backup(database, backup, check_backup(backup), replace=replace)
+                    contents, now = check_backup(backup), time.time()
+                    return await restore_backup(database, backup, contents, now, replace=replace)
 
-        asyncio.run(run())
+        return asyncio.run(run())
 
     return restore
 
@@ -76,16 +78,12 @@ def keyspace(server, namespace):
     with redis.from_url(server.url) as client:
         for key in client.scan_iter(f"{prefix}*"):
             name = key.decode().removeprefix(prefix)
-            if name == "changes":
+            if name.partition(":")[0] in ("changes", "writers", "plan", "planner"):
                 continue
             read = {b"hash": client.hgetall, b"set": client.smembers, b"string": client.get}
             value = read[client.type(key)](key)
             if name == "site":
-                value = {k: v for k, v in value.items() if k not in (b"version", b"restore")}
-            elif name.startswith("stream:"):
-                if not any(value[:4]):
-                    continue
-                value = value[:4], value[264:]
+                value = {k: v for k, v in value.items() if k not in (b"version", b"epoch")}
             found[name] = value, client.pexpiretime(key)
     return found
 
@@ -301,7 +299,7 @@ def test_a_bad_file_changes_nothing(site, back_up, restore, path, shared_redis, 
         (repacked(b'"key":"catalog"', b'"key":"site"'), "damaged"),
         (repacked(b"https://", b"javascript:"), "damaged"),
         (repacked(b'"adbandit_backup":1', b'"adbandit_backup":2'), "newer adbandit"),
-        (repacked(b'"format":1', b'"format":2'), "newer adbandit"),
+        (repacked(b'"format":2', b'"format":3'), "newer adbandit"),
     ]:
         path.write_bytes(spoil(good))
         with pytest.raises(UserError, match=cause):
@@ -349,7 +347,7 @@ def test_hashes_larger_than_one_read_come_whole(
         for hour in range(250):
             ads = range(700 if hour % 100 == 0 else 3)
             client.hset(keys.hour("top", "", hour), mapping={f"acme:ad{n}:i": 1 for n in ads})
-    assert back_up().clicks == 2001 * 1000
+    assert back_up().counts["c"] == 2001 * 1000
     restore(copy)
     restored = keyspace(shared_redis, copy)
     assert restored | keyspace(shared_redis, defaults["namespace"]) == restored

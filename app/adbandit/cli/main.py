@@ -6,15 +6,12 @@ from typing import Annotated
 import typer
 
 from adbandit.cli.apply import apply
-from adbandit.cli.backup import backup
 from adbandit.cli.demo import demo
 from adbandit.cli.import_history import import_history
 from adbandit.cli.key import key
 from adbandit.cli.loadtest import loadtest
-from adbandit.cli.reconfigure import reconfigure
+from adbandit.cli.maintenance import backup, reconfigure, restore, rotate_secret
 from adbandit.cli.report import report
-from adbandit.cli.restore import restore
-from adbandit.cli.rotate_secret import rotate_secret
 from adbandit.cli.serve import serve
 from adbandit.cli.simulate import ManyPolicies, simulate
 from adbandit.cli.study import study

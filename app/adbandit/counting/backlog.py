@@ -1,54 +1,58 @@
 """What a worker still has to write, though no request waits for it. All of it is bounded."""
 
+from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
 from adbandit.counting.metrics import Metrics
-from adbandit.counting.uncounted import Miss, Reason, miss_fields
+from adbandit.counting.uncounted import Miss, Reason, miss_increments
 from adbandit.decision.tallies import Tallies
-from adbandit.store.batch import Batch, Event, Increment
-from adbandit.store.stream import Outcome
+from adbandit.store.batch import Event, Increment
+from adbandit.store.keys import Keys
+from adbandit.store.writer import Mark
 
 MAX_CLICKS = 50_000
+MAX_EVENTS = 200_000
+# An event whose impression Redis lacks is sent again after 1, 2, 4 ... heartbeats: four minutes in
+# all, for the worker that served the impression to put it back.
+RETRIES = 8
 
 REASONS: dict[str, Reason] = {
-    Outcome.DUPLICATE: Reason.DUPLICATE,
-    Outcome.UNKNOWN: Reason.UNKNOWN_IMPRESSION,
+    Mark.DUPLICATE: Reason.DUPLICATE,
+    Mark.UNKNOWN: Reason.UNKNOWN_IMPRESSION,
 }
 
 
-class Parcel(NamedTuple):
-    """The part of the backlog that goes with one batch."""
-
-    misses: dict[Miss, int]
-    increments: list[Increment]
-    clicks: list[Event]
-
-    def fill(self, batch: Batch) -> None:
-        if self.misses:
-            batch.add_uncounted(miss_fields(self.misses, batch.day))
-        batch.add_increments(self.increments)
-        for click in self.clicks:
-            batch.add_event(click)
+@dataclass(slots=True)
+class HeldEvent:
+    event: Event
+    acknowledged: bool
+    """Whether it was counted once already, before Redis lost it."""
+    retries: int = 0
+    due: int = 0
 
 
 class Backlog:
-    """A tally is sent at most once. A click stays until Redis has acknowledged it."""
+    """Everything in it stays until Redis has acknowledged it."""
 
-    def __init__(self, metrics: Metrics, tallies: Tallies, click_window: int) -> None:
+    def __init__(self, keys: Keys, metrics: Metrics, tallies: Tallies, click_window: int) -> None:
+        self._keys = keys
         self._metrics = metrics
+        self._tallies = tallies
         self._click_window = click_window
         self._misses: dict[Miss, int] = {}
-        self._clicks: dict[tuple[str, int], Event] = {}
-        self._tallies = tallies
+        self._increments: list[Increment] = []
+        # By kind, stream and serial.
+        self._due: dict[tuple[str, str, int], HeldEvent] = {}
+        self._later: dict[tuple[str, str, int], HeldEvent] = {}
+        self._beats = 0
         self._hurried = False
 
     def __bool__(self) -> bool:
-        return bool(self._misses or self._clicks or self._tallies)
+        return bool(self._misses or self._increments or self._due or self._tallies)
 
     @property
-    def has_clicks(self) -> bool:
-        return bool(self._clicks)
+    def has_events(self) -> bool:
+        return bool(self._due)
 
     def note(self, miss: Miss, count: int = 1) -> None:
         self._misses[miss] = self._misses.get(miss, 0) + count
@@ -56,40 +60,65 @@ class Backlog:
 
     def keep_click(self, click: Event, failure: Reason) -> None:
         """Hold the click of a link that has redirected, until Redis takes it."""
-        impression = click.stream_id, click.serial
-        if impression in self._clicks:
-            self._note_click(click, Reason.DUPLICATE)
-        elif len(self._clicks) >= MAX_CLICKS:
-            self._note_click(click, failure)
+        if click[:3] in self._due or click[:3] in self._later:
+            self._note_event(click, Reason.DUPLICATE)
+        elif len(self._due) + len(self._later) >= MAX_CLICKS:
+            self._note_event(click, failure)
         else:
-            self._clicks[impression] = click
+            self._due[click[:3]] = HeldEvent(click, acknowledged=False)
+
+    def keep_lost(self, event: Event) -> None:
+        """Hold an event that Redis has lost, until its impression is back."""
+        if len(self._due) + len(self._later) >= MAX_EVENTS:
+            self._note_event(event, Reason.UNKNOWN_IMPRESSION)
+        elif event[:3] not in self._later:
+            self._due.setdefault(event[:3], HeldEvent(event, acknowledged=True))
+
+    def beat(self) -> None:
+        self._beats += 1
+        for key in [key for key, held in self._later.items() if held.due <= self._beats]:
+            self._due[key] = self._later.pop(key)
 
     def hurry(self) -> None:
+        """The worker is stopping."""
         self._hurried = True
+        self._due |= self._later
+        self._later.clear()
 
-    def take(self, most_clicks: int, now: float) -> Parcel:
-        clicks = self._oldest_clicks(most_clicks, now) if self._clicks else []
-        misses, self._misses = self._misses, {}
-        return Parcel(misses, self._tallies.take(now, everything=self._hurried), clicks)
+    def next_writes(self, most: int, now: float, day: str) -> tuple[list[Event], list[Increment]]:
+        """What goes with the next batch. Call `settle` once that has counted."""
+        events = self._oldest_events(most, now) if self._due else []
+        if not self._increments:
+            self._increments = self._tallies.take(now, everything=self._hurried)
+            if self._misses:
+                self._increments += miss_increments(self._keys, self._misses, day)
+                self._misses = {}
+        return events, self._increments
 
-    def settle(self, clicks: list[Event], outcomes: str) -> None:
-        for click, outcome in zip(clicks, outcomes, strict=True):
-            del self._clicks[click.stream_id, click.serial]
-            if outcome == Outcome.COUNTED:
-                self._metrics.clicks.inc()
+    def settle(self, events: list[Event], marks: str) -> None:
+        self._increments = []
+        for event, mark in zip(events, marks, strict=True):
+            held = self._due.pop(event[:3])
+            if mark == Mark.UNKNOWN and held.retries < RETRIES and not self._hurried:
+                held.due, held.retries = self._beats + 2**held.retries, held.retries + 1
+                self._later[event[:3]] = held
+            elif held.acknowledged and mark != Mark.UNKNOWN:
+                continue
+            elif mark == Mark.COUNTED:
+                self._metrics.events[event.kind].inc()
             else:
-                self._note_click(click, REASONS[outcome])
+                self._note_event(event, REASONS[mark])
 
-    def _oldest_clicks(self, most: int, now: float) -> list[Event]:
-        clicks = []
-        for impression, click in list(islice(self._clicks.items(), most)):
-            if now - click.served_at <= self._click_window:
-                clicks.append(click)
+    def _oldest_events(self, most: int, now: float) -> list[Event]:
+        events = []
+        for key, held in list(islice(self._due.items(), most)):
+            if held.acknowledged or now - held.event.served_at <= self._click_window:
+                events.append(held.event)
             else:
                 # Reports may have called its day final by now.
-                del self._clicks[impression]
-                self._note_click(click, Reason.EXPIRED)
-        return clicks
+                del self._due[key]
+                self._note_event(held.event, Reason.EXPIRED)
+        return events
 
-    def _note_click(self, click: Event, reason: Reason) -> None:
-        self.note(Miss("click", reason, click.place.slot_id, click.place.campaign_id))
+    def _note_event(self, event: Event, reason: Reason) -> None:
+        self.note(Miss(event.kind, reason, event.place.slot_id, event.place.campaign_id))

@@ -3,20 +3,21 @@
 import secrets
 from collections import Counter
 from collections.abc import Callable, Sequence
-from time import monotonic
 
-from adbandit.catalog.candidate import Candidate
-from adbandit.catalog.days import Calendar
-from adbandit.counting.backlog import Backlog, Parcel
-from adbandit.counting.jobs import Job, Marking, Selection, Served
+from adbandit.catalog.days import HOUR, Calendar
+from adbandit.counting.backlog import Backlog
+from adbandit.counting.jobs import Feedback, Job, Selection, Served
 from adbandit.counting.metrics import Metrics
 from adbandit.counting.session import Session
-from adbandit.counting.uncounted import Miss, Reason, miss_fields
+from adbandit.counting.uncounted import Miss, Reason, miss_increments
 from adbandit.decision.decide import Decision, NoAd
 from adbandit.decision.decider import Decider
-from adbandit.store.batch import MAX_EVENTS, Batch, Place
-from adbandit.store.keys import Keys, Metric
-from adbandit.store.stream import Outcome, Refusal
+from adbandit.store.batch import Batch, Demand, Impressions, Place
+from adbandit.store.events import IMPRESSION
+from adbandit.store.keys import Keys
+from adbandit.store.writer import Mark, Refusal, Refused
+
+MAX_HELD_EVENTS = 250
 
 Page = tuple[Selection, list[Decision | NoAd]]
 
@@ -40,31 +41,36 @@ class Committer:
         self._calendar = calendar
         self._clock = clock
 
-    async def commit(self, jobs: Sequence[Job], deadline: float) -> bool:
-        """Fill in the jobs' answers. False, with nothing counted, once the deadline has passed."""
+    async def open(self) -> None:
+        """Bring Redis and this worker into line with each other, before it draws anew."""
+        await self._session.open(self._backlog.keep_lost)
+        await self._decider.refresh(self._clock())
+
+    async def commit(self, jobs: Sequence[Job], seconds_left: Callable[[], float]) -> bool:
+        """Fill in the jobs' answers. False, with nothing counted, once their time has run out."""
         session = self._session
         selections = [job for job in jobs if type(job) is Selection]
-        markings = [job for job in jobs if type(job) is Marking]
-        parcel = self._backlog.take(MAX_EVENTS - len(markings), self._clock())
+        feedback = [job for job in jobs if type(job) is Feedback]
         await session.share_keys()
-        synced = False
-        while monotonic() < deadline:
-            refusal = await self._attempt(selections, markings, parcel, synced, deadline)
-            if refusal is None:
+        strict = True
+        while seconds_left() > 0:
+            version = session.replica.version
+            refused = await self._attempt(selections, feedback, strict, seconds_left)
+            if refused is None:
                 return True
-            self._metrics.refusals.labels(refusal).inc()
-            if refusal is Refusal.LOST:
-                await session.open()
-            elif refusal is Refusal.STALE or synced:
-                # This catalog is newer than every job, so further edits need not hold them up.
-                await session.sync()
-                synced = True
-            if refusal is not Refusal.LATE:
-                await self._decider.refresh(self._clock())
+            self._metrics.refusals.labels(refused.cause).inc()
+            if refused.cause is Refusal.LOST:
+                await self.open()
+                continue
+            await session.sync(version, refused.changes)
+            self._decider.allowances._deliveries.update(refused.deliveries or {})
+            self._decider.recheck()
+            # This catalog is newer than every job, so further edits need not hold them up.
+            strict = False
         return False
 
-    def improvise(self, selection: Selection, failure: Reason) -> None:
-        """Answer from memory, uncounted."""
+    def answer_uncounted(self, selection: Selection, failure: Reason) -> None:
+        """From memory, and from the campaigns that have no cap or budget."""
         now = self._clock()
         selection.leave_uncounted(failure)
         pages = [(selection, self._decider.round(now).decide_page(selection.requests))]
@@ -75,44 +81,42 @@ class Committer:
     async def _attempt(
         self,
         selections: list[Selection],
-        markings: list[Marking],
-        parcel: Parcel,
-        synced: bool,
-        deadline: float,
-    ) -> Refusal | None:
-        session, now = self._session, self._clock()
-        if session.stream.worn_out(now):
-            await session.renew_stream()
-        version = None if synced else session.replica.version
+        feedback: list[Feedback],
+        strict: bool,
+        seconds_left: Callable[[], float],
+    ) -> Refused | None:
+        """If `strict`, the batch counts only if the catalog is still the one it was drawn from."""
+        writer, version, now = self._session.writer, self._session.replica.version, self._clock()
+        day = self._calendar.day(now)
         await self._decider.prepare((r for each in selections for r in each.requests), now)
         round = self._decider.round(now)
         pages = [(each, round.decide_page(each.requests)) for each in selections]
         misses = _misses(pages)
 
-        batch = Batch(self._keys, now, self._calendar.day(now))
-        for booking, count in round.taken.items():
+        held, increments = self._backlog.next_writes(MAX_HELD_EVENTS, now, day)
+        batch = Batch(
+            _impressions(pages, day, int(now // HOUR)),
+            [job.event for job in feedback] + held,
+            [*increments, *miss_increments(self._keys, misses, day)] if misses else increments,
+        )
+        demands = [
+            Demand(booking.id, day, count, booking.impression_price, round.pace(booking))
+            for booking, count in round.taken.items()
             # Without the check of the version, any campaign may have been given a cap.
-            if booking.limited or synced:
-                batch.demand(booking, count, round.pace(booking))
-        for (candidate, segment), count in _impressions(pages).items():
-            place = Place(candidate.slot_id, segment, candidate.booking.id, candidate.ad.id)
-            batch.add_impressions(place, count, candidate.booking.impression_price)
-        batch.add_uncounted(miss_fields(misses, batch.day))
-        for marking in markings:
-            batch.add_event(marking.event)
-        parcel.fill(batch)
+            if booking.limited or not strict
+        ]
+        receipt = await writer.commit(batch, demands, version, strict, seconds_left())
+        if isinstance(receipt, Refused):
+            return receipt
 
-        verdict = await session.stream.commit(batch, version, deadline)
-        if isinstance(verdict, Refusal):
-            return verdict
-        round.settle(batch.day)
-        self._answer(pages, now, session.stream.id, verdict.first_serial)
-        self._metrics.impressions.inc(batch.impression_count)
+        round.settle(day)
+        self._answer(pages, now, writer.stream_id, receipt.first_serial)
+        self._metrics.events[IMPRESSION.name].inc(batch.impression_count())
         for miss, count in misses.items():
             self._metrics.count_miss(miss, count)
-        if verdict.outcomes:
-            self._settle_marks(markings, verdict.outcomes[: len(markings)])
-            self._backlog.settle(parcel.clicks, verdict.outcomes[len(markings) :])
+        if feedback:
+            self._settle(feedback, receipt.marks[: len(feedback)])
+        self._backlog.settle(held, receipt.marks[len(feedback) :])
         return None
 
     def _answer(self, pages: list[Page], now: float, stream_id: str, serial: int) -> None:
@@ -133,25 +137,32 @@ class Committer:
                 selection.answers.append(Served(decision, token, counted))
                 serial += counted
 
-    def _settle_marks(self, markings: list[Marking], outcomes: str) -> None:
-        clicks = 0
-        for marking, outcome in zip(markings, outcomes, strict=True):
-            marking.outcome, event = outcome, marking.event
-            if outcome == Outcome.COUNTED and event.metric is Metric.CLICKS:
-                self._decider.bandits.notice_click(event.place.slot_id, event.place.segment)
-                clicks += 1
-        self._metrics.clicks.inc(clicks)
-        self._metrics.views.inc(outcomes.count(Outcome.COUNTED) - clicks)
+    def _settle(self, feedback: list[Feedback], marks: str) -> None:
+        counted: Counter[str] = Counter()
+        for job, mark in zip(feedback, marks, strict=True):
+            job.mark, event = mark, job.event
+            if mark == Mark.COUNTED:
+                counted[event.kind] += 1
+                if event.kind == "click":
+                    self._decider.bandits.notice_click(event.place.slot_id, event.place.segment)
+        for kind, count in counted.items():
+            self._metrics.events[kind].inc(count)
 
 
-def _impressions(pages: list[Page]) -> Counter[tuple[Candidate, str]]:
-    return Counter(
+def _impressions(pages: list[Page], day: str, hour: int) -> list[Impressions]:
+    counts = Counter(
         (decision.candidate, decision.segment)
         for selection, decisions in pages
         if not selection.uncounted
         for decision in decisions
         if isinstance(decision, Decision)
     )
+    impressions = []
+    for (candidate, segment), count in counts.items():
+        booking = candidate.booking
+        place = Place(candidate.slot_id, segment, booking.id, candidate.ad.id)
+        impressions.append(Impressions(place, day, hour, count, count * booking.impression_price))
+    return impressions
 
 
 def _misses(pages: list[Page]) -> Counter[Miss]:

@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
-from time import monotonic
 from typing import NamedTuple
 
 from adbandit.catalog.request import AdRequest
 from adbandit.counting.uncounted import Reason
 from adbandit.decision.decide import Decision, NoAd
 from adbandit.store.batch import Event
-from adbandit.store.stream import Outcome
+from adbandit.store.writer import Mark
 
 
 class Job:
@@ -18,7 +17,7 @@ class Job:
     __slots__ = ("arrived", "done")
 
     def __init__(self) -> None:
-        self.arrived = monotonic()
+        self.arrived = 0.0
         self.done: asyncio.Future[Reason | None] = asyncio.Future()
         """None once Redis has acknowledged the job's batch, or else why it has not."""
 
@@ -51,12 +50,12 @@ class Selection(Job):
         self.requests = [request._replace(counted=False) for request in self.requests]
 
 
-class Marking(Job):
+class Feedback(Job):
     """A view or a click."""
 
-    __slots__ = ("event", "outcome")
+    __slots__ = ("event", "mark")
 
     def __init__(self, event: Event) -> None:
         super().__init__()
         self.event = event
-        self.outcome: str = Outcome.UNKNOWN
+        self.mark: str = Mark.UNKNOWN

@@ -1,11 +1,14 @@
 """Prometheus metrics. No label takes its value from a request, so their number is fixed."""
 
 import os
+from itertools import product
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from adbandit.counting.uncounted import Miss
+from adbandit.counting.uncounted import CALLS, Miss, Reason
+from adbandit.store.events import EVENT_KINDS
+from adbandit.store.writer import Refusal
 
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1)
 
@@ -13,9 +16,10 @@ SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1)
 class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
-        self.impressions = self._counter("impressions", "Impressions counted.")
-        self.views = self._counter("views", "Views counted.")
-        self.clicks = self._counter("clicks", "Clicks counted.")
+        self.events = {
+            name: self._counter(kind.plural, f"{kind.plural.capitalize()} counted.")
+            for name, kind in EVENT_KINDS.items()
+        }
         self._uncounted = self._counter(
             "uncounted", "Answers and events that counted nothing.", "call", "reason"
         )
@@ -29,6 +33,11 @@ class Metrics:
             buckets=SECONDS,
             registry=self._registry,
         )
+        # `increase()` misses the step at which a series first appears, so each one starts at 0.
+        for call, reason in product(CALLS, Reason):
+            self._uncounted.labels(call, reason)
+        for cause in Refusal:
+            self.refusals.labels(cause)
 
     def count_miss(self, miss: Miss, count: int) -> None:
         self._uncounted.labels(miss.call, miss.reason).inc(count)

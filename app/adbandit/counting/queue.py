@@ -14,21 +14,38 @@ from adbandit.counting.session import Session
 from adbandit.counting.uncounted import Reason
 from adbandit.errors import UserError
 from adbandit.settings import Settings
-from adbandit.store.batch import MAX_EVENTS
 from adbandit.store.database import RedisAway
 
 logger = logging.getLogger(__name__)
 
 # Parts of the deadline. A job joins a batch by the first, Redis counts it only until the second,
-# and the reply is awaited until the third. The rest is for writing the answer.
-JOIN_BY, COUNT_BY, REPLY_BY = 0.6, 0.8, 0.9
+# and the reply is awaited until the first tick after the third. The rest is for the answer.
+JOIN_BY, COUNT_BY, REPLY_BY, TICK = 0.6, 0.8, 0.88, 0.04
 HEARTBEAT = 1.0
 PROBE_INTERVAL = 0.2
 LAST_WRITES_SECONDS = 2.0
+# This many take Redis a few milliseconds, during which other workers wait.
+MAX_JOBS = 250
 
 
 class Unavailable(Exception):
     """The request changed nothing that sending it again would repeat."""
+
+
+class RunningTime:
+    """A clock that stands still while the worker is stalled, so a stall uses up no deadline."""
+
+    def __init__(self, longest_gap: float) -> None:
+        self._longest_gap = longest_gap
+        self._seconds, self._ticked_at = 0.0, monotonic()
+
+    def __call__(self) -> float:
+        return self._seconds + min(monotonic() - self._ticked_at, self._longest_gap)
+
+    def tick(self) -> float:
+        """Returns the real time since the last tick."""
+        self._seconds, last, self._ticked_at = self(), self._ticked_at, monotonic()
+        return self._ticked_at - last
 
 
 class Queue:
@@ -50,8 +67,11 @@ class Queue:
         self._committer = committer
         self._backlog = backlog
         self._metrics = metrics
+        self._tick = min(TICK * self._deadline, HEARTBEAT / 4)
+        self._time = RunningTime(3 * self._tick)
         self._waiting: deque[Job] = deque()
         self._work = asyncio.Event()
+        self._in_flight: tuple[float, asyncio.Timeout] | None = None
 
     def submit(self, job: Job) -> asyncio.Future[Reason | None]:
         if not self.connected:
@@ -59,6 +79,7 @@ class Queue:
         elif len(self._waiting) >= self._max_waiting:
             job.finish(Reason.OVERLOADED)
         else:
+            job.arrived = self._time()
             self._waiting.append(job)
             self._work.set()
         return job.done
@@ -69,7 +90,7 @@ class Queue:
         while True:
             probed_at = monotonic()
             try:
-                await self._session.open()
+                await self._committer.open()
                 if reported:
                     logger.info("Redis is back; counting again")
                 reported, self.connected = None, True
@@ -86,47 +107,62 @@ class Queue:
                 await asyncio.sleep(PROBE_INTERVAL)
                 self._metrics.redis_away.inc(monotonic() - probed_at)
 
-    async def beat(self) -> None:
-        """An idle worker too learns of edits, notices an outage and writes its backlog."""
+    async def watch(self) -> None:
+        """Give up on a reply that is overdue, and have an idle worker commit once a heartbeat.
+
+        That is how it learns of edits, notices an outage or lost writes, and writes its backlog.
+        """
+        beat_at = monotonic() + HEARTBEAT
         while True:
-            await asyncio.sleep(HEARTBEAT)
-            self._work.set()
+            await asyncio.sleep(self._tick)
+            if (gap := self._time.tick()) > max(self._deadline, 2 * self._tick):
+                logger.info("This worker did not run for %.1f s", gap)
+            if self._in_flight and self._time() >= self._in_flight[0]:
+                self._in_flight[1].reschedule(0)
+                self._in_flight = None
+            if self.connected and monotonic() >= beat_at:
+                beat_at = monotonic() + HEARTBEAT
+                self._backlog.beat()
+                self._work.set()
 
     async def flush(self) -> None:
+        """Before the worker stops. At least one commit, which finds out about lost writes."""
         with suppress(TimeoutError):
             async with asyncio.timeout(LAST_WRITES_SECONDS):
+                self._backlog.hurry()
+                await self.submit(Job())
                 while self._backlog:
-                    self._backlog.hurry()
                     if await self.submit(Job()):
                         await asyncio.sleep(PROBE_INTERVAL)
 
     async def _commit_forever(self) -> None:
         while True:
-            if not (self._waiting or self._backlog.has_clicks):
+            if not (self._waiting or self._backlog.has_events):
                 self._work.clear()
                 await self._work.wait()
-            jobs = self._next_jobs()
-            started = jobs[0].arrived if jobs else monotonic()
-            failure: Reason | None = Reason.REDIS_AWAY
-            try:
-                async with asyncio.timeout(started + REPLY_BY * self._deadline - monotonic()):
-                    if not (jobs or self._backlog):
-                        await self._session.sync()
-                        continue
-                    in_time = await self._committer.commit(
-                        jobs, started + COUNT_BY * self._deadline
-                    )
-                failure = None if in_time else Reason.LATE
-                self._metrics.commit_seconds.observe(monotonic() - started)
-            finally:
-                for job in jobs:
-                    job.finish(failure)
+            await self._commit(self._next_jobs())
+
+    async def _commit(self, jobs: list[Job]) -> None:
+        started = jobs[0].arrived if jobs else self._time()
+        count_by = started + COUNT_BY * self._deadline
+        failure: Reason | None = Reason.REDIS_AWAY
+        try:
+            async with asyncio.timeout(None) as timeout:
+                self._in_flight = started + REPLY_BY * self._deadline, timeout
+                in_time = await self._committer.commit(jobs, lambda: count_by - self._time())
+            failure = None if in_time else Reason.LATE
+            if jobs:
+                self._metrics.commit_seconds.observe(self._time() - started)
+        finally:
+            self._in_flight = None
+            for job in jobs:
+                job.finish(failure)
 
     def _next_jobs(self) -> list[Job]:
-        waiting, too_old = self._waiting, monotonic() - JOIN_BY * self._deadline
+        waiting, too_old = self._waiting, self._time() - JOIN_BY * self._deadline
         while waiting and waiting[0].arrived < too_old:
             waiting.popleft().finish(Reason.LATE)
-        return [waiting.popleft() for _ in range(min(len(waiting), MAX_EVENTS))]
+        return [waiting.popleft() for _ in range(min(len(waiting), MAX_JOBS))]
 
     def _report(self, fault: Exception) -> str:
         self._metrics.redis_faults.inc()

@@ -1,22 +1,30 @@
-"""A worker's standing with Redis: the catalog, the signing keys and an open stream."""
+"""A worker's standing with Redis: the catalog, the signing keys and its writer."""
 
 from collections.abc import Callable
+from math import inf
+from time import monotonic
 
+from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.keyring import Keyring, SigningKey
+from adbandit.catalog.revision import Revision
 from adbandit.counting.tokens import Signer
 from adbandit.settings import Settings
+from adbandit.store.batch import Event
 from adbandit.store.database import Database
 from adbandit.store.replica import Replica
 from adbandit.store.site import agree
-from adbandit.store.stream import Stream
+from adbandit.store.writer import Writer
+
+# How long after its own recovery a worker expects others to be putting lost writes back.
+RECOVERY_SECONDS = 15
 
 
 class Session:
-    stream: Stream
-
     def __init__(self, settings: Settings, database: Database, clock: Callable[[], float]) -> None:
         self.replica = Replica(database, settings.zone)
         self.signer = Signer(Keyring())
+        self.writer = Writer(database, settings.click_window, epoch=None)
+        self._recovered_at = -inf
         self._settings = settings
         self._database = database
         self._clock = clock
@@ -26,17 +34,26 @@ class Session:
         """Whether it has ever had all that an answer needs."""
         return bool(self.signer.keyring.keys)
 
-    async def open(self) -> None:
-        """Start afresh. The stream comes last: as a write, it proves that Redis takes them."""
-        await agree(self._database, self._settings)
+    async def open(self, hold: Callable[[Event], None]) -> None:
+        """At the start and after a fault. Reads come first, as Redis may take no writes."""
+        epoch = await agree(self._database, self._settings)
         await self.sync()
-        await self.renew_stream()
+        if epoch == self.writer.epoch:
+            await self.writer.recover(hold)
+            self._recovered_at = monotonic()
+        else:
+            await self.replica.edit(_unsaved_revisions)
+            writer = Writer(self._database, self._settings.click_window, epoch)
+            await writer.recover(hold)
+            self.writer, self._recovered_at = writer, -inf
 
-    async def renew_stream(self) -> None:
-        self.stream = await Stream.open(self._database, self._settings.click_window, self._clock())
+    def may_come_back(self, stream_id: str) -> bool:
+        """Whether another worker may be about to put back impressions that Redis lacks."""
+        is_recent = monotonic() - self._recovered_at < RECOVERY_SECONDS
+        return is_recent and not stream_id.startswith(self.writer.id)
 
-    async def sync(self) -> None:
-        await self.replica.sync()
+    async def sync(self, known: str | None = None, reply: list[str] | None = None) -> None:
+        await self.replica.sync(known, reply)
         await self.share_keys()
 
     async def share_keys(self) -> None:
@@ -52,3 +69,10 @@ class Session:
         if secret:
             return keyring.rotated(SigningKey.derive(secret.get_secret_value()), now)
         return keyring if keyring.keys else keyring.rotated(SigningKey.derive(), now)
+
+
+def _unsaved_revisions(catalog: Catalog) -> Catalog:
+    """An edit saves its revisions, but this build may make others of the same campaigns."""
+    bookings = (each for each in catalog.bookings.values() if each.campaign.status != "archived")
+    revisions = (Revision.of(booking, ad) for booking in bookings for ad in booking.campaign.ads)
+    return Catalog(revisions={id: r for r in revisions if (id := r.id) not in catalog.revisions})

@@ -2,7 +2,8 @@
 
     1~key~stream~milliseconds~day~serial~revision~slot~segment~signature
 
-The signature covers the text as it stands, so a token has exactly one spelling.
+The signature covers the text as it stands, so a token has exactly one spelling. A later build may
+add parts before it, and this one skips them.
 """
 
 from hashlib import blake2b
@@ -62,9 +63,10 @@ class Signer:
 
     def verify(self, token: str) -> Token:
         parts = token.split("~")
-        if len(parts) != 10 or parts[0] != VERSION or not token.isascii():
+        if len(parts) < 10 or parts[0] != VERSION or not token.isascii():
             raise ForgedToken
-        _, key_id, stream_id, milliseconds, day, serial, revision_id, slot_id, segment, seen = parts
+        key_id, stream_id, milliseconds, day, serial, revision_id, slot_id, segment = parts[1:9]
+        seen = parts[-1]
         if key_id not in self._keys:
             raise UnknownToken
         key, last_use = self._keys[key_id]

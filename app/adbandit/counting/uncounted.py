@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from itertools import product
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
+from adbandit.store.batch import Increment
 from adbandit.store.counts import read_uncounted
 from adbandit.store.database import Database
+from adbandit.store.events import FEEDBACK_KINDS
+from adbandit.store.keys import Keys
 
-Call = Literal["select", "view", "click"]
+CALLS = "select", *FEEDBACK_KINDS
 
 
 class Reason(StrEnum):
@@ -28,33 +31,34 @@ class Reason(StrEnum):
     UNKNOWN_IMPRESSION = "unknown_impression"
 
 
-Misses = dict[Call, dict[Reason, int]]
+Misses = dict[str, dict[Reason, int]]
 
 
 class Miss(NamedTuple):
     """The slot and campaign are given only if they exist, so requests cannot invent counters."""
 
-    call: Call
+    call: str
     reason: Reason
     slot_id: str | None = None
     campaign_id: str | None = None
 
 
-def miss_fields(misses: Mapping[Miss, int], day: str) -> Iterator[tuple[str, int]]:
+def miss_increments(keys: Keys, misses: Mapping[Miss, int], day: str) -> Iterator[Increment]:
     """Each miss adds to its site, its slot and its campaign; a refused address to its day too."""
     for (call, reason, slot_id, campaign_id), count in misses.items():
-        yield f"site:{call}:{reason}", count
-        if slot_id:
-            yield f"slot:{slot_id}:{call}:{reason}", count
-        if campaign_id:
-            yield f"campaign:{campaign_id}:{call}:{reason}", count
-        if reason is Reason.RATE_LIMITED:
-            yield f"day:{day}:{call}:{reason}", count
+        for owner in (
+            "site",
+            slot_id and f"slot:{slot_id}",
+            campaign_id and f"campaign:{campaign_id}",
+            reason is Reason.RATE_LIMITED and f"day:{day}",
+        ):
+            if owner:
+                yield Increment(keys.uncounted, f"{owner}:{call}:{reason}", count)
 
 
 async def read_misses(database: Database, owner: str) -> Misses:
     """The tallies of `site`, `slot:ID`, `campaign:ID` or `day:DATE`, leaving out the zeros."""
-    kinds = list(product(get_args(Call), Reason))
+    kinds = list(product(CALLS, Reason))
     counts = await read_uncounted(database, [f"{owner}:{call}:{reason}" for call, reason in kinds])
     misses: Misses = {}
     for (call, reason), count in zip(kinds, counts, strict=True):

@@ -12,11 +12,15 @@ from adbandit.catalog.booking import Delivery
 from adbandit.policies import DELAY_BUCKETS, Floats, Tally
 from adbandit.store.batch import Place
 from adbandit.store.database import Database, Script
+from adbandit.store.events import EVENT_KINDS
 from adbandit.store.keys import Metric, delay_field
 
 READ_NUMBERS = Script("read_numbers")
 # About 2 ms of Redis's time, which is as long as a read may hold up the commits.
 NUMBERS_PER_CALL = 5000
+# What reports and a campaign's `Delivery` hold, by the name of the field.
+FIGURES = {kind.plural: kind.metric for kind in EVENT_KINDS.values()} | {"spend": Metric.SPEND}
+DELIVERY_METRICS = [metric.value for metric in FIGURES.values()]
 
 
 class Scope:
@@ -76,13 +80,19 @@ async def read_deliveries(
     database: Database, campaign_ids: Iterable[str], day: str
 ) -> dict[str, Delivery]:
     ids = list(campaign_ids)
-    fields = json.dumps([Metric.IMPRESSIONS, day, Metric.VIEWS, Metric.CLICKS, Metric.SPEND])
-    deliveries = {}
+    fields = json.dumps([day, *DELIVERY_METRICS])
+    deliveries: dict[str, Delivery] = {}
     for start in range(0, len(ids), 500):
         part = ids[start : start + 500]
         lists = await _read(database, [database.keys.delivery(name) for name in part], fields)
-        deliveries.update({name: Delivery(*row) for name, row in zip(part, lists, strict=True)})
+        deliveries.update(zip(part, map(to_delivery, lists), strict=True))
     return deliveries
+
+
+def to_delivery(row: Sequence[int | str | None]) -> Delivery:
+    """From today's impressions and then `DELIVERY_METRICS`, or from nothing at all."""
+    names = "impressions_today", *FIGURES
+    return Delivery(**{name: int(count or 0) for name, count in zip(names, row, strict=False)})
 
 
 async def read_ad_totals(

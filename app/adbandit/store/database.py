@@ -1,6 +1,8 @@
 """One site's part of Redis: commands and scripts, with a single kind of failure."""
 
-from collections.abc import AsyncIterator, Sequence
+import re
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
 from hashlib import sha1
 from importlib.resources import files
 from typing import Any, Self
@@ -8,10 +10,11 @@ from typing import Any, Self
 from redis.exceptions import ConnectionError as BrokenConnection
 from redis.exceptions import NoScriptError
 
-from adbandit.store.connection import FAULTS, connect
+from adbandit.store.connection import AS_BYTES, FAULTS, connect
 from adbandit.store.keys import Keys
 
 SCAN_CHUNK = 500
+KEYS_PER_SCAN = 1000
 
 Argument = str | bytes | float
 
@@ -21,8 +24,11 @@ class RedisAway(Exception):
 
 
 class Script:
+    """A file in lua/. A line `--include NAME` in it stands for another such file."""
+
     def __init__(self, name: str) -> None:
-        self.source = files("adbandit.store").joinpath("lua", f"{name}.lua").read_text()
+        text = files("adbandit.store").joinpath("lua", f"{name}.lua").read_text()
+        self.source: str = re.sub(r"(?m)^--include (\w+)$", lambda m: Script(m[1]).source, text)
         self.sha = sha1(self.source.encode(), usedforsecurity=False).hexdigest()
 
 
@@ -59,8 +65,27 @@ class Database:
             )
             yield chunk
 
+    async def each_key(self, pattern: str) -> AsyncIterator[str]:
+        """The full names of the keys that match a glob after the prefix. One may come twice."""
+        with _as_redis_away():
+            async for key in self.client.scan_iter(self.keys.prefix + pattern, KEYS_PER_SCAN):
+                yield key
+
+    async def call_for_bytes(self, *command: Argument) -> Any:
+        """As `call`, for a reply that is not text."""
+        with _as_redis_away():
+            return await self.client.execute_command(*command, **AS_BYTES)  # type: ignore[no-untyped-call]
+
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.client.aclose()
+
+
+@contextmanager
+def _as_redis_away() -> Iterator[None]:
+    try:
+        yield
+    except FAULTS as fault:
+        raise RedisAway(str(fault) or type(fault).__name__) from fault

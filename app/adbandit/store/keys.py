@@ -7,7 +7,7 @@ from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple
 
 # What an older or newer build must understand to read these keys.
-FORMAT = 1
+FORMAT = 2
 
 
 class Metric(StrEnum):
@@ -84,7 +84,7 @@ class Keys:
         self.stopped = self.prefix + "stopped"
 
     def stream(self, stream_id: str) -> str:
-        return f"{self.prefix}stream:{stream_id}"
+        return f"{self.prefix}stream:{stream_id}:marks"
 
     def delivery(self, campaign_id: str) -> str:
         return f"{self.prefix}delivery:{campaign_id}"

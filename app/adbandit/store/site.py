@@ -1,27 +1,35 @@
 """What all hosts of a site must agree on."""
 
+import secrets
 from contextlib import suppress
+from itertools import chain
 
 from adbandit.errors import UserError
 from adbandit.settings import Settings
 from adbandit.store.database import Database, RedisAway, Script
 from adbandit.store.keys import FORMAT
+from adbandit.store.migrations import check_format, migrate
 
 CLAIM = Script("claim_site")
 
 
-async def agree(database: Database, settings: Settings) -> None:
-    """Record these settings in a new site; raise UserError if an existing one has others."""
-    ours = _shared(settings)
-    stored_format, *theirs = await _claim(database, ours)
-    check_format(int(stored_format))
-    for (name, value), stored in zip(ours.items(), theirs, strict=True):
-        if value != stored:
+async def agree(database: Database, settings: Settings) -> str:
+    """Record these settings in a new site, or migrate an old one. Returns the site's epoch.
+
+    Raises UserError if the site has other settings.
+    """
+    site = await _claim(database, settings)
+    for name, value in _shared(settings).items():
+        if value != site[name]:
             raise UserError(
-                f"ADBANDIT_{name.upper()} is {value} here, but this site uses {stored}. "
+                f"ADBANDIT_{name.upper()} is {value} here, but this site uses {site[name]}. "
                 "Set it to match; or, to change the site, stop its hosts and run "
                 "`adbandit reconfigure` with the new value"
             )
+    if int(site["format"]) < FORMAT or site.get("migrating"):
+        await migrate(database)
+        return await agree(database, settings)
+    return site["epoch"]
 
 
 async def check_agreement(settings: Settings) -> None:
@@ -34,26 +42,18 @@ async def check_agreement(settings: Settings) -> None:
 
 async def reconfigure(database: Database, settings: Settings) -> dict[str, tuple[str, str]]:
     """Make these settings the site's. Returns the old and new value of each one that changed."""
-    ours = _shared(settings)
-    stored_format, *theirs = await _claim(database, ours)
-    check_format(int(stored_format))
-    await database.call("HSET", database.keys.site, *(x for pair in ours.items() for x in pair))
-    pairs = zip(ours.items(), theirs, strict=True)
-    return {name: (old, new) for (name, new), old in pairs if old != new}
-
-
-def check_format(stored_format: int) -> None:
-    if stored_format > FORMAT:
-        raise UserError(
-            f"this data has format {stored_format}, and this adbandit reads up to format "
-            f"{FORMAT}; upgrade adbandit"
-        )
+    site, ours = await _claim(database, settings), _shared(settings)
+    await database.call("HSET", database.keys.site, *chain(*ours.items()))
+    return {name: (site[name], new) for name, new in ours.items() if site[name] != new}
 
 
 def _shared(settings: Settings) -> dict[str, str]:
     return {"timezone": settings.timezone, "click_window": str(settings.click_window)}
 
 
-async def _claim(database: Database, shared: dict[str, str]) -> list[str]:
-    held: list[str] = await database.run(CLAIM, [database.keys.site], FORMAT, *shared.values())
-    return held
+async def _claim(database: Database, settings: Settings) -> dict[str, str]:
+    fields = {"format": str(FORMAT), "epoch": secrets.token_hex(8), **_shared(settings)}
+    held = await database.run(CLAIM, [database.keys.site], *chain(*fields.items()))
+    site = dict(zip(held[::2], held[1::2], strict=True))
+    check_format(int(site["format"]))
+    return site

@@ -1,12 +1,21 @@
 """The lines of a backup. Keys are named without their prefix, so they fit any namespace."""
 
+import struct
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 
+from adbandit.catalog.keyring import Keyring
+from adbandit.store.documents import KEYRING
+from adbandit.store.keys import Metric
+
 VERSION = 1
 NEVER = -1
 """An expiry is in milliseconds since the epoch, or this."""
+STREAM_HEADER = struct.Struct(">IB")
+"""As in marks.lua."""
 
 
 class Line(BaseModel):
@@ -17,7 +26,7 @@ class Versions(BaseModel):
     """How the first line starts in every version: that of the file, and that of the data in it."""
 
     adbandit_backup: int
-    format: int
+    format: int = Field(ge=1)
 
 
 class Header(Versions):
@@ -29,7 +38,7 @@ class Header(Versions):
     @property
     def site(self) -> dict[str, str]:
         """The fields of the `site` hash that hosts must agree with."""
-        return {name: str(getattr(self, name)) for name in ("format", "timezone", "click_window")}
+        return {"timezone": self.timezone, "click_window": str(self.click_window)}
 
 
 class Hash(Line):
@@ -45,14 +54,16 @@ class Text(Line):
     kind: Literal["text"] = "text"
     key: str
     text: str
+    expires: int = NEVER
 
 
 class Marks(Line):
-    """A stream: how many of its impressions the backup holds, and their view and click bits."""
+    """A stream: how many of its impressions the backup holds, and `width` bits for each."""
 
     kind: Literal["marks"] = "marks"
     key: str
     impressions: int = Field(ge=0, lt=1 << 32)
+    width: int = Field(2, ge=1, le=255)
     bits: bytes
     expires: int
 
@@ -60,5 +71,31 @@ class Marks(Line):
 Record = Hash | Text | Marks
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
 
-STREAM_HEADER_BYTES = 264
-"""What commit.lua keeps in a stream before the bits."""
+
+@dataclass
+class Contents:
+    """What a backup holds, added up record by record."""
+
+    campaign_ids: set[str] = field(default_factory=set)
+    counts: Counter[str] = field(default_factory=Counter)
+    """By `Metric`."""
+    keyring: Keyring = field(default_factory=Keyring)
+
+    def add(self, record: Record) -> None:
+        if not isinstance(record, Hash):
+            return
+        if record.key == "catalog":
+            self.campaign_ids.update(name for name in record.fields if name.startswith("campaign:"))
+            if KEYRING in record.fields:
+                self.keyring = Keyring.model_validate_json(record.fields[KEYRING], extra="ignore")
+        elif record.key.startswith("day:"):
+            for name, count in record.fields.items():
+                self.counts[name[-1]] += int(count)
+
+    def __str__(self) -> str:
+        counts = {
+            "campaign": len(self.campaign_ids),
+            "impression": self.counts[Metric.IMPRESSIONS],
+            "click": self.counts[Metric.CLICKS],
+        }
+        return ", ".join(f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items())

@@ -1,23 +1,21 @@
 """Checks a backup from end to end, and only then makes the site equal to it."""
 
-import time
+import json
 from asyncio import CancelledError
+from contextlib import suppress
 from zoneinfo import ZoneInfo
 
+from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.keyring import Keyring
 from adbandit.errors import UserError
-from adbandit.store.backup.contents import Contents
+from adbandit.store.backup.commands import Steps, rebuild
 from adbandit.store.backup.file import BackupFile
-from adbandit.store.backup.rebuild import rebuild
-from adbandit.store.backup.records import Header
-from adbandit.store.backup.steps import Steps
-from adbandit.store.backup.walk import each_key, key_groups
+from adbandit.store.backup.records import Contents, Header
+from adbandit.store.counts import read_deliveries
 from adbandit.store.database import Database, RedisAway
-from adbandit.store.documents import KEYRING
-from adbandit.store.keys import Keys
-
-# All that a service leaves in a site without campaigns.
-TRACES = {"site", "catalog", "changes", "stream", "uncounted", "preferences"}
+from adbandit.store.documents import KEYRING, read_into
+from adbandit.store.keys import FORMAT, SCHEMA, Keys
+from adbandit.store.migrations import migrate
 
 
 def check_backup(backup: BackupFile) -> Contents:
@@ -34,31 +32,45 @@ def check_backup(backup: BackupFile) -> Contents:
 
 
 async def restore_backup(
-    database: Database, backup: BackupFile, contents: Contents, *, replace: bool
-) -> None:
-    """`contents` is what `check_backup` returned."""
-    keys, zone = database.keys, ZoneInfo(backup.header.timezone)
+    database: Database, backup: BackupFile, contents: Contents, now: float, *, replace: bool
+) -> list[str]:
+    """`contents` is what `check_backup` returned.
+
+    Returns the campaigns that had stopped, and that the backup would have set running again. They
+    are left paused.
+    """
+    keys, header, zone = database.keys, backup.header, ZoneInfo(backup.header.timezone)
     if await database.call("TYPE", keys.site) == "string":
-        site, mark = None, await database.call("GET", keys.site)
+        site, last_step = None, await database.call("GET", keys.site)
     else:
         site = await database.call("HGETALL", keys.site)
-        mark = site.get("version", "")
-    if not replace and (obstacle := await _obstacle(database, site, backup.header)):
+        last_step = site.get("version", "")
+    if not replace and (obstacle := await _obstacle(database, site, header)):
         raise UserError(f"{obstacle}; to put the backup in its place, add --replace")
 
-    steps = Steps(database, mark)
-    await steps.close_site()
+    # They are noted in Redis, as a restore that is run again no longer finds the old counts.
+    running = await _running(database, zone, now)
+    steps = Steps(database, last_step)
+    await steps.close_site(("SADD", keys.stopped, name) for name in running if not running[name])
     try:
-        await _empty(database, steps, contents.keyring)
+        await _empty(database, steps, contents.keyring, now)
         for record in backup.records():
             await steps.add(rebuild(record, keys, zone))
-        await steps.open_site(backup.header.site)
+        await steps.flush()
+        reopened = await _pause_reopened(database, steps, zone, now)
+        # An older backup opens as a migration under way, which a host of its format refuses.
+        begun = {"format": str(header.format + 1), "migrating": "yes"}
+        await steps.open_site(
+            header.site | (begun if header.format < FORMAT else {"format": str(FORMAT)})
+        )
     except (UserError, RedisAway, CancelledError) as fault:
         cause = str(fault) or "it was interrupted"
         raise UserError(
             f"the restore was cut short ({cause}); the site counts nothing until you run it "
             "again with --replace"
         ) from None
+    await migrate(database)
+    return reopened
 
 
 async def _obstacle(database: Database, site: dict[str, str] | None, header: Header) -> str | None:
@@ -68,28 +80,58 @@ async def _obstacle(database: Database, site: dict[str, str] | None, header: Hea
     documents = await database.call("HLEN", keys.catalog)
     if documents > await database.call("HEXISTS", keys.catalog, KEYRING):
         return "this site already has campaigns or slots"
-    async for key in each_key(database, "*"):
-        if key.removeprefix(keys.prefix).partition(":")[0] not in TRACES:
-            return "this site already has counts"
+    async for key in database.each_key("*"):
+        if (kind := SCHEMA.get(keys.kind(key))) is None or kind.content:
+            return "this site already has counts or images"
     for name, value in header.site.items():
         if site.get(name, value) != value:
             return f"this site's {name.replace('_', ' ')} is {site[name]}, the backup's is {value}"
     return None
 
 
-async def _empty(database: Database, steps: Steps, backed_up: Keyring) -> None:
+async def _running(database: Database, zone: ZoneInfo, now: float) -> dict[str, bool]:
+    """For each campaign, whether it can still serve without being edited."""
+    catalog = Catalog()
+    async for documents in database.scan(database.keys.catalog, "campaign:*"):
+        with suppress(ValueError):  # A catalog that cannot be read can still be replaced.
+            read_into(catalog, documents, zone)
+    deliveries = await read_deliveries(database, catalog.bookings, "")
+    return {
+        name: booking.campaign.status == "active"
+        and now < booking.ends
+        and deliveries[name].impressions < booking.max_impressions
+        and deliveries[name].spend < booking.budget
+        for name, booking in catalog.bookings.items()
+    }
+
+
+async def _pause_reopened(
+    database: Database, steps: Steps, zone: ZoneInfo, now: float
+) -> list[str]:
+    keys, running = database.keys, await _running(database, zone, now)
+    reopened = sorted(filter(running.get, await database.call("SMEMBERS", keys.stopped)))
+    for name in reopened:
+        saved = json.loads(await database.call("HGET", keys.catalog, f"campaign:{name}"))
+        saved["campaign"]["status"] = "paused"
+        await steps.add([("HSET", keys.catalog, f"campaign:{name}", json.dumps(saved))])
+    return reopened
+
+
+async def _empty(database: Database, steps: Steps, backed_up: Keyring, now: float) -> None:
     """A site that goes back to its own past keeps its keys and revisions.
 
     So links made since the backup still redirect, and a key retired since then stays retired.
     """
     keys = database.keys
-    held = Keyring.model_validate_json(await database.call("HGET", keys.catalog, KEYRING) or "{}")
+    stored = await database.call("HGET", keys.catalog, KEYRING)
+    held = Keyring.model_validate_json(stored or "{}", extra="ignore")
     same_site = bool({key.id for key in held.keys} & {key.id for key in backed_up.keys})
-    kept = {keys.site, keys.catalog} if same_site else {keys.site}
-    # The streams go first: without its stream, a batch that is on its way counts nothing.
+    kept = {keys.site, keys.stopped, *([keys.catalog] if same_site else [])}
+    # The streams go first: a host of format 1 counts for as long as it has one.
     for pattern in "stream:*", "*":
-        async for group in key_groups(database, pattern):
-            await steps.add(("UNLINK", key) for key in group if key not in kept)
+        async for key in database.each_key(pattern):
+            if key not in kept:
+                await steps.add([("UNLINK", key)])
         await steps.flush()
     async for documents in database.scan(keys.catalog):
         names = (name for name in documents if name.partition(":")[0] not in (KEYRING, "revision"))
@@ -97,7 +139,6 @@ async def _empty(database: Database, steps: Steps, backed_up: Keyring) -> None:
 
     keyring = backed_up
     if same_site:
-        now = time.time()
         is_later = backed_up.keys[-1].id in {key.id for key in held.keys}
         keyring = held.including(backed_up, now) if is_later else backed_up.including(held, now)
     await steps.add([("HSET", keys.catalog, KEYRING, keyring.model_dump_json())])

@@ -1,45 +1,48 @@
 """Reads a site in small steps while it serves. The order makes the parts fit together:
 
 1. The streams' lengths. Only these impressions can be clicked after a restore, and 3 has them all.
-2. What the policies learn from, which so never exceeds the totals.
+2. The schema's early copies, such as the hourly counts, so that they never exceed the totals.
 3. The day rows, each at one instant. A restore derives every total from them.
-4. The streams' bits, which so mark every view and click in 3.
-5. The catalog, which so has every campaign in 3, and the caps that they were served under.
+4. The streams' marks, so that every event in 3 is marked.
+5. The catalog, so that it has every campaign in 3, and the caps that they were served under.
+6. The schema's late copies, such as the images that the catalog names.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from pathlib import Path
 
 from adbandit.errors import UserError
-from adbandit.store.backup.contents import Contents
 from adbandit.store.backup.file import writing
 from adbandit.store.backup.records import (
-    STREAM_HEADER_BYTES,
+    STREAM_HEADER,
     VERSION,
+    Contents,
     Hash,
     Header,
     Marks,
     Record,
     Text,
 )
-from adbandit.store.backup.walk import each_key, read_bytes, read_hashes, read_matching
 from adbandit.store.database import Database, Script
-from adbandit.store.keys import Metric
+from adbandit.store.keys import SCHEMA, Backup, KeyKind, Metric
+from adbandit.store.migrations import FORMAT_1_STREAM_HEADER, check_format, is_format_1_stream
 from adbandit.store.replica import READ_CHANGES
-from adbandit.store.site import check_format
 
 READ_SOURCE = Script("read_source")
+READ_HASHES = Script("read_hashes")
 CATALOG_ATTEMPTS = 10
-IMPRESSIONS = f"*:{Metric.IMPRESSIONS}"
+KEYS_PER_CALL = 100
 
 
-async def take_backup(database: Database, namespace: str, path: Path) -> Contents:
+async def take_backup(database: Database, namespace: str, path: Path, now: float) -> Contents:
+    """It only reads, so a site of an older format is saved as it is, and its hosts go on."""
     source = await database.run(READ_SOURCE, [database.keys.site])
     if not source:
         raise UserError("a restore of this site is under way, or was cut short")
-    stored_format, timezone, click_window, *_ = source
+    stored_format, timezone, click_window, migrating, *_ = source
     if stored_format is None:
         raise UserError(
             f"there is no site {namespace!r} to back up; check ADBANDIT_NAMESPACE, and "
@@ -48,8 +51,8 @@ async def take_backup(database: Database, namespace: str, path: Path) -> Content
     check_format(int(stored_format))
     header = Header(
         adbandit_backup=VERSION,
-        format=stored_format,
-        taken_at=datetime.now(UTC),
+        format=int(stored_format) - bool(migrating),
+        taken_at=datetime.fromtimestamp(now, UTC),
         namespace=namespace,
         timezone=timezone,
         click_window=click_window,
@@ -57,7 +60,7 @@ async def take_backup(database: Database, namespace: str, path: Path) -> Content
     contents = Contents()
     with writing(path) as write:
         write(header)
-        async for record in read_site(database):
+        async for record in _read_site(database):
             write(record)
             contents.add(record)
         if await database.run(READ_SOURCE, [database.keys.site]) != source:
@@ -65,48 +68,84 @@ async def take_backup(database: Database, namespace: str, path: Path) -> Content
     return contents
 
 
-async def read_site(database: Database) -> AsyncIterator[Record]:
+async def _read_site(database: Database) -> AsyncIterator[Record]:
     lengths = {}
-    async for key in each_key(database, "stream:*"):
-        [lengths[key]] = await database.call("BITFIELD_RO", key, "GET", "u32", 0)
-    for part in _evidence(database), _days(database), _marks(database, lengths), _catalog(database):
+    async for key in database.each_key("*"):
+        if (kind := database.keys.kind(key)) not in SCHEMA:
+            raise UserError(f"the site has a key that this adbandit does not know: {key}")
+        if kind == "stream":
+            [lengths[key]] = await database.call("BITFIELD_RO", key, "GET", "u32", 0)
+    for part in (
+        _copies(database, Backup.EARLY),
+        _copy(database, "day"),
+        _marks(database, lengths),
+        _catalog(database),
+        _copies(database, Backup.LATE),
+    ):
         async for record in part:
             yield record
 
 
-async def _evidence(database: Database) -> AsyncIterator[Record]:
-    async for key in each_key(database, "preferences:*"):
+async def _copies(database: Database, when: Backup) -> AsyncIterator[Record]:
+    for name, kind in SCHEMA.items():
+        if kind.backup is when:
+            async for record in _copy(database, name):
+                yield record
+
+
+async def _copy(database: Database, name: str) -> AsyncIterator[Record]:
+    # A scan may repeat a key, and a restore would add a day to the totals again.
+    found = {key async for key in database.each_key(f"{name}*") if database.keys.kind(key) == name}
+    kind = SCHEMA[name]
+    async for record in READERS[kind.type](database, sorted(found), kind):
+        yield record
+
+
+async def _strings(database: Database, keys: list[str], _: KeyKind) -> AsyncIterator[Record]:
+    for key in keys:
+        expires = await database.call("PEXPIRETIME", key)
         if text := await database.call("GET", key):
-            yield Text(key=key.removeprefix(database.keys.prefix), text=text)
-    for keys, fields in (
-        ("hour:*", IMPRESSIONS),
-        ("totals:*:", "delay:*[0-9]"),
-        ("uncounted", "*"),
-        ("day:*", f"*:{Metric.EVEN}"),
-    ):
-        async for record in read_matching(database, keys, fields):
-            yield record
+            yield Text(key=key.removeprefix(database.keys.prefix), text=text, expires=expires)
 
 
-async def _days(database: Database) -> AsyncIterator[Record]:
-    """A scan may repeat a day or a row, and a restore would add it to the totals again."""
-    for day in sorted({key async for key in each_key(database, "day:*")}):
-        seen: set[str] = set()
-        async for page in read_hashes(database, [day], IMPRESSIONS):
-            fields = {name: count for name, count in page.fields.items() if name[:-1] not in seen}
-            seen.update(name[:-1] for name in fields)
-            yield Hash(key=page.key, fields=fields)
+async def _hashes(database: Database, keys: list[str], kind: KeyKind) -> AsyncIterator[Record]:
+    """Each row comes once, though a scan may repeat it."""
+    at, cursor, metrics = 0, "0", [metric.value for metric in Metric if kind.rows]
+    rows: defaultdict[str, set[str]] = defaultdict(set)
+    while group := keys[at : at + KEYS_PER_CALL]:
+        cursor, text = await database.run(READ_HASHES, group, cursor, kind.copied_fields, *metrics)
+        pages = json.loads(text)
+        for key, (fields, expires) in zip(group, pages, strict=False):
+            if kind.rows:
+                fields = {name: n for name, n in fields.items() if name[:-1] not in rows[key]}
+                rows[key].update(name[:-1] for name in fields)
+            if fields:
+                yield Hash(
+                    key=key.removeprefix(database.keys.prefix), fields=fields, expires=expires
+                )
+        finished = len(pages) - (cursor != "0")
+        for key in group[:finished]:
+            rows.pop(key, None)
+        at += finished
+
+
+READERS = {"string": _strings, "hash": _hashes}
 
 
 async def _marks(database: Database, lengths: dict[str, int]) -> AsyncIterator[Record]:
     for key, impressions in lengths.items():
         if not impressions:
             continue
-        stream = await read_bytes(database, key)
+        stream = await database.call_for_bytes("GET", key)
         expires = await database.call("PEXPIRETIME", key)
-        if stream and expires > 0:
-            name, bits = key.removeprefix(database.keys.prefix), stream[STREAM_HEADER_BYTES:]
-            yield Marks(key=name, impressions=impressions, bits=bits, expires=expires)
+        if not stream or expires < 0:
+            continue
+        if is_format_1_stream(key):
+            width, bits = 2, stream[FORMAT_1_STREAM_HEADER:]
+        else:
+            (_, width), bits = STREAM_HEADER.unpack_from(stream), stream[STREAM_HEADER.size :]
+        name = key.removeprefix(database.keys.prefix)
+        yield Marks(key=name, impressions=impressions, width=width, bits=bits, expires=expires)
 
 
 async def _catalog(database: Database) -> AsyncIterator[Record]:

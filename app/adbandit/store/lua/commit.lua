@@ -1,39 +1,63 @@
 #!lua
--- Counts a batch of impressions, views and clicks: all of it or none, and at most once.
---
--- A stream is one string: its impression count (4 bytes), the number of its last batch (4), the
--- length (1) and text (255) of that batch's verdict, then a view bit and a click bit for each
--- impression. batch.py describes ARGV[1], in which keys are indexes into KEYS.
-local stream, site, days = KEYS[1], KEYS[2], KEYS[3]
+-- Counts a batch of impressions and events: all of it or none, and at most once.
+-- batch.py and writer.py describe ARGV[1]. Returns Redis's time and the record of the writer's
+-- last batch, and with a refusal also what the writer needs for its next attempt.
+--include changes
+--include marks
+local site, catalog, changes, writers, days, stream = unpack(KEYS, 1, 6)
 local batch = cjson.decode(ARGV[1])
-local HEADER, BITS_START = '>I4I4Bc0', 264 * 8
+local writer, after, number = unpack(batch.writer)
+local first_serial, stream_size, stream_width, stream_ttl = unpack(batch.stream)
+local terms = batch.terms
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
-local header = redis.call('GETRANGE', stream, 0, 263)
-if header == '' then
-  return {now, 'lost'}
-end
-local impressions, last_batch, last_verdict = struct.unpack(HEADER, header)
-if last_batch == batch.number then
-  return {now, last_verdict}
-elseif last_batch ~= batch.number - 1 then
-  return {now, 'lost'}
+local format, epoch, version = unpack(redis.call('HMGET', site, 'format', 'epoch', 'version'))
+if format ~= batch.site[1] or epoch ~= batch.site[2] then
+  return {now, false}
 end
 
-local function decide(verdict)
-  redis.call('SETRANGE', stream, 0, struct.pack(HEADER, impressions, batch.number, #verdict, verdict))
-  redis.call('EXPIRE', stream, batch.stream_ttl)
-  return {now, verdict}
+local function reply(record, refusal)
+  if refusal == '' then
+    return {now, record}
+  end
+  local deliveries = {}
+  for index, demand in ipairs(batch.demands) do
+    deliveries[index] = redis.call('HMGET', KEYS[demand[1]], demand[2], unpack(batch.metrics))
+  end
+  return {now, record, changes_since(terms.version, site, catalog, changes), deliveries}
 end
 
--- Its requests have been answered as uncounted by now, so it must not count after a freeze.
-if now > batch.not_after then
-  return decide('late')
+local function conclude(refusal, marks, unpaid)
+  local record = cjson.encode({number, now, refusal, marks or '', unpaid or {}})
+  redis.call('HSET', writers, writer, record)
+  return reply(record, refusal)
 end
-if batch.version and batch.version ~= (redis.call('HGET', site, 'version') or '') then
-  return decide('stale')
+
+-- Drops the records of writers that have long been silent. `dropped` stands in for them with the
+-- time of the latest, so that a writer can tell a dropped record from a lost one.
+local function drop_old_records(latest)
+  local WEEK, records = 7 * 86400 * 1000, redis.call('HGETALL', writers)
+  for at = 1, #records, 2 do
+    local written = cjson.decode(records[at + 1])[2]
+    if written < now - WEEK then
+      redis.call('HDEL', writers, records[at])
+      latest = math.max(latest, written)
+    end
+  end
+  redis.call('HSET', writers, 'dropped', cjson.encode({0, latest, '', '', {}}))
+end
+
+local record, dropped = unpack(redis.call('HMGET', writers, writer, 'dropped'))
+record = record or dropped or cjson.encode({0, 0, '', '', {}})
+local last, last_time, last_refusal = unpack(cjson.decode(record))
+if last == number then
+  return reply(record, last_refusal)
+elseif last ~= after then
+  return {now, record}
+elseif last == 0 then
+  drop_old_records(last_time)
 end
 
 local function limit(stored, pace)
@@ -41,72 +65,87 @@ local function limit(stored, pace)
 end
 
 -- The rule of `room` in eligibility.py: the last impression must find some budget left.
-for _, demand in ipairs(batch.demands) do
-  local key, count, price, pace_impressions, pace_spend = unpack(demand)
-  local held = redis.call('HMGET', KEYS[key], 'i', batch.day, 's', 'cap', 'daily_cap', 'budget')
-  if (held[1] or 0) + count > limit(held[4], pace_impressions)
-    or (held[2] or 0) + count > limit(held[5])
-    or (held[3] or 0) + (count - 1) * price >= limit(held[6], pace_spend) then
-    return decide('full')
+local function has_room(key, day, count, price, pace_impressions, pace_spend)
+  local held = redis.call('HMGET', KEYS[key], 'i', day, 's', 'cap', 'daily_cap', 'budget')
+  return (held[1] or 0) + count <= limit(held[4], pace_impressions)
+    and (held[2] or 0) + count <= limit(held[5])
+    and (held[3] or 0) + (count - 1) * price < limit(held[6], pace_spend)
+end
+
+-- A stream that has lost impressions is never extended, or they could be clicked.
+local extends = stream_size > first_serial
+local has_gap = extends and read_stream(stream) < first_serial
+
+-- A batch that is put back has been served already, and comes without terms.
+if terms then
+  if now > terms.not_after then
+    return conclude('late')
+  elseif has_gap then
+    return conclude('lost')
+  elseif terms.strict and terms.version ~= (version or '') then
+    return conclude('stale')
+  end
+  for _, demand in ipairs(batch.demands) do
+    if not has_room(unpack(demand)) then
+      return conclude('full')
+    end
   end
 end
 
 -- Nothing below may refuse: a script does not roll back.
-local stream_sizes, marks = {}, {}
 
-local function mark(key, serial, bit)
-  if not stream_sizes[key] then
-    local size = redis.call('GETRANGE', KEYS[key], 0, 3)
-    stream_sizes[key] = size == '' and 0 or struct.unpack('>I4', size)
+-- Charges as much of an amount as the budget has room for, and returns the rest.
+local function charge(amount, delivery, report, field)
+  local held = redis.call('HMGET', KEYS[delivery], 's', 'budget')
+  local paid = math.min(amount, math.max(limit(held[2]) - (held[1] or 0), 0))
+  if paid ~= 0 then
+    local by = string.format('%.0f', paid)
+    redis.call('HINCRBY', KEYS[delivery], 's', by)
+    redis.call('HINCRBY', KEYS[report], field, by)
   end
-  if serial >= stream_sizes[key] then
-    return 'u'
-  end
-  return redis.call('SETBIT', KEYS[key], BITS_START + 2 * serial + bit, 1) == 0 and 'c' or 'd'
+  return amount - paid
 end
 
-local function charge(line, count)
-  local held = redis.call('HMGET', KEYS[line.delivery], 's', 'budget')
-  local amount = math.min(count * line.price, limit(held[2]) - (held[1] or 0))
-  if amount > 0 then
-    amount = string.format('%.0f', amount)
-    redis.call('HINCRBY', KEYS[line.delivery], 's', amount)
-    redis.call('HINCRBY', KEYS[line.report], line.spend, amount)
-  end
-end
-
-local function credit(line, count)
+local function credit(line, count, prices)
   local by, cells = tostring(count), line.cells
   for at = 1, #cells, 2 do
     redis.call('HINCRBY', KEYS[cells[at]], cells[at + 1], by)
   end
-  if line.price then
-    charge(line, count)
-  end
+  return line.price and charge(prices * line.price, unpack(line.spend)) or 0
 end
 
-for _, line in ipairs(batch.impressions) do
-  credit(line, line.count)
-  impressions = impressions + line.count
+local function mark(key, serial, bit)
+  local offset = mark_offset(KEYS[key], serial, bit)
+  return not offset and 'u' or redis.call('SETBIT', KEYS[key], offset, 1) == 0 and 'c' or 'd'
+end
+
+if extends and not has_gap then
+  write_stream(stream, stream_size, stream_width, stream_ttl)
+end
+local marks, unpaid = {}, {}
+for index, line in ipairs(batch.impressions) do
+  local rest = credit(line, line.number, 1)
+  if rest > 0 then
+    unpaid[tostring(index)] = rest
+  end
 end
 for _, line in ipairs(batch.events) do
   local firsts = 0
   for _, event in ipairs(line.marks) do
-    local outcome = mark(event[2], event[3], line.bit)
-    marks[event[1]] = outcome
-    firsts = firsts + (outcome == 'c' and 1 or 0)
+    marks[event[1]] = mark(event[2], event[3], line.bit)
+    firsts = firsts + (marks[event[1]] == 'c' and 1 or 0)
   end
   if firsts > 0 then
-    credit(line, firsts)
+    credit(line, firsts, firsts)
   end
 end
-for _, extra in ipairs(batch.extras) do
-  redis.call('HINCRBY', KEYS[extra[1]], extra[2], extra[3])
+for _, increment in ipairs(batch.increments) do
+  redis.call('HINCRBY', KEYS[increment[1]], increment[2], increment[3])
 end
 for _, key in ipairs(batch.hours) do
   redis.call('EXPIRE', KEYS[key], batch.hour_ttl, 'NX')
 end
-if #batch.impressions > 0 then
-  redis.call('SADD', days, batch.day)
+if #batch.days > 0 then
+  redis.call('SADD', days, unpack(batch.days))
 end
-return decide('=' .. table.concat(marks))
+return conclude('', table.concat(marks), unpaid)

@@ -1,27 +1,3 @@
 #!lua flags=no-writes
--- Returns the catalog's version and, as JSON, the documents saved since the caller's version.
--- Returns the version alone when the log does not reach back to that, or holds too much.
-local site, catalog, changes = KEYS[1], KEYS[2], KEYS[3]
-local known = ARGV[1]
-local MOST_DOCUMENTS = 5000
-
-local version = redis.call('HGET', site, 'version') or ''
-if version == known then
-  return {version, '{}'}
-end
-
-local documents, count = {}, 0
-for index = 0, redis.call('LLEN', changes) - 1 do
-  local change = cjson.decode(redis.call('LINDEX', changes, index))
-  count = count + #change.documents
-  if count > MOST_DOCUMENTS then
-    break
-  end
-  for _, name in ipairs(change.documents) do
-    documents[name] = documents[name] or redis.call('HGET', catalog, name) or nil
-  end
-  if change.after == known then
-    return {version, cjson.encode(documents)}
-  end
-end
-return {version}
+--include changes
+return changes_since(ARGV[1], unpack(KEYS))

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from math import inf
-from time import monotonic, time
+from time import time
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -15,12 +15,14 @@ from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.edits import plan_changes
 from adbandit.catalog.eligibility import room
 from adbandit.catalog.pacing import Allowance
-from adbandit.store.batch import Batch, Event, Place
+from adbandit.settings import Settings
+from adbandit.store.batch import Batch, Demand, Event, Impressions, Place
 from adbandit.store.counts import read_ad_totals, read_day, read_deliveries
 from adbandit.store.database import Database, RedisAway
-from adbandit.store.keys import Metric
+from adbandit.store.events import CLICK, VIEW
 from adbandit.store.replica import Replica
-from adbandit.store.stream import Refusal, Stream
+from adbandit.store.site import agree
+from adbandit.store.writer import Refusal, Refused, Writer
 from tests.sites import ad
 
 DAY, UTC = "2026-03-01", ZoneInfo("UTC")
@@ -35,18 +37,20 @@ class Counter:
         campaigns = {"acme": Campaign(ads=[ad("a")], **terms)}
         await self.replica.edit(lambda held: plan_changes(held, campaigns, {}, 0, UTC))
         self.booking = self.replica.catalog.bookings["acme"]
-        self.stream = await Stream.open(database, 60, time())
+        self.writer = Writer(database, 60, await agree(database, Settings()))
+        await self.writer.recover(print)
         return self
 
     async def commit(self, impressions=0, events=(), version=None, seconds_left=60):
-        batch = Batch(self.database.keys, time(), DAY)
+        batch, demands, price = Batch([], [], []), [], self.booking.impression_price
         if impressions:
-            batch.demand(self.booking, impressions, Allowance())
-            batch.add_impressions(PLACE, impressions, self.booking.impression_price)
-        for metric, serial in events:
-            price = self.booking.click_price * (metric is Metric.CLICKS)
-            batch.add_event(Event(metric, self.stream.id, serial, PLACE, DAY, time(), price, 0))
-        return await self.stream.commit(batch, version, monotonic() + seconds_left)
+            demands.append(Demand("acme", DAY, impressions, price, Allowance()))
+            batch.impressions.append(Impressions(PLACE, DAY, 0, impressions, impressions * price))
+        for kind, serial in events:
+            price, stream_id = self.booking.click_price * (kind is CLICK), self.writer.stream_id
+            batch.events.append(Event(kind.name, stream_id, serial, PLACE, DAY, time(), price, 0))
+        reply = await self.writer.commit(batch, demands, version or "", bool(version), seconds_left)
+        return reply.cause if isinstance(reply, Refused) else reply
 
     async def delivery(self):
         return (await read_deliveries(self.database, ["acme"], DAY))["acme"]
@@ -66,7 +70,7 @@ terms = st.fixed_dictionaries(
         "max_daily_impressions": st.integers(0, 20),
     },
 ).map(lambda chosen: chosen.pop("price") | chosen)
-marks = st.tuples(st.sampled_from([Metric.VIEWS, Metric.CLICKS]), st.integers(0, 15))
+marks = st.tuples(st.sampled_from([VIEW, CLICK]), st.integers(0, 15))
 batches = st.lists(st.tuples(st.integers(0, 6), st.lists(marks, max_size=6)), max_size=10)
 
 
@@ -76,16 +80,20 @@ def test_redis_agrees_with_a_plain_ledger(shared_redis, terms, batches):
         counter = await Counter().open(database, **terms)
         booking, ledger, marked = counter.booking, Delivery(), set()
         for impressions, events in batches:
+            # No token exists yet for the impressions of the batch itself.
+            events = [
+                each for each in events if not 0 <= each[1] - ledger.impressions < impressions
+            ]
             verdict = await counter.commit(impressions, events)
             if impressions > max(room(booking, ledger, Allowance()), 0):
                 assert verdict is Refusal.FULL
                 continue
             assert verdict.first_serial == ledger.impressions
             fresh = {event for event in events if event[1] < ledger.impressions} - marked
-            assert verdict.outcomes.count("c") == len(fresh)
+            assert verdict.marks.count("c") == len(fresh)
             marked |= fresh
             ledger.impressions = ledger.impressions_today = ledger.impressions + impressions
-            ledger.clicks = sum(metric is Metric.CLICKS for metric, _ in marked)
+            ledger.clicks = sum(metric is CLICK for metric, _ in marked)
             ledger.views = len(marked) - ledger.clicks
             owed = (
                 ledger.impressions * booking.impression_price + ledger.clicks * booking.click_price
@@ -119,7 +127,7 @@ async def test_a_batch_whose_reply_is_lost_counts_once(counter, monkeypatch):
         return reply
 
     monkeypatch.setattr(counter.database, "run", lose_a_reply)
-    assert await counter.commit(3, [(Metric.CLICKS, 0)]) == (1, "c")
+    assert await counter.commit(3, [(CLICK, 0)]) == (1, "c")
     assert not losses
     assert await counter.delivery() == Delivery(4, 4, clicks=1)
 
@@ -128,6 +136,6 @@ async def test_a_batch_whose_reply_is_lost_counts_once(counter, monkeypatch):
 async def test_a_refused_batch_counts_nothing(counter):
     assert await counter.commit(1, version="old") is Refusal.STALE
     assert await counter.commit(1, seconds_left=-5) is Refusal.LATE
-    await counter.database.call("DEL", counter.database.keys.stream(counter.stream.id))
+    await counter.database.call("DEL", counter.database.keys.writers)
     assert await counter.commit(1) is Refusal.LOST
     assert await counter.delivery() == Delivery()

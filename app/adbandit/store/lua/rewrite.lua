@@ -1,0 +1,38 @@
+#!lua
+-- Writes every counter and mark that a batch touches again, with the value that it has now.
+--
+-- A crash can leave half a commit at the end of the append-only file. Redis skips it at that start
+-- but leaves it in the file, and runs it at the next. These writes follow it there, and undo it.
+--include marks
+local batch = cjson.decode(ARGV[1])
+
+local function rewrite(key, field)
+  local value = redis.call('HGET', KEYS[key], field)
+  -- Redis records only the commands that change something.
+  redis.call('HSET', KEYS[key], field, value or 0)
+  if not value then
+    redis.call('HDEL', KEYS[key], field)
+  end
+end
+
+for _, lines in ipairs({batch.impressions, batch.events}) do
+  for _, line in ipairs(lines) do
+    for at = 1, #line.cells, 2 do
+      rewrite(line.cells[at], line.cells[at + 1])
+    end
+    if line.spend then
+      rewrite(line.spend[1], 's')
+      rewrite(line.spend[2], line.spend[3])
+    end
+    for _, event in ipairs(line.marks or {}) do
+      local key = KEYS[event[2]]
+      local offset = mark_offset(key, event[3], line.bit)
+      if offset then
+        redis.call('SETBIT', key, offset, redis.call('SETBIT', key, offset, 1))
+      end
+    end
+  end
+end
+for _, increment in ipairs(batch.increments) do
+  rewrite(increment[1], increment[2])
+end

@@ -1,0 +1,74 @@
+"""A worker's latest counted batches, kept so that it can send them again if Redis loses them."""
+
+import zlib
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from adbandit.store.batch import Batch
+
+MAX_BYTES = 32 << 20
+# Compressing this much holds up the worker for about a third of a millisecond.
+CHUNK_BYTES = 1 << 16
+# This many lines take Redis a few milliseconds.
+LINES_PER_ENTRY = 500
+
+
+class Entry(NamedTuple):
+    """A numbered batch, whose impressions have the serials from `start` up to `end`."""
+
+    number: int
+    stream_id: str
+    start: int
+    end: int
+    batch: Batch
+
+
+ENTRY = TypeAdapter(Entry)
+
+
+class RedoLog:
+    """JSON lines in compressed chunks. Past `MAX_BYTES`, the oldest chunk is dropped."""
+
+    def __init__(self) -> None:
+        self.dropped = 0
+        """The number of the last batch that it no longer holds."""
+        self._chunks: deque[tuple[int, bytes]] = deque()
+        self._bytes = 0
+        self._newest = bytearray()
+
+    def append(self, entry: Entry) -> None:
+        self._newest += to_json(entry) + b"\n"
+        if len(self._newest) >= CHUNK_BYTES:
+            chunk, self._newest = zlib.compress(self._newest, 1), bytearray()
+            self._chunks.append((entry.number, chunk))
+            self._bytes += len(chunk)
+            while self._bytes > MAX_BYTES:
+                self.dropped, chunk = self._chunks.popleft()
+                self._bytes -= len(chunk)
+
+    def after(self, number: int) -> Iterator[Entry]:
+        """The later batches in order, joined into larger ones to take fewer round trips."""
+        joined = None
+        for entry in map(ENTRY.validate_json, self._lines(number)):
+            if entry.number <= number:
+                continue
+            if joined and joined.stream_id != entry.stream_id:
+                yield joined
+            elif joined:
+                entry = entry._replace(start=joined.start, batch=joined.batch.extend(entry.batch))
+            joined = entry
+            if joined.batch.size() >= LINES_PER_ENTRY:
+                yield joined
+                joined = None
+        if joined:
+            yield joined
+
+    def _lines(self, after: int) -> Iterator[bytes]:
+        for last, chunk in self._chunks:
+            if last > after:
+                yield from zlib.decompress(chunk).splitlines()
+        yield from bytes(self._newest).splitlines()

@@ -1,0 +1,227 @@
+"""A worker's numbered commits, and how it brings Redis back into line with them after a fault.
+
+Redis records the number of each writer's last batch, and takes only the batch that follows it.
+So a batch that is sent twice counts once, and one look at that number tells a writer both what
+Redis has lost and whether it counted a batch whose reply never came.
+"""
+
+import logging
+import secrets
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from time import monotonic
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json, to_json
+
+from adbandit.catalog.booking import Delivery
+from adbandit.store.batch import Batch, Demand, Encoder, Event
+from adbandit.store.counts import DELIVERY_METRICS, to_delivery
+from adbandit.store.database import Database, RedisAway, Script
+from adbandit.store.events import FEEDBACK_KINDS
+from adbandit.store.keys import FORMAT
+from adbandit.store.redo import Entry, RedoLog
+
+logger = logging.getLogger(__name__)
+
+COMMIT = Script("commit")
+REWRITE = Script("rewrite")
+
+# Short streams free their marks soon after the click window, and keep each key small.
+STREAM_SECONDS = 600
+STREAM_IMPRESSIONS = 1 << 21
+# Covers the clocks of two hosts differing a little.
+TTL_MARGIN = 2
+
+
+class Refusal(StrEnum):
+    """Why a batch counted nothing."""
+
+    STALE = "stale"  # The catalog has changed.
+    FULL = "full"  # A cap, budget or pace has no room for it.
+    LATE = "late"  # It arrived after its deadline.
+    LOST = "lost"  # Redis has lost the stream or the latest batches, or the site was replaced.
+
+
+class Mark(StrEnum):
+    """What became of one event."""
+
+    COUNTED = "c"
+    DUPLICATE = "d"
+    UNKNOWN = "u"  # Redis holds no such impression.
+
+
+class Receipt(NamedTuple):
+    first_serial: int
+    marks: str
+    """A `Mark` for each event."""
+
+
+class Refused(NamedTuple):
+    """It brings what the next attempt needs, so that nothing has to be read in between."""
+
+    cause: Refusal
+    changes: list[str] | None = None
+    """As from read_changes.lua."""
+    deliveries: dict[str, Delivery] | None = None
+    """Of the campaigns that the batch demanded room for."""
+
+
+class Record(NamedTuple):
+    """What Redis holds about a writer's last batch."""
+
+    number: int
+    time: int
+    refusal: str
+    marks: str
+    unpaid: dict[str, int]
+
+
+class Writer:
+    """One batch is in flight at a time. Call `recover` first, and after any error or `LOST`.
+
+    A site's `epoch` changes when it is emptied or restored, and its writers then start anew.
+    """
+
+    def __init__(self, database: Database, click_window: int, epoch: str | None) -> None:
+        self.id, self.epoch = secrets.token_hex(6), epoch
+        self._database = database
+        self._click_window = click_window
+        self._log = RedoLog()
+        self._in_doubt: Entry | None = None
+        self._sent = self._acknowledged = self._acknowledged_at = self._streams = 0
+        self._serial = 0
+        self._clock_offset = self._stream_ends = 0.0
+        self._start_stream()
+
+    async def commit(
+        self, batch: Batch, demands: Sequence[Demand], version: str, strict: bool, seconds: float
+    ) -> Receipt | Refused:
+        """Count the batch if it arrives within `seconds` and all its demands are met.
+
+        If `strict`, the catalog must also still be at `version`.
+        """
+        now = monotonic()
+        if now >= self._stream_ends or self._serial >= STREAM_IMPRESSIONS:
+            self._start_stream()
+        entry = self._in_doubt = self._next(batch, batch.impression_count())
+        not_after = int((now + seconds + self._clock_offset) * 1000)
+        terms = {"not_after": not_after, "version": version, "strict": strict}
+        record, details = await self._send(entry, self._acknowledged, demands, terms)
+        if record is None or record.number != entry.number:
+            return Refused(Refusal.LOST)
+        self._in_doubt = None
+        self._acknowledged, self._acknowledged_at = record.number, record.time
+        if record.refusal:
+            changes, rows = details
+            deliveries = {d.campaign_id: to_delivery(r) for d, r in zip(demands, rows, strict=True)}
+            return Refused(Refusal(record.refusal), changes, deliveries)
+        if batch.size():
+            self._log.append(entry)
+        self._serial = entry.end
+        return Receipt(entry.start, record.marks)
+
+    async def recover(self, hold: Callable[[Event], None]) -> None:
+        """Make Redis hold exactly the batches that it has acknowledged to this writer.
+
+        An event whose impression another worker has yet to put back goes to `hold`. This ends with
+        an empty batch, which proves that Redis takes writes and shuts out any still on its way.
+        """
+        self._start_stream()
+        while True:
+            probe = self._next(Batch([], [], []), 0)
+            record, _ = await self._send(probe, self._acknowledged)
+            if record is None:
+                raise RedisAway("the site was replaced")
+            if record.number == probe.number:
+                break
+            if record.number > self._acknowledged:
+                self._take_back(record)
+                continue
+            if not record.number and record.time >= self._acknowledged_at:
+                self._log = RedoLog()  # Redis has only dropped the record of a long silent writer.
+            await self._put_back(record.number, hold)
+        self._acknowledged, self._acknowledged_at = record.number, record.time
+        if self._in_doubt:
+            await self._rewrite(self._in_doubt)
+            self._in_doubt = None
+
+    def _take_back(self, record: Record) -> None:
+        """Redis counted a batch whose requests were answered as uncounted.
+
+        Its reversal enters the log as if Redis had lost it, and is sent as lost batches are.
+        """
+        entry, self._acknowledged = self._in_doubt, record.number
+        if entry and entry.number == record.number and not record.refusal:
+            reversal = self._next(entry.batch.reversed(record.unpaid), 0)
+            self._log.append(entry)
+            self._log.append(reversal)
+            self._acknowledged, self._in_doubt = reversal.number, None
+
+    async def _put_back(self, last: int, hold: Callable[[Event], None]) -> None:
+        if last < self._log.dropped:
+            logger.error("Redis has lost more than this worker has kept; the oldest stays lost")
+        impressions = events = 0
+        for index, entry in enumerate(self._log.after(last)):
+            if not index:
+                await self._rewrite(entry)
+            marks = Mark.UNKNOWN * len(entry.batch.events)
+            try:
+                record, _ = await self._send(entry, last)
+                if record is None or record.number != entry.number:
+                    return
+                marks, last = record.marks, record.number
+            finally:
+                for event, mark in zip(entry.batch.events, marks, strict=True):
+                    if mark == Mark.UNKNOWN:
+                        hold(event)
+            impressions += entry.batch.impression_count()
+            events += len(marks)
+        self._acknowledged = last
+        if impressions > 0 or events:
+            logger.warning(
+                "Redis had lost its last writes; put back %d impressions and %d views and clicks",
+                *(impressions, events),
+            )
+
+    async def _rewrite(self, entry: Entry) -> None:
+        """Cancel whatever part of the first batch that Redis lacks a crash has left in its file."""
+        if entry.batch.size():
+            encoder = Encoder(self._database.keys, entry.stream_id)
+            argument = to_json(encoder.encode(entry.batch, ()))
+            await self._database.run(REWRITE, list(encoder.indexes), argument)
+
+    async def _send(
+        self,
+        entry: Entry,
+        after: int,
+        demands: Sequence[Demand] = (),
+        terms: dict[str, Any] | None = None,
+    ) -> tuple[Record | None, list[Any]]:
+        """There is no record if the site is no longer the one that this writer began with."""
+        encoder = Encoder(self._database.keys, entry.stream_id)
+        contents = encoder.encode(entry.batch, demands)
+        contents["site"] = str(FORMAT), self.epoch
+        contents["writer"] = self.id, after, entry.number
+        ttl = str(self._click_window + TTL_MARGIN)
+        contents["stream"] = entry.start, entry.end, len(FEEDBACK_KINDS), ttl
+        contents["terms"], contents["metrics"] = terms or False, DELIVERY_METRICS
+        keys, argument = list(encoder.indexes), to_json(contents)
+        try:
+            reply = await self._database.run(COMMIT, keys, argument, resend=False)
+        except RedisAway:
+            reply = await self._database.run(COMMIT, keys, argument)
+        milliseconds, record, *details = reply
+        # Deadlines go by Redis's own clock, so hosts need not agree with it on the time.
+        self._clock_offset = milliseconds / 1000 - monotonic()
+        return Record(*from_json(record)) if record else None, details
+
+    def _next(self, batch: Batch, impressions: int) -> Entry:
+        self._sent += 1
+        return Entry(self._sent, self.stream_id, self._serial, self._serial + impressions, batch)
+
+    def _start_stream(self) -> None:
+        """Its key is made by its first impression."""
+        self._streams += 1
+        self.stream_id, self._serial = f"{self.id}{self._streams:04x}", 0
+        self._stream_ends = monotonic() + min(STREAM_SECONDS, self._click_window)
