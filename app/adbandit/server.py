@@ -13,7 +13,7 @@ from adbandit.counting.crawlers import load_crawler_list
 from adbandit.counting.jobs import Feedback, Job, Selection, Served
 from adbandit.counting.metrics import Metrics
 from adbandit.counting.queue import Queue, Unavailable
-from adbandit.counting.quota import OverQuota, Quota
+from adbandit.counting.quota import Limits, OverQuota
 from adbandit.counting.session import Session
 from adbandit.counting.tokens import ForgedToken, Token, UnknownToken
 from adbandit.counting.uncounted import Miss, Reason
@@ -27,7 +27,7 @@ from adbandit.policies import delay_bucket, parse_policy
 from adbandit.settings import Settings
 from adbandit.store.batch import Event, Place
 from adbandit.store.database import Database
-from adbandit.store.events import CLICK, FEEDBACK_KINDS
+from adbandit.store.events import CLICK, FEEDBACK_KINDS, VIEW
 from adbandit.store.writer import Mark
 
 EXCUSES = {
@@ -62,8 +62,7 @@ class AdServer:
             session, database.keys, decider, backlog, metrics, calendar, clock
         )
         self.queue = Queue(settings, session, self._committer, backlog, metrics)
-        self._selects = Quota("ADBANDIT_SELECTS_PER_MINUTE", settings.selects_per_minute, 60)
-        self._clicks = Quota("ADBANDIT_CLICKS_PER_HOUR", settings.clicks_per_hour, 3600)
+        self.limits = Limits(settings)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -84,8 +83,28 @@ class AdServer:
         address: int | None,
     ) -> list[Served | NoAd]:
         """For each slot an ad, already counted unless it says otherwise, or why there is none."""
-        if address is not None:
-            self._spend(self._selects, address, len(requests), Miss("select", Reason.RATE_LIMITED))
+        if address is None:
+            return await self._select(requests, uncounted)
+        limits, now, slots = self.limits, self.clock(), len(requests)
+        try:
+            limits.take_requests(address, slots, now)
+        except OverQuota:
+            self._backlog.note(Miss("select", Reason.RATE_LIMITED))
+            raise
+        if uncounted or not limits.take_impressions(address, requests[0].slot_id, slots, now):
+            return await self._select(requests, uncounted or Reason.RATE_LIMITED)
+        counted = 0
+        try:
+            answers = await self._select(requests, None)
+            counted = sum(isinstance(answer, Served) and answer.counted for answer in answers)
+            return answers
+        finally:
+            if counted < slots:
+                limits.return_impressions(address, slots - counted)
+
+    async def _select(
+        self, requests: Sequence[AdRequest], uncounted: Reason | None
+    ) -> list[Served | NoAd]:
         selection = Selection(requests, uncounted)
         if failure := await self.queue.submit(selection):
             if failure is Reason.OVERLOADED or not self.session.loaded:
@@ -130,11 +149,14 @@ class AdServer:
         if uncounted:
             return await self._tally(Miss(call, uncounted, slot_id, campaign_id))
 
-        if kind is not CLICK:
-            address = None
-        if address is not None:
-            miss = Miss(call, Reason.RATE_LIMITED, slot_id, campaign_id)
-            self._spend(self._clicks, address, 1, miss)
+        payer = None
+        if kind is CLICK and address is not None:
+            try:
+                if self.limits.take_click(address, f"{stream_id}:{serial}", self.clock()):
+                    payer = address
+            except OverQuota:
+                self._backlog.note(Miss(call, Reason.RATE_LIMITED, slot_id, campaign_id))
+                raise
 
         place = Place(slot_id, segment, campaign_id, revision.ad_id)
         price = getattr(revision, kind.price) if kind.price else 0
@@ -147,11 +169,13 @@ class AdServer:
             if keep:
                 self._backlog.keep_click(job.event, failure)
                 return failure
-            if address is not None:
-                self._clicks.give_back(address)
             raise Unavailable(EXCUSES[failure])
         if job.mark == Mark.COUNTED:
+            if kind is VIEW:
+                self.limits.credit_view(address, slot_id)
             return None
+        if payer is not None:
+            self.limits.return_click(payer)
         return await self._tally(Miss(call, REASONS[job.mark], slot_id, campaign_id))
 
     def _read_token(self, text: str) -> tuple[Token, Revision]:
@@ -160,13 +184,6 @@ class AdServer:
         if revision is None:
             raise UnknownToken
         return token, revision
-
-    def _spend(self, quota: Quota, address: int, count: int, miss: Miss) -> None:
-        try:
-            quota.take(address, count, self.clock())
-        except OverQuota:
-            self._backlog.note(miss)
-            raise
 
     async def _tally(self, miss: Miss) -> Reason:
         """Wait for the next commit, so that the stats show the miss once it has been answered."""

@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     )
     selects_per_minute: int = Field(600, ge=1)
     clicks_per_hour: int = Field(20, ge=1)
+    unviewed_impressions: int = Field(250, ge=0)
     deadline_ms: int = Field(500, ge=20, le=60_000)
     max_waiting: int = Field(4096, ge=1)
     idle_timeout: int = Field(65, ge=1, le=86_400)  # Most proxies idle for 60 s.

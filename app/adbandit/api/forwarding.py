@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from zlib import crc32
 
 from starlette.types import Scope
 
@@ -56,11 +57,11 @@ class Forwarding:
     def _classify(self, text: str) -> int | None:
         address = _parse(text)
         if address is None:
-            return hash(text)
+            return crc32(text.encode())
         if any(address in network for network in self._trusted):
             return None
-        # One subscriber holds a whole IPv6 /64. Python salts the hash anew in every process.
-        return hash(address.packed[:8])
+        # One subscriber holds a whole IPv6 /64.
+        return int.from_bytes(address.packed[:8])
 
 
 def _parse(text: str) -> IPv4Address | IPv6Address | None:

@@ -6,7 +6,9 @@ import os
 import signal
 import socket
 from contextlib import ExitStack
+from tempfile import TemporaryFile
 
+from adbandit.counting.quota import prepare_table
 from adbandit.errors import UserError
 from adbandit.runtime.private_redis import private_redis
 from adbandit.runtime.supervisor import Supervisor, configure_logging
@@ -42,7 +44,9 @@ def run_service(host: str, port: int, workers: int) -> None:
             log.info("Keeping campaigns and counts in %s", settings.data_dir)
         if not settings.admin_key:
             log.info("To see the admin key, run: adbandit key")
-        supervisor = stack.enter_context(Supervisor(listener, workers))
+        limits_table = stack.enter_context(TemporaryFile(dir=MEMORY))
+        prepare_table(limits_table)
+        supervisor = stack.enter_context(Supervisor(listener, limits_table.fileno(), workers))
         origin = _origin(listener)
         log.info("Serving on %s; the dashboard is at %s/dashboard", origin, origin)
         while True:

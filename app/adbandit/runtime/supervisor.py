@@ -49,8 +49,9 @@ class _Worker:
 class Supervisor:
     """Entering returns once every worker serves; leaving, once every worker has drained."""
 
-    def __init__(self, listener: socket.socket, count: int) -> None:
+    def __init__(self, listener: socket.socket, limits_table: int, count: int) -> None:
         self._listener = listener
+        self._limits_table = limits_table
         self._count = count
         self._workers: list[_Worker] = []
         self._lifelines = selectors.DefaultSelector()
@@ -93,7 +94,7 @@ class Supervisor:
     def _start_worker(self) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            descriptors = [self._listener.fileno(), theirs.fileno()]
+            descriptors = [self._listener.fileno(), theirs.fileno(), self._limits_table]
             # -P keeps the files of the working directory from being imported.
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "adbandit.runtime.worker", *map(str, descriptors)],

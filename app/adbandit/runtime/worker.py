@@ -20,7 +20,7 @@ from adbandit.settings import load_settings
 GC_THRESHOLD = 20_000
 
 
-def serve(listener: socket.socket, lifeline: socket.socket) -> None:
+def serve(listener: socket.socket, lifeline: socket.socket, limits_table: int) -> None:
     def report_started() -> None:
         # Full collections over everything imported would pause requests for tens of milliseconds.
         gc.freeze()
@@ -39,6 +39,7 @@ def serve(listener: socket.socket, lifeline: socket.socket) -> None:
     anyio.run(anyio.lowlevel.checkpoint)
     settings = load_settings()
     app = create_app(settings)
+    app.server.limits.share_table(limits_table)
     server = HttpServer(app, settings.idle_timeout, DRAIN_SECONDS, report_started)
     threading.Thread(target=stop_with_supervisor, daemon=True).start()
     server.run([listener])
@@ -49,8 +50,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     configure_logging()
-    listener, lifeline = map(int, sys.argv[1:])
-    serve(socket.socket(fileno=listener), socket.socket(fileno=lifeline))
+    listener, lifeline, limits_table = map(int, sys.argv[1:])
+    serve(socket.socket(fileno=listener), socket.socket(fileno=lifeline), limits_table)
 
 
 if __name__ == "__main__":
