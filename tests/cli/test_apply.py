@@ -1,4 +1,7 @@
+import re
 from pathlib import Path
+
+from PIL import Image
 
 from tests.cli.commands import one_line
 
@@ -31,3 +34,41 @@ def test_one_wrong_campaign_keeps_all_from_being_stored(run, site, saved):
     wrong = ACME.replace("acme", "evil").replace("https://shop.example/", "javascript:alert(1)")
     assert "campaigns.evil.ads.0.url" in one_line(run("apply", saved(ACME + wrong)))
     assert site.get("campaigns") == []
+
+
+def test_a_dry_run_shows_old_and_new_values_and_saves_nothing(run, site, saved):
+    run("apply", saved(ACME + "cpc = 0.4\nbudget = 5")).check_returncode()
+    before = site.get("catalog")
+    edited = ACME.replace("Café", "Tea") + "cpc = 0.5\n[slots.top]\nsegments = ['news']"
+    lines = run("apply", "--dry-run", saved(edited)).stdout.splitlines()
+    assert set(lines) >= {
+        "created   slot top",
+        '    segments: ["news"]',
+        '    ads.a.title: "Café week" -> "Tea week"',
+        "    cpc: 0.4 -> 0.5",
+        "    budget: 5.0 -> (none)",
+    }
+    assert site.get("catalog") == before
+
+
+def with_banner(tmp_path, saved, terms=""):
+    (tmp_path / "art").mkdir(exist_ok=True)
+    Image.new("RGB", (640, 100), "teal").save(tmp_path / "art" / "top@2x.png")
+    return saved(ACME.replace("url =", 'image = "art/top@2x.png", size = "auto", url =') + terms)
+
+
+def test_an_image_beside_the_file_is_uploaded_only_when_the_file_is_applied(
+    run, site, saved, tmp_path
+):
+    assert "budget" in one_line(run("apply", with_banner(tmp_path, saved, "budget = 1")))
+    assert '"size": "320x50"' in run("apply", "--dry-run", with_banner(tmp_path, saved)).stdout
+    assert site.get("images")["images"] == []
+    run("apply", with_banner(tmp_path, saved)).check_returncode()
+    served = site.select()
+    assert served["size"] == "320x50"
+    assert site.admin.get(served["image_url"]).content == (tmp_path / "art/top@2x.png").read_bytes()
+
+
+def test_a_file_that_is_no_image_is_named(run, saved):
+    refusal = one_line(run("apply", saved(ACME.replace("url =", 'image = "file", url ='))))
+    assert re.search(r"campaigns.acme.ads.0.image: \S+/file: ", refusal)

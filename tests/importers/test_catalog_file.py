@@ -50,3 +50,19 @@ def test_either_layout_in_any_encoding_gives_the_same_json(saved, text, encoding
 def test_a_bad_file_is_refused_with_the_cause(saved, text, message):
     with pytest.raises(UserError, match=message):
         read_catalog(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ('image = "gone.png"', "ads.0.image: there is no file '.*gone.png'"),
+        ('image = "https://shop.example/a.png"', "a link goes in image_url"),
+        ('image = "C:\\art\\a.png"', "forward slashes"),
+        ('image = "file"\nimage_url = "/images/a.png"', "not both"),
+        ('size = "auto"', "needs a file"),
+        ('data_json = "{"', "must be a string that holds JSON"),
+    ],
+)
+def test_the_fields_that_only_a_file_has_are_checked(saved, fields, cause):
+    with pytest.raises(UserError, match=cause):
+        read_catalog(saved(f"[[campaigns.acme.ads]]\n{fields}"))

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 
 def import_history(
-    file: Annotated[Path, typer.Argument(help="A CSV report of impressions and clicks by ad.")],
+    file: Annotated[
+        Path, typer.Argument(help="A CSV or Excel report of impressions and clicks by ad.")
+    ],
     slot: Annotated[
         str | None, typer.Option(metavar="ID", help="The slot that the counts belong to.")
     ] = None,
@@ -35,11 +37,12 @@ def import_history(
 ) -> None:
     """Start learning from another tool's report, matching its ads by id or title."""
     from adbandit.cli.client import Client
+    from adbandit.cli.terminal import warn
     from adbandit.importers.counts import Columns, read_counts
     from adbandit.importers.history import histories, into_slot, match_rows
 
     columns = Columns(ad_column, impressions_column, clicks_column, slot_column, campaign_column)
-    rows = read_counts(file, columns)
+    rows = read_counts(file, columns, warn)
     client = Client()
     campaigns = _candidates(client.get("/admin/campaigns"), campaign)
     matches = match_rows(into_slot(rows, slot) if slot else rows, campaigns)

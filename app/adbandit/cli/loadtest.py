@@ -94,6 +94,7 @@ def loadtest(
     campaign_column: CampaignColumn = None,
 ) -> None:
     """Send simulated visitors to the running service, then check its counts."""
+    from adbandit.cli.terminal import warn
     from adbandit.importers.counts import Columns, read_counts
     from adbandit.importers.sites import read_sites
     from adbandit.importers.worlds import Change, World, read_worlds, worlds_from_counts
@@ -114,7 +115,7 @@ def loadtest(
         return
     if counts:
         names = Columns(ad_column, impressions_column, clicks_column, slot_column, campaign_column)
-        truth = worlds_from_counts(read_counts(counts, names))
+        truth = worlds_from_counts(read_counts(counts, names, warn))
     elif worlds:
         truth = read_worlds(worlds)
     else:

@@ -78,6 +78,7 @@ def simulate(
     import numpy as np
 
     from adbandit.cli.comparison import print_comparison, progress_bar
+    from adbandit.cli.terminal import warn
     from adbandit.evaluation import runner
     from adbandit.evaluation.scenarios import Setting, generate
     from adbandit.evaluation.schedule import Schedule
@@ -96,7 +97,7 @@ def simulate(
 
     if counts:
         names = Columns(ad_column, impressions_column, clicks_column, slot_column, campaign_column)
-        rows = read_counts(counts, names)
+        rows = read_counts(counts, names, warn)
         truth = worlds_from_counts(rows)
         steps = steps or sum(row.impressions for row in rows) // len(truth)
     schedule = Schedule(steps or STEPS, days, delay, batch)

@@ -1,30 +1,92 @@
-"""The TOML file of slots and campaigns, as the JSON that the service takes."""
+"""The TOML file of slots and campaigns, to and from the JSON that the service takes."""
 
+import json
 import math
+import os
+import re
 import tomllib
+from collections.abc import Iterator
 from datetime import date, time
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
+from adbandit.catalog.fields import parse_moment
 from adbandit.errors import UserError
 from adbandit.importers.text import read_text
 
 SECTIONS = ("slots", "campaigns")
+AUTO_SIZE = "auto"
 CURLY_QUOTES = set("\u2018\u2019\u201c\u201d\u201e")
 
 
-def read_catalog(path: Path) -> dict[str, dict[str, Any]]:
-    """`{"slots": {id: settings}, "campaigns": {id: campaign}}`. The service checks the fields."""
+Document = dict[str, dict[str, Any]]
+"""`{"slots": {id: settings}, "campaigns": {id: campaign}}`."""
+
+
+def read_catalog(path: Path) -> Document:
+    """The service checks the fields. An ad's `image` is left for the caller to upload."""
     document = _parse(path)
     try:
         for name in document.keys() - SECTIONS:
             raise ValueError(f"unknown section {name!r}; use [slots.ID] and [campaigns.ID]")
         catalog = {name: _by_id(name, document.get(name, {})) for name in SECTIONS}
-        if not any(catalog.values()):
+        if not any(catalog.values()) and len(document) < len(SECTIONS):
             raise ValueError("no [slots.ID] or [campaigns.ID] table")
+        for where, ad in ads_of(catalog):
+            _read_data(where, ad)
+            _find_image(where, ad, path.parent)
         return {name: _as_json(name, section) for name, section in catalog.items()}
     except ValueError as error:
         raise UserError(f"{path}: {error}") from None
+
+
+def as_toml(catalog: Document) -> str:
+    """The text that `read_catalog` reads back. It changes `catalog` on the way."""
+    for campaign in catalog["campaigns"].values():
+        for name in campaign.keys() & {"starts", "ends"}:
+            campaign[name] = parse_moment(campaign[name])
+    for _, ad in ads_of(catalog):
+        try:
+            tomli_w.dumps({"data": ad.get("data", {})})
+        except TypeError:  # TOML has no null.
+            ad["data_json"] = json.dumps(ad.pop("data"), ensure_ascii=False)
+    return tomli_w.dumps(catalog)
+
+
+def ads_of(catalog: Document) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each ad, with its place in the file."""
+    for campaign_id, campaign in catalog["campaigns"].items():
+        ads = campaign.get("ads")
+        for number, ad in enumerate(ads if isinstance(ads, list) else []):
+            if isinstance(ad, dict):
+                yield f"campaigns.{campaign_id}.ads.{number}", ad
+
+
+def _read_data(where: str, ad: dict[str, Any]) -> None:
+    if "data_json" in ad:
+        if "data" in ad:
+            raise ValueError(f"{where}: give data or data_json, not both")
+        try:
+            ad["data"] = json.loads(ad.pop("data_json"))
+        except (TypeError, ValueError, RecursionError):
+            raise ValueError(f"{where}.data_json: must be a string that holds JSON") from None
+
+
+def _find_image(where: str, ad: dict[str, Any], folder: Path) -> None:
+    """Replace the `image` as it was written by the path of the file."""
+    if "image" not in ad:
+        if ad.get("size") == AUTO_SIZE:
+            raise ValueError(f'{where}.size: "{AUTO_SIZE}" needs a file, as image = "banner.png"')
+        return
+    if "image_url" in ad:
+        raise ValueError(f"{where}: give image or image_url, not both")
+    if not isinstance(written := ad["image"], str) or "://" in written:
+        raise ValueError(f"{where}.image: must be the path of a file; a link goes in image_url")
+    ad["image"] = folder / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111
+    if not ad["image"].is_file():
+        raise ValueError(f"{where}.image: there is no file {str(ad['image'])!r}")
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -42,6 +104,8 @@ def _hint(line: str) -> str:
     """Word processors and web pages swap in characters that look right and are not TOML."""
     if CURLY_QUOTES.intersection(line):
         return '; replace the curly quotes with straight ones (")'
+    if re.match(r'\s*image\s*=\s*".*\\', line):
+        return "; write the path with forward slashes (/)"
     if "\xa0" in line:
         return "; replace the no-break spaces with plain ones"
     return f": {line.strip()[:80]!r}" if line.strip() else ""

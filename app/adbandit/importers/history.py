@@ -61,6 +61,11 @@ def match_rows(rows: Sequence[CountsRow], campaigns: Sequence[Campaign]) -> list
     unnamed = {campaign["id"] for campaign in campaigns} - named
     matches = []
     for row in rows:
+        if len(row.ids) == 2 and (
+            own := [p for p in exact[row.ids[1]] if p.campaign_id == row.ids[0]]
+        ):
+            matches.append(_choose(row, own, own))
+            continue
         allowed = known[_plain(row.campaign or "")] or unnamed
         by_id, by_name = (
             [place for place in places if place.campaign_id in allowed]

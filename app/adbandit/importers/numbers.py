@@ -12,13 +12,16 @@ SPACING = re.compile(r"(?<=\d)[\s'\u2019_](?=\d{3}(?!\d))")
 GROUPED = re.compile(r"([1-9]\d{0,2}(?:([.,])\d{3})(?:\2\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})")
 DECIMAL = re.compile(r"\+?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})([eE][-+]?\d{1,3})?")
 THREE_DECIMALS = re.compile(r"(?:0|\d{4,}|\d{1,3}(?:(\D)\d{3})+)(?!\1)([.,])000")
+MINUS = re.compile(r"[-\u2212](?=\d)")
 NOTHING = re.compile(r"[-\u2013\u2014]*")
 
 
-def whole_numbers(rows: Sequence[Row], names: Sequence[str]) -> list[list[int]]:
+def whole_numbers(
+    rows: Sequence[Row], names: Sequence[str], signed: bool = False
+) -> list[list[int]]:
     """The named columns of each row as counts; a blank or a dash is 0."""
     decimal_marks = _decimal_marks([(row, row.values[name]) for row in rows for name in names])
-    return [[_whole(row, name, decimal_marks) for name in names] for row in rows]
+    return [[_whole(row, name, decimal_marks, signed) for name in names] for row in rows]
 
 
 def _decimal_marks(cells: list[tuple[Row, str]]) -> set[str]:
@@ -43,13 +46,14 @@ def _decimal_marks(cells: list[tuple[Row, str]]) -> set[str]:
     return set()
 
 
-def _whole(row: Row, name: str, decimal_marks: set[str]) -> int:
+def _whole(row: Row, name: str, decimal_marks: set[str], signed: bool) -> int:
     written = row.values[name]
     if written.isdecimal() and len(written) < 16:
         return int(written)
     if NOTHING.fullmatch(written):
         return 0
-    text = SPACING.sub("", unicodedata.normalize("NFKC", written))
+    negative = signed and bool(MINUS.match(written))
+    text = SPACING.sub("", unicodedata.normalize("NFKC", written[1:] if negative else written))
     grouped = GROUPED.match(text)
     if grouped and grouped[2] not in decimal_marks:
         rest = text[grouped.end() :]
@@ -62,7 +66,7 @@ def _whole(row: Row, name: str, decimal_marks: set[str]) -> int:
         raise row.error(f"{name} must be at most {MAX_WHOLE:,}, not {written[:40]!r}")
     if int(number.as_tuple().exponent) > 0:
         raise row.error(f"{name} {written!r} has lost digits; save the column as plain numbers")
-    return int(number)
+    return -int(number) if negative else int(number)
 
 
 def rate(row: Row, name: str) -> float:

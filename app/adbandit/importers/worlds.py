@@ -72,7 +72,8 @@ def worlds_from_counts(rows: Sequence[CountsRow]) -> list[World]:
     for row in shown:
         if doubt := _respelling(row.slot or "", spellings):
             raise UserError(f"in the counts file, slot {doubt}")
-        ad = row.ad if namesakes[row.slot, row.ad] == 1 else f"{row.ad} ({row.campaign})"
+        owner = "/".join(row.ids) or row.campaign
+        ad = row.ad if namesakes[row.slot, row.ad] == 1 else f"{row.ad} ({owner})"
         slots[row.slot or "default"].append(Change(0, ad, row.clicks / row.impressions))
     return [World(name, changes) for name, changes in slots.items()]
 
