@@ -3,8 +3,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.sites import BROWSER
 from tests.web.dashboard import Dashboard
 from tests.web.publisher import Publisher
+from tests.web.reader import Reader
 
 LOOPBACK_ONLY = [
     "--no-proxy-server",
@@ -25,7 +27,12 @@ def browser():
 
 
 @pytest.fixture
-def context(browser):
+def screen():
+    return {"viewport": {"width": 1200, "height": 700}}
+
+
+@pytest.fixture
+def context(browser, screen):
     """Fails its test on any uncaught exception, and any breach of a page's security policy."""
     faults = []
 
@@ -33,7 +40,8 @@ def context(browser):
         if message.type == "error" and not message.text.startswith(("Failed to load", "Access to")):
             faults.append(message.text)
 
-    with browser.new_context(locale="en-US", viewport={"width": 1200, "height": 700}) as context:
+    # A headless browser's own user agent is a crawler's, whose clicks do not count.
+    with browser.new_context(locale="en-US", user_agent=BROWSER, **screen) as context:
         context.on("console", note)
         context.on("weberror", lambda fault: faults.append(fault.error.stack))
         yield context
@@ -57,6 +65,25 @@ def requests(context):
 def publisher(site):
     with Publisher(site.url) as publisher:
         yield publisher
+
+
+@pytest.fixture
+def reader(page):
+    return Reader(page)
+
+
+@pytest.fixture
+def ads(reader):
+    return reader.ads
+
+
+@pytest.fixture
+def book(site, publisher):
+    def one_ad_each(*campaign_ids, **fields):
+        for name in campaign_ids:
+            site.book(name, [publisher.ad(name)], **fields)
+
+    return one_ad_each
 
 
 @pytest.fixture

@@ -2,6 +2,9 @@
 
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
+
+from PIL import Image
 
 from tests.sites import ad
 
@@ -14,6 +17,19 @@ def slot(name="default", content="", **settings):
     return f'<div data-adbandit-slot="{name}"{attributes}>{content}</div>'
 
 
+def png(size):
+    """A double-density file for a banner of this size."""
+    file = BytesIO()
+    Image.new("RGB", [2 * int(side) for side in size.split("x")], "teal").save(file, "PNG")
+    return file.getvalue()
+
+
+def upload(site, size):
+    """The fields that make an ad a banner."""
+    response = site.admin.post("/admin/images", params={"density": 2}, content=png(size))
+    return response.raise_for_status().json()
+
+
 class Publisher(ThreadingHTTPServer):
     """Serves what was last published at `/`, and a landing page at any path that it lacks."""
 
@@ -23,6 +39,11 @@ class Publisher(ThreadingHTTPServer):
         self.url = f"http://localhost:{self.server_port}"
         self.service_url = service_url
         self.files = {"/picture.svg": ("image/svg+xml", PICTURE)}
+        self.policy = (
+            f"default-src 'none'; script-src 'self' {service_url}; connect-src {service_url}; "
+            f"img-src 'self' {service_url}; style-src 'self'; frame-src 'self'; "
+            "require-trusted-types-for 'script'"
+        )
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -32,28 +53,23 @@ class Publisher(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    @property
-    def policy(self):
-        return (
-            f"default-src 'none'; script-src 'self' {self.service_url}; "
-            f"connect-src {self.service_url}; img-src 'self'; style-src 'self'; "
-            "require-trusted-types-for 'script'"
-        )
-
     def ad(self, name, **fields):
         return ad(name, **{"url": f"{self.url}/shop/{name}", **fields})
 
-    def publish(self, *body, script="", style="", tag=True):
+    def publish(self, *body, script="", style="", tag=True, path="/"):
         """Returns the page's address."""
-        head = '<link rel="stylesheet" href="/site.css"><script src="/site.js"></script>'
+        head = (
+            '<meta name="viewport" content="width=device-width">'
+            '<link rel="stylesheet" href="/site.css"><script src="/site.js"></script>'
+        )
         if tag:
             head += f'<script async src="{self.service_url}/tag.js"></script>'
         self.files |= {
-            "/": ("text/html", f"<!doctype html>{head}<h1>News</h1>{''.join(body)}"),
+            path: ("text/html", f"<!doctype html>{head}<h1>News</h1>{''.join(body)}"),
             "/site.css": ("text/css", STYLE + style),
             "/site.js": ("text/javascript", script),
         }
-        return self.url
+        return self.url + path
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -22,9 +22,9 @@ def test_a_first_campaign_is_seen_clicked_and_counted(signed_out, site, publishe
     reader = context.new_page()
     reader.goto(publisher.publish('<p class="fold"></p>', snippet, tag=False))
     ad = reader.get_by_role("link", name="Spring sale")
-    expect(ad).not_to_be_in_viewport()
+    assert site.counts() == (0, 0, 0)
+    reader.evaluate("document.querySelector('[data-adbandit-slot]').scrollIntoView()")
     expect(ad).to_be_visible()
-    assert site.counts() == (1, 0, 0)
     ad.scroll_into_view_if_needed()
     wait_until(lambda: site.counts() == (1, 1, 0))
     ad.click()
@@ -34,17 +34,3 @@ def test_a_first_campaign_is_seen_clicked_and_counted(signed_out, site, publishe
     # A headless browser does not say by itself that the user is back in this tab.
     dashboard.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     dashboard.expect_counts(1, 1, 1)
-
-
-def test_the_demo_page_has_live_slots_that_lead_to_its_landing_page(open_site, page):
-    site = open_site(demo=True)
-    for slot, shop in (("top", "fernway"), ("sidebar", "kettle"), ("article", "sprout")):
-        links = {"url": f"{site.url}/demo/landing", "image_url": f"{site.url}/demo/{shop}.svg"}
-        site.book(shop, [{"id": "a", "title": shop, **links}], slots=[slot])
-    page.goto(f"{site.url}/demo")
-    pictures = page.locator(".adbandit-image")
-    expect(pictures).to_have_count(3)
-    pictures.evaluate_all("images => Promise.all(images.map(image => image.decode()))")
-    page.get_by_role("link", name="kettle").click()
-    expect(page.get_by_role("heading")).to_contain_text("advertiser's page")
-    assert site.stats("kettle")["clicks"] == 1

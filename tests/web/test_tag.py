@@ -1,11 +1,14 @@
 """Filling slots. Every page here is on another origin, under a strict Content-Security-Policy."""
 
 import json
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.servers import wait_until
 from tests.web.publisher import Publisher, slot
+from tests.web.tools import ESBUILD, ROOT, require
 
 MARKUP = "<script>document.title='run'</script><img src=x onerror=alert(1)>"
 NOTE_EVENTS = """
@@ -23,22 +26,11 @@ ADD_SLOT = """name => {
 }"""
 
 
-@pytest.fixture
-def ads(page):
-    return page.locator(".adbandit-ad")
-
-
-@pytest.fixture
-def book(site, publisher):
-    def one_ad_each(*campaign_ids, **fields):
-        for name in campaign_ids:
-            site.book(name, [publisher.ad(name)], **fields)
-
-    return one_ad_each
-
-
-def selections(requests):
-    return [json.loads(each.post_data) for each in requests if each.url.endswith("/select/page")]
+def test_the_minified_tag_is_up_to_date(request, tmp_path):
+    require(request, ESBUILD)
+    subprocess.run([ROOT / "scripts" / "build-tag", tmp_path / "tag.js"], check=True)
+    committed = ROOT / "app" / "adbandit" / "web" / "tag.min.js"
+    assert committed.read_text() == (tmp_path / "tag.js").read_text(), "run scripts/build-tag"
 
 
 @pytest.mark.parametrize("text", [MARKUP, "夏季特卖 🎉"])
@@ -59,7 +51,7 @@ def test_an_ad_is_a_labelled_sponsored_link_and_stores_nothing(
     expect(ads).to_have_accessible_name("Ad Title a Body")
     expect(ads).to_have_attribute("rel", "sponsored noopener")
     expect(ads.locator("img")).to_have_js_property("naturalWidth", 160)
-    expect(page.get_by_text("Own content")).to_have_count(0)
+    assert "Own content" not in page.inner_text("body")
     assert ads.get_attribute("href").startswith(f"{site.url}/click/")
 
     state = context.storage_state(indexed_db=True)
@@ -67,7 +59,10 @@ def test_an_ad_is_a_labelled_sponsored_link_and_stores_nothing(
     assert page.evaluate("sessionStorage.length") == 0
     [selection] = [each for each in requests if each.url.endswith("/select/page")]
     assert not {"cookie", "referer"} & selection.all_headers().keys()
-    assert json.loads(selection.post_data) == {"slots": ["default"], "exclude": []}
+    assert json.loads(selection.post_data) == {
+        "slots": [{"slot": "default", "width": 1184}],
+        "shown": [],
+    }
 
 
 def test_an_ad_takes_the_pages_colour_and_yields_to_its_css(site, publisher, page, ads):
@@ -82,13 +77,13 @@ def test_an_ad_takes_the_pages_colour_and_yields_to_its_css(site, publisher, pag
 
 
 def test_one_request_fills_three_slots_and_each_link_is_its_own_ads(
-    site, publisher, page, ads, book, requests
+    site, publisher, page, ads, book, reader
 ):
     book("a", "b", "c")
     tag_again = f'<script async src="{site.url}/tag.js"></script>'
     page.goto(publisher.publish(slot(), tag_again, slot(), slot()))
     expect(ads).to_have_count(3)
-    assert len(selections(requests)) == 1
+    assert len(reader.asked()) == 1
 
     names = [title[-1] for title in ads.locator(".adbandit-title").all_inner_texts()]
     assert sorted(names) == ["a", "b", "c"]
@@ -108,7 +103,8 @@ def test_a_segment_comes_from_the_slot_or_an_ancestor(site, publisher, page, ads
     assert {row["slot"]: row["segment"] for row in rows} == {"top": "sports", "side": "news"}
 
 
-def test_slots_added_later_are_filled_with_other_campaigns(publisher, page, ads, book, requests):
+def test_slots_added_later_are_filled_with_other_campaigns(publisher, page, ads, book, reader):
+    reader.stop_clock()
     book("a", priority=1)
     book("b")
     page.goto(publisher.publish(slot()))
@@ -117,14 +113,15 @@ def test_slots_added_later_are_filled_with_other_campaigns(publisher, page, ads,
     expect(ads).to_have_text(["AdTitle a", "AdTitle b"])
 
     page.evaluate("document.querySelector('[data-adbandit-slot]').remove()")
+    reader.wait(3000)
     page.evaluate(ADD_SLOT, "default")
     expect(ads).to_have_text(["AdTitle b", "AdTitle a"])
-    assert [each["exclude"] for each in selections(requests)] == [[], ["a"], ["b"]]
+    assert [each["shown"] for each in reader.asked()] == [[], ["a"], ["b"]]
 
 
 def test_more_slots_than_one_request_holds_are_all_filled(publisher, page, ads, book):
     book(*(f"c{number}" for number in range(22)))
-    page.goto(publisher.publish(slot() * 22))
+    page.goto(publisher.publish(slot(load="eager") * 22))
     expect(ads).to_have_count(22)
     assert len(set(ads.all_inner_texts())) == 22
 
@@ -136,7 +133,7 @@ def test_refresh_draws_again_and_gives_back_the_slots_own_content(site, publishe
     expect(ads).to_have_count(2)
     book("a", slots=["top"], status="paused")
     page.evaluate("adbandit.refresh(document.querySelector('[data-adbandit-slot=top]'))")
-    expect(page.get_by_text("Own content")).to_be_visible()
+    expect(page.locator("[data-outcome=empty]")).to_have_text("Own content", use_inner_text=True)
     assert page.evaluate("events") == [
         ["ad", "top", "Title a"],
         ["ad", "side", "Title b"],
@@ -169,7 +166,22 @@ def test_empty_and_unknown_slots_keep_their_content(publisher, page, ads, book):
     book("a", slots=["top"])
     slots = slot("default", "Own"), slot("no such slot", "Own"), slot("top", "Own")
     page.goto(publisher.publish(*slots))
-    expect(page.locator("[data-adbandit-slot]")).to_have_text(["Own", "Own", "AdTitle a"])
+    expect(page.locator("[data-adbandit-slot]")).to_have_text(
+        ["Own", "Own", "Ad Title a"], use_inner_text=True
+    )
+
+
+def test_a_late_answer_is_still_shown(site, publisher, page, reader, book):
+    book("a")
+    held = []
+    reader.stop_clock()
+    page.route("**/select/page", lambda route: held.append(route))
+    page.goto(publisher.publish(slot()))
+    wait_until(lambda: reader.asked() and held)
+    reader.wait(6000)
+    held[0].continue_()
+    expect(reader.ads).to_be_visible()
+    assert site.stats("a")["impressions"] == 1
 
 
 def test_a_slow_service_is_given_up_on(publisher, page, ads, book):
@@ -179,7 +191,7 @@ def test_a_slow_service_is_given_up_on(publisher, page, ads, book):
     with page.expect_request("**/select/page"):
         page.goto(publisher.publish(slot(content="Own content"), script=NOTE_EVENTS))
     expect(page.get_by_text("Own content")).to_be_visible()
-    page.clock.run_for(5000)
+    page.clock.run_for(30_000)
     expect(page.locator("[data-outcome=empty]")).to_have_text("Own content")
     page.evaluate("adbandit.refresh()")
     expect(ads).to_be_visible()

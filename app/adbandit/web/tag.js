@@ -1,186 +1,468 @@
-// The ad tag. It is served without its whole-line comments and indentation; docs/tag.md is its manual.
+// The ad tag; docs/tag.md is its manual. After a change, run scripts/build-tag.
 (() => {
   if (window.adbandit?.refresh) return;
 
+  // The service's limits.
   const SLOTS_PER_REQUEST = 20;
-  const MAX_EXCLUDED = 100;
-  const script = document.currentScript.src;
-  const records = new Map();
-  let busy;
+  const MAX_SHOWN = 100;
+  // The IAB's time for a view.
+  const VIEW_MS = 1000;
+  // Room for an ad to arrive before its slot does, at a reader's pace of scrolling.
+  const NEAR_PX = 300;
+  // A late ad has been billed, so it is worth a long wait.
+  const GIVE_UP_MS = 30000;
+  // Long enough for a spinner between a component's two mounts.
+  const REMOUNT_MS = 2000;
+  // Long enough for a router's hooks to follow its navigation.
+  const ROUTER_MS = 1000;
+  // A slot gets three ads at once, and then one in each such time.
+  const BRAKE_MS = 3000;
+  // How often to check what no observer reports: opacity, visibility and overlays.
+  const POLL_MS = 100;
 
-  // A constructed sheet needs no 'unsafe-inline'. Each rule weighs as much as one tag name, so it
-  // beats a page's resets and loses to any class. Colours come from the page's own text colour.
-  const STYLE = `
-    a:where(.adbandit-ad){display:flex;flex-wrap:wrap;align-items:center;gap:.75em 1em;
-      box-sizing:border-box;padding:1em;border-radius:.6em;line-height:1.35;color:inherit;
-      text-decoration:none;
-      border:1px solid color-mix(in srgb,currentColor 18%,#0000);
-      background:color-mix(in srgb,currentColor 4%,#0000);overflow-wrap:anywhere}
-    img:where(.adbandit-image){flex:1 1 8em;width:8em;height:auto;max-height:18em;margin:0;
-      object-fit:contain;border-radius:.3em}
-    span:where(.adbandit-text){flex:99 1 14em;display:grid;gap:.2em}
-    span:where(.adbandit-label){font-size:.75em;letter-spacing:.05em;opacity:.75}
-    span:where(.adbandit-title){font-weight:600}
-    span:where(a:hover .adbandit-title){text-decoration:underline}
-    span:where(.adbandit-body){font-size:.9em;opacity:.85;white-space:pre-line}`;
+  // A module has no current script.
+  const script = document.currentScript ?? document.querySelector('[type=module][src*="/tag.js"]');
 
-  const post = (path, body, keepalive) =>
-    fetch(new URL(path, script), {
-      method: "POST",
-      // As plain text, it needs no preflight.
-      body: JSON.stringify(body),
-      credentials: "omit",
-      referrerPolicy: "no-referrer",
-      signal: AbortSignal.timeout(5000),
-      keepalive,
-    });
+  const css = (target) => getComputedStyle(target);
+
+  const setting = (slot, name) =>
+    slot.closest(`[data-adbandit-${name}]`)?.getAttribute(`data-adbandit-${name}`).trim() ||
+    undefined;
 
   const announce = (slot, name, detail) =>
     slot.dispatchEvent(
       new CustomEvent("adbandit:" + name, { detail, bubbles: true, cancelable: true }),
     );
 
-  const element = (tag, name, properties) =>
-    Object.assign(document.createElement(tag), { className: "adbandit-" + name }, properties);
+  // ---- The service
+
+  const address = (path) => {
+    const host = document.querySelector("[data-adbandit-host]")?.dataset.adbanditHost.trim();
+    if (!host) return new URL(path, script.src).href;
+    const start = /^(https?:)?\//i.test(host) ? "" : "//";
+    return new URL(start + host.replace(/\/*$/, "/") + path, location).href;
+  };
+
+  // As plain text, the body needs no preflight.
+  const post = async (path, body) =>
+    fetch(address(path), {
+      method: "POST",
+      body: JSON.stringify(body),
+      credentials: "omit",
+      referrerPolicy: "no-referrer",
+      keepalive: path == "feedback",
+    });
+
+  const reportView = async (token, retries) => {
+    const response = await post("feedback", { token, event: "view" }).catch(() => {});
+    if (retries && !(response?.status < 500)) setTimeout(reportView, 2000, token, retries - 1);
+  };
+
+  // ---- Drawing
+
+  // By class. Greys that are partly transparent suit light and dark pages alike.
+  const STYLES = {
+    ad:
+      "display:flex;flex-wrap:wrap;align-items:center;gap:.75em 1em;box-sizing:border-box;" +
+      "padding:1em;border:1px solid #8885;border-radius:.6em;background:#8881;box-shadow:none;" +
+      "font:inherit;line-height:1.35;color:inherit;text-decoration:none;overflow-wrap:anywhere",
+    image:
+      "flex:1 1 8em;width:8em;height:auto;max-height:18em;margin:0;aspect-ratio:auto 8/5;" +
+      "object-fit:contain;border-radius:.3em",
+    text: "flex:99 1 14em;display:grid;gap:.2em",
+    label: "font-size:.75em;letter-spacing:.05em;opacity:.75",
+    title: "font-weight:600",
+    body: "font-size:.9em;opacity:.85;white-space:pre-line",
+  };
+
+  // Neither a constructed sheet nor `cssText` needs 'unsafe-inline'. Each rule weighs as much as
+  // one tag name, so it beats a page's resets and loses to any class.
+  if (document.adoptedStyleSheets) {
+    const sheet = new CSSStyleSheet();
+    for (const name in STYLES) {
+      const classes = `.adbandit-${name},.adbandit-${name}-twin`;
+      sheet.insertRule(`:is(a,img,span):where(${classes}){${STYLES[name]}}`);
+    }
+    sheet.insertRule("span:where(a:hover .adbandit-title){text-decoration:underline}");
+    document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
+  }
+
+  const element = (tag, name, properties) => {
+    const node = Object.assign(document.createElement(tag), properties);
+    node.className = "adbandit-" + name;
+    if (!document.adoptedStyleSheets) node.style.cssText = STYLES[name];
+    return node;
+  };
 
   const render = (ad, label = "Ad") => {
     const link = element("a", "ad", { href: ad.click_url, rel: "sponsored noopener" });
-    const text = element("span", "text");
-    for (const [name, textContent] of [["label", label], ["title", ad.title], ["body", ad.body]]) {
-      if (textContent) text.append(element("span", name, { textContent, dir: "auto" }));
+    const image = ad.image_url && element("img", "image", { alt: "", src: ad.image_url });
+    const line = (name, textContent) => element("span", name, { textContent, dir: "auto" });
+    const mark = line("label", label);
+    if (top != self) link.target = "_blank";
+    if (image && ad.size) {
+      // Inline styles, so that no rule of the page's changes a banner's size.
+      const [width, height] = ad.size.split("x");
+      link.className += " adbandit-banner";
+      link.style.cssText =
+        `all:revert;display:block;position:relative;width:${width}px;max-width:100%;margin:auto`;
+      image.style.cssText =
+        `all:revert;display:block;width:100%;aspect-ratio:${width}/${height};object-fit:contain`;
+      mark.style.cssText =
+        "position:absolute;top:0;right:0;padding:0 3px;opacity:1;font:10px/1.3 sans-serif;" +
+        "color:#222;background:#fff";
+      // The link's name is the ad's title, and its description is the label.
+      image.alt = ad.title;
+      link.title = label;
+      mark.setAttribute("aria-hidden", true);
+      link.append(image, mark);
+    } else {
+      const text = element("span", "text");
+      text.append(mark, line("title", ad.title));
+      if (ad.body) text.append(line("body", ad.body));
+      if (image) link.append(Object.assign(image, { onerror: () => image.remove() }));
+      link.append(text);
     }
-    if (ad.image_url) {
-      const onerror = (event) => event.target.remove();
-      link.append(element("img", "image", { alt: "", onerror, src: ad.image_url }));
-    }
-    link.append(text);
     return link;
   };
 
-  const isDrawn = (target) =>
-    target.offsetHeight &&
-    (target.checkVisibility?.({ opacityProperty: true, visibilityProperty: true }) ?? true);
+  // A theme's `.entry-content a` outweighs the page's own `.adbandit-ad`, so no selector can beat
+  // the first and lose to the second. A twin of another class shows what the theme changed.
+  const undoTheme = (link) => {
+    const twin = link.cloneNode();
+    const plain = link.cloneNode();
+    twin.className += "-twin";
+    plain.style.cssText = STYLES.ad;
+    link.after(twin, plain);
+    for (const name of plain.style) {
+      const themed = css(twin)[name];
+      if (themed != css(plain)[name] && themed == css(link)[name]) {
+        link.style.transition = "none";
+        link.style[name] = plain.style[name];
+      }
+    }
+    twin.remove();
+    plain.remove();
+  };
 
-  // Calls `seen` once half of `target` has been in sight for one second. Returns a way to stop.
+  // A slot's own children may belong to React or Vue, so they stay where they are. A shadow root
+  // shows them only while there is no ad, and the ad stays outside it, in reach of the page's CSS.
+  // Frameworks hydrate through `firstChild`, and compare and set a lone text through
+  // `textContent`, so on a slot these two pass over the ad.
+  const prepared = new WeakSet();
+  const prepare = (slot) => {
+    const outlet = document.createElement("slot");
+    const own = () => [...slot.childNodes].filter((node) => node.slot != "adbandit");
+    outlet.name = "adbandit";
+    outlet.append(document.createElement("slot"));
+    slot.attachShadow({ mode: "closed" }).append(outlet);
+    Object.defineProperties(slot, {
+      firstChild: { get: () => own()[0] ?? null },
+      textContent: {
+        get: () => {
+          const [only, more] = own();
+          return (!more && only?.data) || Reflect.get(Node.prototype, "textContent", slot);
+        },
+        set: (text) => {
+          for (const node of own()) node.remove();
+          if (text) slot.append(text);
+        },
+      },
+    });
+    prepared.add(slot);
+  };
+
+  const mount = (placement) => {
+    const { slot, link } = placement;
+    try {
+      if (!prepared.has(slot)) prepare(slot);
+    } catch {
+      // Such elements as <li> and <td> take no shadow root.
+      placement.own = [...slot.childNodes];
+      slot.replaceChildren();
+    }
+    link.slot = "adbandit";
+    slot.prepend(link);
+  };
+
+  const unmount = (placement) => {
+    placement.link?.remove();
+    placement.slot.append(...(placement.own ?? []));
+    placement.own = null;
+  };
+
+  // ---- Views
+
+  const isTransparent = (target) =>
+    target && (css(target).opacity == 0 || isTransparent(target.parentElement));
+
+  const isDisplayed = (target) =>
+    !document.hidden && css(target).visibility == "visible" && !isTransparent(target);
+
+  const isPainted = (target) =>
+    target.matches("img,iframe,video,canvas") ||
+    !/^rgba.* 0\)none/.test(css(target).backgroundColor + css(target).backgroundImage);
+
+  // Judged at the middle of the part that is in the viewport.
+  const isUncovered = (target) => {
+    const { left, right, top, bottom } = target.getBoundingClientRect();
+    const x = (Math.max(left, 0) + Math.min(right, innerWidth)) / 2;
+    const y = (Math.max(top, 0) + Math.min(bottom, innerHeight)) / 2;
+    return target.contains(
+      document.elementsFromPoint(x, y).find((node) => target.contains(node) || isPainted(node)),
+    );
+  };
+
+  // Its images have loaded. One of the page's own may have failed, but not a banner.
+  const isRendered = (target) =>
+    target.offsetHeight &&
+    [...target.querySelectorAll("img")].every(
+      (image) => image.complete && (image.naturalWidth || !image.matches(".adbandit-image")),
+    );
+
+  // Calls `seen` at a click, or once half of `target` has been in sight for an unbroken second.
+  // Returns a way to stop.
   const watch = (target, seen) => {
     let timer, inSight;
-    const restart = () => {
+    const look = (milliseconds) => {
       clearTimeout(timer);
-      if (inSight && !document.hidden) timer = setTimeout(finish, 1000, isDrawn(target));
+      if (!inSight || document.hidden) return;
+      const visible = isRendered(target) && isDisplayed(target) && isUncovered(target);
+      if (visible && milliseconds >= VIEW_MS) return finish();
+      timer = setTimeout(look, POLL_MS, visible ? milliseconds + POLL_MS : 0);
     };
-    // The observer is silent when an empty or transparent element comes to life, so look again.
-    const finish = (wasDrawn) => {
-      if (!wasDrawn || !isDrawn(target)) return restart();
+    const restart = () => look(0);
+    const finish = () => {
       stop();
       seen();
     };
     const observer = new IntersectionObserver(
       (entries) => {
-        inSight = entries.pop().intersectionRatio >= 0.5;
-        restart();
+        const { intersectionRatio } = entries.pop();
+        const before = inSight;
+        // Half of an ad that is taller than the screen may never fit on it.
+        inSight = intersectionRatio >= Math.min(innerHeight / target.offsetHeight, 1) / 2;
+        if (inSight != before) restart();
       },
-      { threshold: 0.5 },
+      { threshold: [...Array(51).keys()].map((step) => step / 100) },
     );
+    const listen = (method) => {
+      document[method]("visibilitychange", restart);
+      target[method]("click", finish);
+      target[method]("auxclick", finish);
+    };
     const stop = () => {
       clearTimeout(timer);
       observer.disconnect();
-      document.removeEventListener("visibilitychange", restart);
+      listen("removeEventListener");
     };
     observer.observe(target);
-    document.addEventListener("visibilitychange", restart);
+    listen("addEventListener");
     return stop;
   };
 
-  const reportView = async (token, tries) => {
-    const response = await post("feedback", { token, event: "view" }, true).catch(() => {});
-    if (tries && !(response?.status < 500)) setTimeout(reportView, 2000, token, tries - 1);
+  // ---- Placements
+
+  // A placement is a place for an ad. It outlives its element, which a framework may replace.
+  //   slot, key    its element, and that element's slot id and segment
+  //   state        "waiting" for a request, "asked", or "answered"
+  //   near         whether it is near the viewport; null until the browser has said
+  //   leftAt       when its element left the document, if it has
+  //   readyAt      when it may next be asked for
+  //   ad, link     the answer, and the element that the tag drew for it
+  //   own          the slot's own children, where they had to be taken out
+  //   seen, stop   whether the ad has been viewed, and the way to stop watching for that
+  const placements = new Set();
+  let busy, timer, lastPage, navigatedAt;
+
+  const nameOf = (slot) => setting(slot, "slot") ?? "default";
+  const keyOf = (slot) => [nameOf(slot), setting(slot, "segment")].join();
+  const isEager = (slot) => setting(slot, "load") == "eager";
+
+  // An empty slot that takes its width from its content may grow as wide as its parent.
+  const widthOf = (box) => {
+    if (!box) return innerWidth;
+    const { paddingLeft, paddingRight } = css(box);
+    const width = Math.round(box.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight));
+    return width > 0 ? width : widthOf(box.parentElement);
   };
 
-  const clear = (slot, record) => {
-    record.stop?.();
-    if (record.own) slot.replaceChildren(...record.own);
-    record.own = record.ad = null;
+  const clear = (placement) => {
+    placement.stop?.();
+    unmount(placement);
+    placement.ad = placement.link = placement.seen = null;
   };
 
-  const show = (slot, ad) => {
-    const record = records.get(slot);
-    clear(slot, record);
+  const show = (placement) => {
+    const { slot, ad } = placement;
+    if (placement.link) return mount(placement);
     if (!ad) return announce(slot, "empty");
-    // The script's own address is known to work from here, whatever proxy lies between.
-    ad.click_url = new URL("click/" + ad.token, script).href;
-    record.ad = ad;
-    let target = slot;
+    placement.stop?.();
     if (announce(slot, "ad", ad)) {
-      record.own = [...slot.childNodes];
-      slot.replaceChildren((target = render(ad, setting(slot, "label"))));
+      placement.link = render(ad, setting(slot, "label"));
+      mount(placement);
+      if (!ad.size) undoTheme(placement.link);
     }
-    record.stop = watch(target, () => {
+    if (placement.seen) return;
+    placement.stop = watch(placement.link ?? slot, () => {
+      placement.seen = true;
       if (ad.counted) reportView(ad.token, 2);
-      announce(slot, "view", ad);
+      announce(placement.slot, "view", ad);
     });
   };
 
-  const setting = (slot, name) =>
-    slot.closest(`[data-adbandit-${name}]`)?.getAttribute("data-adbandit-" + name).trim() ||
-    undefined;
-  const nameOf = (slot) => setting(slot, "slot") ?? "default";
-  const keyOf = (slot) => nameOf(slot) + " " + setting(slot, "segment");
+  // A slot inside a collapsed box touches the viewport, but with none of its area.
+  const nearness = new IntersectionObserver(
+    (entries) => {
+      for (const { target, intersectionRatio } of entries) {
+        for (const placement of placements) {
+          if (placement.slot == target) placement.near = intersectionRatio > 0;
+        }
+      }
+      update();
+    },
+    { rootMargin: `${NEAR_PX}px 0px`, threshold: 1e-6 },
+  );
 
-  // The slots that want an ad, and the campaigns that the others show.
+  // The browser answers for all slots at its next frame, which gathers them into one request.
+  const locate = (placement) => {
+    placement.near = null;
+    nearness.unobserve(placement.slot);
+    nearness.observe(placement.slot);
+  };
+
+  // An ad that is on its way is new enough.
+  const expire = (placement) => {
+    if (placement.state != "answered") return;
+    placement.state = "waiting";
+    locate(placement);
+  };
+
+  // A new path is a new page. So is a new query, unless it replaces the old one in the history,
+  // as when tracking parameters are removed, or follows what the reader is typing.
+  const noticeNavigation = () => {
+    const page = {
+      path: location.pathname + /^#!?\/[^?]*/.exec(location.hash),
+      query: location.search,
+      entry: window.navigation?.currentEntry?.key ?? history.length,
+    };
+    const changed = (name) => lastPage && page[name] != lastPage[name];
+    if (
+      changed("path") ||
+      (changed("query") && changed("entry") && !document.querySelector("input:focus"))
+    ) {
+      navigatedAt = Date.now();
+      for (const placement of placements) {
+        placement.readyAt = 0;
+        expire(placement);
+      }
+    }
+    lastPage = page;
+  };
+
+  // Gives each slot in the document a placement: that of a like slot which has just left, as when
+  // a component mounts again, or else a new one.
   const survey = () => {
-    const slots = [...document.querySelectorAll("[data-adbandit-slot]")];
-    const waiting = [];
-    const exclude = [];
-    for (const [slot, record] of records) {
-      if (!slots.includes(slot)) clear(slot, record), records.delete(slot);
+    const slots = new Set(document.querySelectorAll("[data-adbandit-slot]"));
+    for (const placement of placements) {
+      const { slot, leftAt, state } = placement;
+      if (leftAt) {
+        if (Date.now() - leftAt > REMOUNT_MS) {
+          clear(placement);
+          placements.delete(placement);
+        }
+      } else if (!slots.delete(slot)) {
+        placement.leftAt = Date.now();
+        nearness.unobserve(slot);
+        unmount(placement);
+      } else if (placement.key != keyOf(slot)) expire(placement);
     }
     for (const slot of slots) {
-      if (!records.has(slot)) records.set(slot, {});
-      const record = records.get(slot);
-      if (record.key != keyOf(slot)) waiting.push(slot);
-      else if (record.ad) exclude.push(record.ad.campaign_id);
+      const key = keyOf(slot);
+      const placement = [...placements].find((other) => other.leftAt && other.key == key) ?? {
+        key,
+        state: "waiting",
+        readyAt: 0,
+      };
+      // A copy of a page, such as Turbo keeps, holds a copy of its ad.
+      slot.querySelector("[slot=adbandit]")?.remove();
+      placements.add(Object.assign(placement, { slot, leftAt: 0 }));
+      locate(placement);
+      if (placement.state == "answered") show(placement);
+      else clear(placement);
     }
-    return [waiting, exclude];
   };
 
-  // One request at a time, so that each can leave out the campaigns of those before it.
-  const fill = async () => {
-    if (busy || document.prerendering || document.readyState == "loading") return;
-    const [waiting, exclude] = survey();
-    if (!waiting.length) return;
-    const segment = setting(waiting[0], "segment");
-    const slots = waiting
-      .filter((slot) => setting(slot, "segment") == segment)
-      .slice(0, SLOTS_PER_REQUEST);
-    for (const slot of slots) records.get(slot).key = keyOf(slot);
+  const ask = async (batch, segment, shown) => {
+    const slots = batch.map((placement) => {
+      placement.state = "asked";
+      placement.key = keyOf(placement.slot);
+      placement.readyAt = Math.max(placement.readyAt, Date.now() - 2 * BRAKE_MS) + BRAKE_MS;
+      return { slot: nameOf(placement.slot), width: widthOf(placement.slot) };
+    });
     busy = true;
-    const answer =
-      exclude.length > MAX_EXCLUDED ||
-      (await post("select/page", { slots: slots.map(nameOf), segment, exclude })
+    const answer = await new Promise((resolve) => {
+      setTimeout(resolve, GIVE_UP_MS);
+      post("select/page", { slots, segment, shown })
         .then((response) => response.json())
-        .catch(() => {}));
-    slots.forEach((slot, index) => show(slot, answer?.ads?.[index]));
+        .then(resolve, resolve);
+    });
+    batch.forEach((placement, index) => {
+      const ad = answer?.ads?.[index];
+      // This address is known to work from here, whatever proxy lies between.
+      if (ad) ad.click_url = address("click/" + ad.token);
+      clear(placement);
+      Object.assign(placement, { ad, state: "answered" });
+      if (!placement.leftAt) show(placement);
+    });
     busy = false;
-    fill();
+    update();
   };
 
-  const refresh = (root = document) => {
-    for (const [slot, record] of records) if (root.contains(slot)) record.key = null;
-    queueMicrotask(fill);
+  // One request at a time, so that each can name the campaigns of those before it.
+  const update = () => {
+    noticeNavigation();
+    survey();
+    const present = [...placements].filter(({ leftAt }) => !leftAt);
+    const waiting = present.filter(({ state }) => state == "waiting");
+    if (busy || (!document.hidden && waiting.some(({ near }) => near == null))) return;
+    const wanted = waiting.filter(({ slot, near }) => near || isEager(slot));
+    // Turbo marks the page as busy while it shows a copy that it is about to replace.
+    const ready = wanted.filter(
+      ({ slot, readyAt }) =>
+        readyAt <= Date.now() &&
+        !document.prerendering &&
+        !slot.closest("html[aria-busy=true]") &&
+        (isEager(slot) || isDisplayed(slot)),
+    );
+    clearTimeout(timer);
+    if (ready.length) {
+      const segment = setting(ready[0].slot, "segment");
+      const batch = ready.filter(({ slot }) => setting(slot, "segment") == segment);
+      const filled = present.filter(({ state, ad }) => state == "answered" && ad);
+      const shown = filled.map(({ ad }) => ad.campaign_id);
+      ask(batch.slice(0, SLOTS_PER_REQUEST), segment, shown.slice(-MAX_SHOWN));
+    } else if (wanted.length) timer = setTimeout(update, POLL_MS);
+  };
+
+  const refresh = (root) => {
+    noticeNavigation();
+    // A router's hook asks for what the navigation has already brought.
+    if (Date.now() - navigatedAt < ROUTER_MS) return;
+    for (const placement of placements) {
+      if ((root?.contains ? root : document).contains(placement.slot)) expire(placement);
+    }
+    queueMicrotask(update);
   };
 
   window.adbandit = { refresh, render };
-  const sheet = new CSSStyleSheet();
-  sheet.replaceSync(STYLE);
-  document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
-  new MutationObserver(fill).observe(document, {
-    childList: true,
+  new MutationObserver(update).observe(document, {
     subtree: true,
-    attributeFilter: ["data-adbandit-slot", "data-adbandit-segment"],
+    childList: true,
+    characterData: true,
+    attributeFilter: ["data-adbandit-slot", "data-adbandit-segment", "data-adbandit-load"],
   });
-  document.addEventListener("readystatechange", fill);
-  document.addEventListener("prerenderingchange", fill);
   // The back button revives a page whose tokens may have been used.
   addEventListener("pageshow", (event) => event.persisted && refresh());
-  fill();
+  update();
 })();

@@ -1,0 +1,129 @@
+"""The real React, Vue and Turbo: one impression for each ad that a reader is shown."""
+
+import subprocess
+from functools import cache
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.publisher import slot
+from tests.web.tools import APPS, ESBUILD, require
+
+SLOTS = ["top", "side", "foot"]
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    @cache
+    def once(node):
+        folder = tmp_path_factory.mktemp("apps")
+        subprocess.run([node, "build.js", folder], cwd=APPS, check=True)
+        return folder
+
+    return once
+
+
+@pytest.fixture
+def built(request, build):
+    require(request, ESBUILD)
+    return build(require(request, "node"))
+
+
+@pytest.fixture(params=["react", "vue"])
+def open_app(request, built, publisher, page):
+    def open_page(rendered=False):
+        markup = (built / f"{request.param}.html").read_text() if rendered else ""
+        script = (built / f"{request.param}.js").read_text()
+        page.goto(publisher.publish(f'<div id="app">{markup}</div>', script=script))
+
+    return open_page
+
+
+@pytest.fixture
+def expect_impressions(site, book, page, reader):
+    """That this many ads have been drawn, asked for and billed, and that no more follow."""
+    book("a", slots=SLOTS, max_per_page=3)
+    page.clock.install()
+
+    def check(count):
+        reader.expect_drawn(count)
+        reader.wait(4000)
+        assert sum(map(len, reader.slots_asked())) == count
+        assert site.stats("a")["impressions"] == count
+
+    return check
+
+
+@pytest.mark.parametrize("refresh", [False, True], ids=["alone", "with refresh"])
+def test_each_article_gets_one_new_ad_in_each_slot(open_app, page, expect_impressions, refresh):
+    open_app()
+    page.evaluate("refresh => start('Articles', {refresh})", refresh)
+    expect_impressions(2)
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("h2")).to_have_text("Article 1")
+    expect_impressions(4)
+    page.go_back()
+    expect(page.locator("h2")).to_have_text("Article 0")
+    expect_impressions(6)
+
+
+def test_a_slot_mounted_at_every_keystroke_keeps_its_ad(open_app, page, ads, expect_impressions):
+    open_app()
+    page.evaluate("start('Search')")
+    expect_impressions(1)
+    page.locator("input").press_sequentially("walking boots")
+    expect(page.locator("h2")).to_have_text("Results for walking boots")
+    expect_impressions(1)
+    expect(ads).to_be_visible()
+
+
+def test_the_app_can_change_a_slots_children(open_app, page, book, expect_impressions):
+    open_app()
+    page.evaluate("start('Fallback')")
+    expect_impressions(1)
+    top = page.locator("[data-adbandit-slot]")
+    for step in range(1, 6):
+        page.get_by_role("button").click()
+        expect(page.get_by_role("button")).to_have_text(f"Step {step}")
+        expect(top).to_have_text("Ad Title a", use_inner_text=True)
+    expect_impressions(1)
+
+    book("a", slots=SLOTS, status="paused")
+    page.evaluate("adbandit.refresh()")
+    expect(top).to_have_text("Advertise here", use_inner_text=True)
+
+
+def test_slots_that_already_have_ads_are_hydrated(open_app, page, ads, expect_impressions):
+    open_app(rendered=True)
+    expect_impressions(3)
+    page.evaluate("start('Rendered')")
+    expect(page.locator("h2")).to_have_text("Hydrated")
+    expect_impressions(3)
+    expect(ads.filter(visible=True)).to_have_count(3)
+
+
+def test_turbo_counts_no_ad_for_its_previews(built, publisher, page, ads, expect_impressions):
+    # Turbo itself parses markup and adds a style.
+    publisher.policy = "frame-src 'none'"
+    script = (
+        (built / "turbo.js").read_text()
+        + """
+        window.previews = 0;
+        addEventListener("turbo:render", () => {
+            previews += document.documentElement.hasAttribute("data-turbo-preview");
+        });"""
+    )
+    for here, there in ("ab", "ba"):
+        link = f'<a href="/{there}" data-turbo-prefetch="false">Next</a>'
+        publisher.publish(f"<h2>{here}</h2>", link, slot("top"), script=script, path=f"/{here}")
+    page.goto(f"{publisher.url}/a")
+    expect_impressions(1)
+    for count, name in enumerate("bab", 2):
+        page.get_by_role("link", name="Next").click()
+        expect(page.locator("h2")).to_have_text(name)
+        expect_impressions(count)
+        expect(ads).to_have_count(1)
+    assert page.evaluate("previews") == 2
+    page.go_back()
+    expect_impressions(5)
+    expect(ads).to_have_count(1)
