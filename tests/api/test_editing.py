@@ -3,6 +3,8 @@ from itertools import count
 
 import pytest
 
+from adbandit.store.replica import SAVE
+from tests.servers import wait_until
 from tests.sites import ad, at_once
 
 ACME = "/admin/campaigns/acme"
@@ -118,7 +120,8 @@ def test_a_campaign_can_be_created_without_overwriting_one(site):
 
 
 def test_a_removed_ad_keeps_its_title_and_its_id_is_listed(site, open_site):
-    site.book(ads=["a", "b", "c"])
+    site.book(ads=["a"])
+    site.select()
     site.book(ads=["b", "c"])
     site.book(ads=["c"])
     for worker in (site, open_site()):
@@ -126,6 +129,7 @@ def test_a_removed_ad_keeps_its_title_and_its_id_is_listed(site, open_site):
             {"id": "a", "title": "Title a"},
             {"id": "b", "title": "Title b"},
         ]
+    assert [row["ad_title"] for row in site.get("report", by="ad")["rows"]] == ["Title a"]
     site.book(ads=["a", "c"])
     assert site.get("campaigns/acme/removed-ads") == [{"id": "b", "title": "Title b"}]
 
@@ -155,12 +159,24 @@ def test_a_sponsor_that_is_used_up_reserves_nothing_until_its_limit_is_raised(si
     site.book(share=0.8, **limit)
     rival = {"ads": [ad("a")], "share": 0.8}
     assert site.admin.put("/admin/campaigns/next", json=rival).status_code == 422
-    while not site.select():
-        pass
+    wait_until(site.select)
 
     site.put("campaigns/next", rival)
     assert patch(site, {"name": "Still editable"}).status_code == 200
     assert "acme, next would reserve 1.6" in patch(site, raised).json()["detail"]
+
+
+def test_a_save_that_is_sent_twice_is_not_taken_for_a_rival(site, monkeypatch):
+    database = site.app.server.database
+    run = database.run
+
+    async def losing_the_first_reply(script, *arguments, **options):
+        if script is SAVE:
+            await run(script, *arguments, **options)
+        return await run(script, *arguments, **options)
+
+    monkeypatch.setattr(database, "run", losing_the_first_reply)
+    assert site.admin.put(ACME, json={"ads": [ad("a")]}, headers={"if-none-match": "*"}).is_success
 
 
 def test_shares_that_overlapped_only_in_the_past_do_not_clash(site, clock):

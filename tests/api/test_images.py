@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from adbandit.api.admin import editing
-from tests.sites import ad
+from tests.sites import ad, adbandit
 
 
 def picture(kind="PNG", size=(728, 90), seed=0, **options):
@@ -71,6 +71,7 @@ def test_what_is_not_a_whole_image_is_refused_with_the_reason(site):
         (picture("BMP"), "is not a PNG, JPEG"),
         (picture("TIFF"), "is not a PNG, JPEG"),
         *((claiming(side, side), "million pixels") for side in (4001, 12_000, 100_000)),
+        (picture("WEBP", (1500, 1400), quality=0, method=0)[:-500], "cut short"),
         *(
             (picture(kind, (120, 60))[:-500], "cut short")
             for kind in ("PNG", "JPEG", "GIF", "WEBP", "AVIF")
@@ -144,6 +145,22 @@ def test_an_image_removed_during_a_save_is_not_attached(site, open_site, monkeyp
     monkeypatch.setattr(editing, "read_index", read_and_then_remove)
     response = site.admin.put("/admin/campaigns/acme", json={"ads": [ad("a", **banner)]})
     assert response.json()["problems"][0]["field"] == "ads.0.image_url"
+
+
+def test_a_backup_holds_images_and_the_titles_of_removed_ads(site, open_site, defaults, tmp_path):
+    content = picture(size=(900, 700))
+    banner = upload(site, content).json()
+    site.book(ads=["old"])
+    site.book(ads=[ad("a", **banner)])
+    copy = {"namespace": f"copy-of-{site.settings.namespace}"}
+    for command, settings in ("backup", defaults), ("restore", defaults | copy):
+        result = adbandit(command, tmp_path / "backup", **settings)
+        assert result.returncode == 0, result.stderr
+
+    restored = open_site(**copy)
+    assert restored.http.get(restored.select()["image_url"]).content == content
+    assert restored.get("images") == site.get("images")
+    assert restored.get("campaigns/acme/removed-ads") == [{"id": "old", "title": "Title old"}]
 
 
 @pytest.mark.parametrize("name", ["nope.png", "0" * 32 + ".png", "0" * 32 + ".svg", "%2A"])

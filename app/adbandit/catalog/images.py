@@ -14,6 +14,11 @@ MAX_IMAGE_BYTES = 2 * 1024 * 1024
 # A phone's photograph has 12 million. Decoding takes four bytes for each.
 MAX_PIXELS = 16_000_000
 MAX_CHECKED_FRAMES = 200
+# WebP and AVIF take up to 16 bytes a pixel to decode. Opening one already shows that it is whole.
+COSTLY_FORMATS = ("WEBP", "AVIF")
+MAX_COSTLY_PIXELS = 2_000_000
+# Each scan of a progressive JPEG goes over every pixel. Encoders write about ten.
+JPEG_SCAN, MAX_JPEG_SCANS = b"\xff\xda", 200
 # Only these of Pillow's readers ever see an upload.
 EXTENSIONS = {"PNG": "png", "JPEG": "jpg", "GIF": "gif", "WEBP": "webp", "AVIF": "avif"}
 KINDS = "a PNG, JPEG, GIF, WebP or AVIF"
@@ -37,7 +42,10 @@ def inspect_image(content: bytes) -> ImageInfo:
     try:
         with Image.open(BytesIO(content), formats=list(EXTENSIONS)) as image:
             width, height = image.size
-            _decode(image)
+            if image.format not in COSTLY_FORMATS:
+                _decode(image, content)
+            elif width * height <= MAX_COSTLY_PIXELS:
+                image.load()
             if image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS:
                 width, height = height, width
             # A camera's JPEG with further pictures inside is reported as MPO.
@@ -53,8 +61,10 @@ def inspect_image(content: bytes) -> ImageInfo:
     return ImageInfo(f"{sha256(content).hexdigest()[:32]}.{extension}", width, height)
 
 
-def _decode(image: Image.Image) -> None:
+def _decode(image: Image.Image, content: bytes) -> None:
     """Only decoding shows that a file is whole. A long animation is checked at its start."""
+    if image.info.get("progressive") and content.count(JPEG_SCAN) > MAX_JPEG_SCANS:
+        raise ValueError("too many scans")
     image.draft(None, (1, 1))
     pixels = 0
     frames = 1 if image.format == "MPO" else MAX_CHECKED_FRAMES

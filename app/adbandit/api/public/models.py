@@ -1,31 +1,39 @@
-"""What the public calls take and return."""
+"""What the public calls take and return, and how a query or body is read into that."""
 
-from functools import cached_property
-from typing import Annotated, Any, Literal, NotRequired
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal, NotRequired, TypeVar
+from urllib.parse import parse_qs
 
 from pydantic import BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from adbandit.api.bodies import MAX_PUBLIC_BYTES
 from adbandit.catalog.campaign import DEFAULT_SLOT
 from adbandit.catalog.fields import Id, Model, split_at_commas
 from adbandit.catalog.request import AdRequest
 from adbandit.counting.uncounted import Reason
+from adbandit.errors import FieldError
 
 MAX_EXCLUDED = 100
 MAX_SLOTS_PER_PAGE = 20
+# Pages send the same few requests over and over, so short ones are validated once.
+CACHED_BYTES = 512
+CACHED_REQUESTS = 2048
 EXAMPLE_TOKEN = "1~5f1c09ab~7be2d0c41a9e3f65~1772359200000~2026-03-01~41~c0a1d3e5f7092b4d~..."
 
+M = TypeVar("M", bound=Model)
 Width = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False)]
 Label = Annotated[str, Field(max_length=256)]
 
 
-class FromVisitor(Model):
+class WithUserAgent(Model):
     user_agent: Annotated[str, Field(max_length=4096)] | None = Field(
         None, description="The visitor's, when a server calls. It is used to spot crawlers only."
     )
 
 
-class Wanted(FromVisitor):
+class PageContext(WithUserAgent):
     segment: Label | None = Field(None, description="Served as none unless the slot declares it.")
     exclude: Annotated[list[Id], BeforeValidator(split_at_commas)] = Field(
         [], max_length=MAX_EXCLUDED, description="Campaigns to leave out."
@@ -42,7 +50,7 @@ class Wanted(FromVisitor):
         return AdRequest(slot_id, self.segment, exclude, shown, pixels)
 
 
-class SelectRequest(Wanted):
+class SelectRequest(PageContext):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"slot": "sidebar", "segment": "sports"}]}
     )
@@ -65,7 +73,7 @@ def _named_slot(entry: object) -> object:
     return {"slot": entry} if isinstance(entry, str) else entry
 
 
-class PageRequest(Wanted):
+class PageRequest(PageContext):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"slots": [{"slot": "top", "width": 360}, "sidebar"]}]}
     )
@@ -79,7 +87,7 @@ class PageRequest(Wanted):
         return [self.request(entry["slot"], entry.get("width")) for entry in self.slots]
 
 
-class FeedbackRequest(FromVisitor):
+class FeedbackRequest(WithUserAgent):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"token": EXAMPLE_TOKEN, "event": "click"}]}
     )
@@ -141,3 +149,20 @@ class ServedPage(TypedDict):
 class FeedbackAnswer(TypedDict):
     status: Literal["counted", "duplicate", "ignored"]
     reason: NotRequired[Reason]
+
+
+def from_query(model: type[M]) -> Callable[[bytes], M]:
+    """A repeated parameter becomes a list, which only a list field accepts."""
+
+    def parse(query: bytes) -> M:
+        if len(query) > MAX_PUBLIC_BYTES:
+            raise FieldError("query", f"at most {MAX_PUBLIC_BYTES:,} bytes")
+        fields = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
+        return model.model_validate({k: v[0] if len(v) == 1 else v for k, v in fields.items()})
+
+    return cached(parse)
+
+
+def cached(parse: Callable[[bytes], M]) -> Callable[[bytes], M]:
+    from_cache = lru_cache(maxsize=CACHED_REQUESTS)(parse)
+    return lambda text: from_cache(text) if len(text) <= CACHED_BYTES else parse(text)

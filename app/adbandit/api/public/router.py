@@ -5,16 +5,17 @@ route is declared to FastAPI, which writes its OpenAPI entry, and is then called
 """
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends, Request
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from adbandit.api.bodies import read_body
 from adbandit.api.errors import KNOWN_FAULTS, failure_of
-from adbandit.api.forwarding import Forwarding
-from adbandit.api.public.inputs import Visit
+from adbandit.api.forwarding import Forwarding, Headers
+from adbandit.counting.crawlers import is_declared_crawler, is_person
+from adbandit.counting.uncounted import Reason
 from adbandit.server import AdServer
 
 Header = tuple[bytes, bytes]
@@ -38,6 +39,51 @@ BROKEN_LINK = {
 BUSY = {b"title": b"This link cannot be opened just now", b"advice": b"Try again in a moment."}
 
 
+class Caller:
+    """What a request tells about its caller. None of it is kept."""
+
+    __slots__ = ("_forwarding", "_scope", "address", "headers", "server")
+
+    def __init__(self, scope: Scope, server: AdServer, forwarding: Forwarding) -> None:
+        self.server = server
+        self.headers: Headers = dict(scope["headers"])
+        self.address = forwarding.address(scope, self.headers)
+        self._scope = scope
+        self._forwarding = forwarding
+
+    @property
+    def origin(self) -> str:
+        return self._forwarding.origin(self._scope, self.headers)
+
+    def uncounted(self, user_agent: str | None = None) -> Reason | None:
+        """Why this caller counts nothing, if it does not."""
+        if self._scope["method"] == "HEAD":
+            return Reason.HEAD
+        if user_agent is None:
+            user_agent = self.headers.get(b"user-agent", b"").decode("latin-1")
+        return Reason.CRAWLER if is_declared_crawler(user_agent) else None
+
+    def uncounted_on_link(self) -> Reason | None:
+        """Servers call the API, but only a person has reason to open a click link."""
+        if self._scope["method"] == "HEAD":
+            return Reason.HEAD
+        user_agent = self.headers.get(b"user-agent", b"").decode("latin-1")
+        return None if is_person(user_agent) else Reason.CRAWLER
+
+    @property
+    def is_prefetch(self) -> bool:
+        headers = self.headers
+        purpose = headers.get(b"sec-purpose") or headers.get(b"purpose") or headers.get(b"x-moz")
+        return b"pre" in (purpose or headers.get(b"x-purpose", b"")).lower()
+
+
+def _caller(request: Request) -> Caller:
+    return Caller(request.scope, request.app.server, request.app.forwarding)
+
+
+CurrentCaller = Annotated[Caller, Depends(_caller)]
+
+
 class Reply(NamedTuple):
     body: bytes
     status: int = 200
@@ -45,7 +91,7 @@ class Reply(NamedTuple):
 
 
 T = TypeVar("T")
-Endpoint = Callable[[T, Visit], Awaitable[Reply]]
+Endpoint = Callable[[T, Caller], Awaitable[Reply]]
 Parser = Callable[[Scope, bytes], T]
 
 
@@ -91,8 +137,8 @@ async def answer(
     try:
         if method in route.methods:
             parse, endpoint = route.methods[method]
-            wanted = parse(scope, await read_body(receive) if method == "POST" else b"")
-            body, status, headers = await endpoint(wanted, Visit(scope, server, forwarding))
+            asked = parse(scope, await read_body(receive) if method == "POST" else b"")
+            body, status, headers = await endpoint(asked, Caller(scope, server, forwarding))
         else:
             body, status, headers = _preflight(route, method)
     except KNOWN_FAULTS as fault:

@@ -11,7 +11,6 @@ from starlette.types import Scope
 
 from adbandit.api.errors import documented
 from adbandit.api.public.answers import landing_url, served_json
-from adbandit.api.public.inputs import CurrentVisit, from_query, remembering
 from adbandit.api.public.models import (
     FeedbackAnswer,
     FeedbackRequest,
@@ -19,8 +18,10 @@ from adbandit.api.public.models import (
     SelectRequest,
     ServedAd,
     ServedPage,
+    cached,
+    from_query,
 )
-from adbandit.api.public.router import ALWAYS, PublicRouter, Reply
+from adbandit.api.public.router import ALWAYS, CurrentCaller, PublicRouter, Reply
 from adbandit.counting.jobs import Served
 from adbandit.counting.queue import Unavailable
 from adbandit.counting.quota import OverQuota
@@ -48,8 +49,8 @@ CACHE_BUSTER = re.compile(rb"(?:^|&)(?:cb|_|ord)(?:=[^&]*)?(?=&|$)")
 TOKEN = re.compile(r"[\w.~-]*[A-Za-z0-9]", re.ASCII)
 
 select_query = from_query(SelectRequest)
-select_body = remembering(SelectRequest.model_validate_json)
-page_body = remembering(PageRequest.model_validate_json)
+select_body = cached(SelectRequest.model_validate_json)
+page_body = cached(PageRequest.model_validate_json)
 
 
 def _query_or_body(scope: Scope, body: bytes) -> SelectRequest:
@@ -65,14 +66,14 @@ def _token_in_path(scope: Scope, _: bytes) -> str:
 
 
 @router.route("GET", "/select", _query_or_body, response_model=ServedAd, responses=SELECT_RESPONSES)
-async def select(wanted: Annotated[SelectRequest, Query()], visit: CurrentVisit) -> Reply:
+async def select(asked: Annotated[SelectRequest, Query()], caller: CurrentCaller) -> Reply:
     """Choose an ad for one slot. Its impression is in Redis before the answer is sent."""
-    uncounted = visit.uncounted(wanted.user_agent)
-    [answer] = await visit.server.select(wanted.requests, uncounted, visit.address)
+    uncounted = caller.uncounted(asked.user_agent)
+    [answer] = await caller.server.select(asked.requests, uncounted, caller.address)
     if isinstance(answer, Served):
-        return Reply(served_json(answer, visit.origin, visit.server.clock).encode())
+        return Reply(served_json(answer, caller.origin, caller.server.clock).encode())
     if answer is NoAd.UNKNOWN_SLOT:
-        raise HTTPException(404, f"slot: there is no slot {wanted.slot}")
+        raise HTTPException(404, f"slot: there is no slot {asked.slot}")
     return NO_AD
 
 
@@ -80,10 +81,10 @@ async def select(wanted: Annotated[SelectRequest, Query()], visit: CurrentVisit)
     "POST", "/select", _query_or_body, response_model=ServedAd, responses=SELECT_RESPONSES
 )
 async def select_by_post(
-    wanted: Annotated[SelectRequest, Body(default_factory=SelectRequest)], visit: CurrentVisit
+    asked: Annotated[SelectRequest, Body(default_factory=SelectRequest)], caller: CurrentCaller
 ) -> Reply:
     """As `GET /select`, with the fields as JSON."""
-    return await select(wanted, visit)
+    return await select(asked, caller)
 
 
 @router.route(
@@ -93,11 +94,11 @@ async def select_by_post(
     response_model=ServedPage,
     responses=documented(REFUSALS),
 )
-async def select_page(wanted: PageRequest, visit: CurrentVisit) -> Reply:
+async def select_page(asked: PageRequest, caller: CurrentCaller) -> Reply:
     """Fill all the slots of a page. A campaign appears at most `max_per_page` times."""
-    uncounted = visit.uncounted(wanted.user_agent)
-    answers = await visit.server.select(wanted.requests, uncounted, visit.address)
-    origin, clock = visit.origin, visit.server.clock
+    uncounted = caller.uncounted(asked.user_agent)
+    answers = await caller.server.select(asked.requests, uncounted, caller.address)
+    origin, clock = caller.origin, caller.server.clock
     ads = [served_json(ad, origin, clock) if isinstance(ad, Served) else "null" for ad in answers]
     return Reply(f'{{"ads":[{",".join(ads)}]}}'.encode())
 
@@ -109,11 +110,11 @@ async def select_page(wanted: PageRequest, visit: CurrentVisit) -> Reply:
     response_model=FeedbackAnswer,
     responses=documented(REFUSALS | FORGED | {410: "The token is older than the click window."}),
 )
-async def feedback(report: FeedbackRequest, visit: CurrentVisit) -> Reply:
+async def feedback(report: FeedbackRequest, caller: CurrentCaller) -> Reply:
     """Count a click or a view, once for each impression. The body is JSON whatever its type."""
-    server, uncounted = visit.server, visit.uncounted(report.user_agent)
+    server, uncounted = caller.server, caller.uncounted(report.user_agent)
     token, revision = await server.identify(report.token, report.event)
-    reason = await server.record(report.event, token, revision, uncounted, visit.address)
+    reason = await server.record(report.event, token, revision, uncounted, caller.address)
     if reason is None:
         return COUNTED
     if reason is Reason.DUPLICATE:
@@ -136,13 +137,13 @@ async def feedback(report: FeedbackRequest, visit: CurrentVisit) -> Reply:
         FORGED | {422: REFUSALS[422], 503: "A prefetch, or not ready yet."}, or_page=True
     ),
 )
-async def click(token: str, visit: CurrentVisit) -> Reply:
+async def click(token: str, caller: CurrentCaller) -> Reply:
     """Count a click, and go on to the ad's URL. A used or expired token still gets there."""
-    server, prefetch = visit.server, visit.is_prefetch
+    server, prefetch = caller.server, caller.is_prefetch
     impression, revision = await server.identify(token, "click")
-    uncounted = Reason.PREFETCH if prefetch else visit.uncounted_on_link()
+    uncounted = Reason.PREFETCH if prefetch else caller.uncounted_on_link()
     with suppress(OverQuota):
-        await server.record("click", impression, revision, uncounted, visit.address, keep=True)
+        await server.record("click", impression, revision, uncounted, caller.address, keep=True)
     if prefetch:
         # A browser would reuse a redirect for the real click, which would then never reach us.
         raise Unavailable("a click link cannot be prefetched")
