@@ -44,7 +44,7 @@ FORGED = {400: "The token is forged or damaged."}
 COUNTED, DUPLICATE = (Reply(to_json({"status": status})) for status in ("counted", "duplicate"))
 NO_AD = Reply(b"", 204, ALWAYS)
 
-CACHE_BUSTER = re.compile(rb"(?:^|&)(?:cb|_|ord)(?:=[^&]*)?(?=&|$)")
+CACHE_BUSTER = re.compile(rb"&(?:cb|_|ord)(?:=[^&]*)?(?=&|$)")
 # Mail programs and trackers append to links: a slash, a full stop, `&utm_source=x`.
 TOKEN = re.compile(r"[\w.~-]*[A-Za-z0-9]", re.ASCII)
 
@@ -54,7 +54,7 @@ page_body = cached(PageRequest.model_validate_json)
 
 
 def _query_or_body(scope: Scope, body: bytes) -> SelectRequest:
-    query = CACHE_BUSTER.sub(b"", scope["query_string"])
+    query = CACHE_BUSTER.sub(b"", b"&" + scope["query_string"])[1:]
     if body and query:
         raise FieldError("query", "give the fields in the query or in the body, not in both")
     return select_body(body) if body else select_query(query)
