@@ -34,6 +34,7 @@ def test_a_world_gives_slots_and_campaigns_on_the_clock_of_the_run(tmp_path):
 def test_a_world_may_take_several_lines(tmp_path):
     first, second = read(tmp_path, f"\n{json.dumps(WORLD, indent=2)}\r\n\r\n{json.dumps(WORLD)}")
     assert first == second
+    assert read(tmp_path, json.dumps([WORLD, WORLD]).replace(": 9,", ": 9.0,")) == [first, second]
 
 
 @pytest.mark.parametrize(

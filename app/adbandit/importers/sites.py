@@ -132,17 +132,18 @@ class SiteWorld(Model):
 
 
 def read_sites(path: Path) -> list[SiteWorld]:
-    """The worlds of a file, one JSON object after another, each on one line or on several."""
+    """The worlds of a file, JSON objects on one line or several each, in a list or not."""
     text = read_text(path)
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_float=_number)
     worlds, line, position = [], 1, 0
     while (start := _after_space(text, position)) < len(text):
         line += text.count("\n", position, start)
         try:
             document, position = decoder.raw_decode(text, start)
-            if not isinstance(document, dict):
-                raise ValueError("a world is a JSON object, {...}, and a file has one a line")
-            worlds.append(SiteWorld.model_validate(document))
+            for world in document if document and isinstance(document, list) else [document]:
+                if not isinstance(world, dict):
+                    raise ValueError("a world is a JSON object, {...}, and a file has one a line")
+                worlds.append(SiteWorld.model_validate(world))
         except json.JSONDecodeError as error:
             raise UserError(f"{path}, line {error.lineno}: not JSON: {error.msg}") from None
         except ValidationError as error:
@@ -158,6 +159,12 @@ def read_sites(path: Path) -> list[SiteWorld]:
 def _after_space(text: str, position: int) -> int:
     space = _SPACE.match(text, position)
     return space.end() if space else position
+
+
+def _number(text: str) -> float:
+    """Data frames write the whole number 20000 as 20000.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
