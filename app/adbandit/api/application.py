@@ -43,7 +43,6 @@ class Application(FastAPI):
         self.include_router(public.declared)
         for module in (campaigns, apply, slots, images, reports, health, explorer):
             self.include_router(module.router)
-        self.include_router(images.private_router)
         self.include_router(health.private_router)
         for module in (access, setup, charts, edits, web):
             self.include_router(module.router, include_in_schema=False)
@@ -53,6 +52,7 @@ class Application(FastAPI):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (route := public.find(scope["path"])):
+            scope["app"] = self
             await answer(route, self.server, self.forwarding, scope, receive, send)
         else:
             await super().__call__(scope, receive, send)

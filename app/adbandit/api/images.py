@@ -4,32 +4,33 @@ import asyncio
 from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
 from adbandit.api.admin.access import Server, admin_router
 from adbandit.api.bodies import check_in_thread, read_body
 from adbandit.api.errors import documented
+from adbandit.api.public.router import CurrentCaller, Reply
+from adbandit.api.public.routes import router as public
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.images import EXTENSIONS, MAX_IMAGE_BYTES, inspect_image
 from adbandit.catalog.links import IMAGE_NAME, IMAGES_PATH
 from adbandit.errors import FieldError
 from adbandit.store.images import MAX_IMAGES, read_index, remove_images, save_image
 
-router = APIRouter(tags=["Serving"])
-private_router = admin_router("/admin/images", "Images")
+router = admin_router("/admin/images", "Images")
 
 MEDIA_TYPES = {extension: f"image/{kind.lower()}" for kind, extension in EXTENSIONS.items()}
 FILE = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in MEDIA_TYPES.values()}
-HEADERS = {
-    "cache-control": "public, max-age=31536000, immutable",
-    "access-control-allow-origin": "*",
-    "cross-origin-resource-policy": "cross-origin",
+HEADERS = (
+    (b"cache-control", b"public, max-age=31536000, immutable"),
+    (b"access-control-allow-origin", b"*"),
+    (b"cross-origin-resource-policy", b"cross-origin"),
     # A file can be an image and something else at once, and this origin is the dashboard's too.
-    "x-content-type-options": "nosniff",
-    "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox",
-}
+    (b"x-content-type-options", b"nosniff"),
+    (b"content-security-policy", b"default-src 'none'; style-src 'unsafe-inline'; sandbox"),
+)
 
 
 class Uploaded(TypedDict):
@@ -55,25 +56,28 @@ class Removed(TypedDict):
     removed: int
 
 
-@router.head(IMAGES_PATH + "{name}", include_in_schema=False)
-@router.get(
+@public.route(
+    "GET",
     IMAGES_PATH + "{name}",
+    lambda scope, _: scope["path"].removeprefix(IMAGES_PATH),
+    response_model=None,
     response_class=Response,
     responses={200: {"content": FILE}}
     | documented({404: "There is no such image.", 503: "Redis is away."}),
 )
-async def get_image(name: str, request: Request) -> Response:
+async def get_image(name: str, caller: CurrentCaller) -> Reply:
     """An uploaded image, byte for byte. It is named by its content, so it never changes."""
-    content = await request.app.images.read(name) if IMAGE_NAME.fullmatch(name) else None
+    content = await caller.images.read(name) if IMAGE_NAME.fullmatch(name) else None
     if content is None:
         raise _no_such_image()
-    headers = HEADERS | {"etag": f'"{name}"'}
-    if name in request.headers.get("if-none-match", ""):
-        return Response(status_code=304, headers=headers)
-    return Response(content, 200, headers, MEDIA_TYPES[name.partition(".")[2]])
+    etag = f'"{name}"'.encode()
+    if etag in caller.headers.get(b"if-none-match", b""):
+        return Reply(b"", 304, [*HEADERS, (b"etag", etag)])
+    media_type = MEDIA_TYPES[name.partition(".")[2]].encode()
+    return Reply(content, 200, [*HEADERS, (b"etag", etag), (b"content-type", media_type)])
 
 
-@private_router.post("", openapi_extra={"requestBody": {"required": True, "content": FILE}})
+@router.post("", openapi_extra={"requestBody": {"required": True, "content": FILE}})
 async def upload_image(
     request: Request,
     server: Server,
@@ -99,7 +103,7 @@ async def upload_image(
     return {"image_url": IMAGES_PATH + info.name, "size": size}
 
 
-@private_router.get("")
+@router.get("")
 async def list_images(server: Server) -> ImageList:
     """The newest first, each with the campaigns that use it."""
     index = await read_index(server.database)
@@ -121,7 +125,7 @@ async def list_images(server: Server) -> ImageList:
     }
 
 
-@private_router.delete("")
+@router.delete("")
 async def remove_unused_images(server: Server) -> Removed:
     """Remove every image that no campaign uses. Archived campaigns keep theirs."""
     stored = (await read_index(server.database)).keys()
@@ -131,7 +135,7 @@ async def remove_unused_images(server: Server) -> Removed:
     return {"removed": removed}
 
 
-@private_router.delete("/{name}", status_code=204, responses=documented({409: "It is in use."}))
+@router.delete("/{name}", status_code=204, responses=documented({409: "It is in use."}))
 async def remove_image(name: str, server: Server) -> None:
     def unused(catalog: Catalog) -> list[str]:
         if users := catalog.image_users().get(name):

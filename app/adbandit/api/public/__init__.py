@@ -1,1 +1,1 @@
-"""The calls that pages make: no key, any origin, no cookies, never cached."""
+"""The calls that pages make: no key, any origin, no cookies."""

@@ -17,6 +17,7 @@ from adbandit.api.forwarding import Forwarding, Headers
 from adbandit.counting.crawlers import is_declared_crawler, is_person
 from adbandit.counting.uncounted import Reason
 from adbandit.server import AdServer
+from adbandit.store.images import ImageCache
 
 Header = tuple[bytes, bytes]
 ALWAYS = ((b"cache-control", b"no-store"), (b"access-control-allow-origin", b"*"))
@@ -54,6 +55,11 @@ class Caller:
     @property
     def origin(self) -> str:
         return self._forwarding.origin(self._scope, self.headers)
+
+    @property
+    def images(self) -> ImageCache:
+        images: ImageCache = self._scope["app"].images
+        return images
 
     def uncounted(self, user_agent: str | None = None) -> Reason | None:
         """Why this caller counts nothing, if it does not."""
@@ -144,7 +150,7 @@ async def answer(
     except KNOWN_FAULTS as fault:
         body, status, headers = _refusal(fault, route, scope)
         server.metrics.errors.labels(route.path, status).inc()
-    if status != 204:
+    if status not in (204, 304):
         headers = [*headers, (b"content-length", b"%d" % len(body))]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})
