@@ -113,3 +113,12 @@ def test_overload_is_shed_with_503(open_site, own_redis):
     shed = [answer for answer in answers if answer.status_code == 503]
     assert "ADBANDIT_MAX_WAITING" in shed[0].json()["detail"]
     assert site.counts() == (12 - len(shed), 0, 0)
+
+
+def test_an_alert_sees_the_first_unknown_impression(site, own_redis):
+    series = 'adbandit_uncounted_total{call="click",reason="unknown_impression"}'
+    token = site.select()["token"]
+    assert f"{series} 0.0" in site.admin.get("/metrics").text
+    own_redis.call("DEL", *own_redis.call("KEYS", "*:stream:*"))
+    site.click(token)
+    assert f"{series} 1.0" in site.admin.get("/metrics").text

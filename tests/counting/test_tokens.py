@@ -53,3 +53,8 @@ def test_a_retired_key_counts_only_what_was_served_in_its_time(token):
     read = Signer(KEYRING.rotated(SigningKey.derive("second"), retired_at)).verify(sign(token))
     in_time = token.served_at <= retired_at + RETIREMENT_GRACE
     assert read == (token if in_time else token._replace(stream_id=""))
+
+
+@given(tokens)
+def test_parts_that_a_later_build_adds_are_skipped(token):
+    assert SIGNER.verify(sign(token._replace(segment=f"{token.segment}~more"))) == token

@@ -23,16 +23,15 @@ def test_two_instances_carry_on_through_a_failover(kind, serve, tmp_path):
             load.wait_for(30)
 
         assert {other.click(token) for token in replicated} == {"duplicate"}
-        # The last writes may be lost, but each impression that is left has one click at most.
-        known = [token for token in load.served if one.click(token) != "ignored"]
+        assert "ignored" not in {one.click(token) for token in load.served}
         impressions, _, clicks = other.counts()
-        assert clicks == len(known) <= impressions <= len(known) + load.VISITORS
+        assert clicks == impressions == len(load.served)
         other.book(max_impressions=impressions + 3)
         assert sum(site.select() is not None for site in sites * 5) == 3
         assert "hunter2" not in one.log
 
 
-def test_a_failover_loses_only_what_the_replica_had_not_received(open_site, tmp_path):
+def test_what_the_replica_had_not_received_is_put_back(open_site, tmp_path):
     with ClusterSetup(tmp_path) as cluster:
         site = open_site(redis_url=cluster.url)
         site.book()
@@ -46,9 +45,9 @@ def test_a_failover_loses_only_what_the_replica_had_not_received(open_site, tmp_
         cluster.promote_replica()
 
         fresh = wait_until(lambda: (served := site.select())["counted"] and served["token"])
-        assert site.counts() == (2, 0, 0)
-        assert [site.click(t) for t in (lost, kept, fresh)] == ["ignored", "counted", "counted"]
-        assert site.counts() == (2, 0, 2)
+        assert site.counts() == (3, 0, 2)
+        assert [site.click(t) for t in (lost, kept, fresh)] == ["duplicate", "duplicate", "counted"]
+        assert site.counts() == (3, 0, 3)
 
 
 def test_moving_a_site_to_another_shard_loses_nothing(open_site, defaults, tmp_path):
@@ -63,6 +62,26 @@ def test_moving_a_site_to_another_shard_loses_nothing(open_site, defaults, tmp_p
         assert "ignored" not in {sites[0].click(token) for token in load.served}
         assert sites[0].counts() == (len(load.served), 0, len(load.served))
         assert cluster.primary.call("DBSIZE") == 0
+
+
+def test_while_a_site_is_on_two_shards_its_ads_go_out_uncounted(open_site, tmp_path, caplog):
+    with ClusterSetup(tmp_path) as cluster:
+        site = open_site(redis_url=cluster.url)
+        site.book()
+        token, key = site.select()["token"], Keys(site.settings.namespace).site
+        slot = cluster.primary.call("CLUSTER", "KEYSLOT", key)
+        source, target = (node.call("CLUSTER", "MYID") for node in (cluster.primary, cluster.other))
+        cluster.other.call("CLUSTER", "SETSLOT", slot, "IMPORTING", source)
+        cluster.primary.call("CLUSTER", "SETSLOT", slot, "MIGRATING", target)
+        cluster.primary.call("MIGRATE", "127.0.0.1", cluster.other.port, key, 0, 5000)
+
+        assert not site.select()["counted"]
+        assert site.http.get(f"/click/{token}").status_code == 302
+        assert site.admin.put("/admin/slots/top", json={}).status_code == 503
+        cluster.move_slot(key)
+        wait_until(lambda: site.select()["counted"])
+        assert site.counts() == (2, 0, 1)
+        assert "Traceback" not in caplog.text
 
 
 @pytest.mark.parametrize("policy", ["volatile-lru", "allkeys-random"])

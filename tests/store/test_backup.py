@@ -1,5 +1,6 @@
 import asyncio
 import gzip
+import inspect
 import json
 import stat
 import time
@@ -11,9 +12,9 @@ import redis
 from adbandit.errors import UserError
 from adbandit.store.backup.file import reading
 from adbandit.store.backup.restore import check_backup, restore_backup
-from adbandit.store.backup.take import take_backup
+from adbandit.store.backup.take import READERS, take_backup
 from adbandit.store.database import Database, RedisAway
-from adbandit.store.keys import Keys
+from adbandit.store.keys import SCHEMA, Backup, Keys, Metric
 from tests.servers import wait_until
 from tests.sites import GOOGLEBOT, ad
 from tests.topologies import ClusterSetup
@@ -352,3 +353,67 @@ def test_hashes_larger_than_one_read_come_whole(
     restored = keyspace(shared_redis, copy)
     assert restored | keyspace(shared_redis, defaults["namespace"]) == restored
     assert restored["delivery:acme"][0][b"s"] == b"2001000"
+
+
+def test_the_schema_accounts_for_every_kind_of_key():
+    keys = Keys("site")
+    named = {value for name, value in vars(keys).items() if name != "prefix"}
+    for name, method in inspect.getmembers(keys, inspect.ismethod):
+        if name not in ("__init__", "kind"):
+            named.add(method(*["x"] * len(inspect.signature(method).parameters)))
+    assert set(map(keys.kind, named)) == set(SCHEMA)
+
+    def kinds(*backups):
+        return {name for name, kind in SCHEMA.items() if kind.backup in backups}
+
+    assert {SCHEMA[name].type for name in kinds(Backup.EARLY, Backup.LATE)} <= set(READERS)
+    # The first test shows that these come back.
+    assert kinds(Backup.OWN) == {"site", "catalog", "stream", "day"}
+    assert kinds(Backup.DERIVED) == {"days", "delivery"}
+
+
+def test_every_copied_kind_and_every_metric_comes_back(
+    site, back_up, restore, shared_redis, defaults, copy
+):
+    keys, copied = Keys(defaults["namespace"]), {"day:2026-03-01"}
+    with shared_redis.client() as client:
+        client.hset(keys.day("2026-03-01"), mapping={f"top::acme:{m}:{m}": 1 for m in Metric})
+        for name, kind in SCHEMA.items():
+            if kind.backup in (Backup.EARLY, Backup.LATE):
+                copied.add(f"{name}:x")
+                key = f"{keys.prefix}{name}:x"
+                client.set(key, "text") if kind.type == "string" else client.hset(key, "delay:1", 1)
+                client.expire(key, 600)
+    back_up()
+    restore(copy)
+    original, restored = (keyspace(shared_redis, name) for name in (defaults["namespace"], copy))
+    assert {name: restored.get(name) for name in copied} == {
+        name: original[name] for name in copied
+    }
+
+    shared_redis.call("SET", f"{keys.prefix}novelty", 1)
+    with pytest.raises(UserError, match=r"does not know: .*novelty"):
+        back_up()
+
+
+def test_a_restore_leaves_paused_what_it_would_reopen(site, back_up, restore, clock):
+    terms = {"spent": {"cpm": 1000, "budget": 1}, "capped": {"max_impressions": 1}}
+    names = "spent", "capped", "paused", "archived", "ended", "running"
+    for name in names:
+        site.book(name, slots=[name], **terms.get(name, {}))
+    site.book("idle", status="paused")
+    back_up()
+    site.select(slot="spent"), site.select(slot="capped")
+    site.book("paused", status="paused"), site.book("archived", status="archived")
+    site.book("ended", ends="2020-01-01")
+
+    def cut_short(_, command):
+        if any("campaign:running" in str(part) for part in command) and "HSET" in command:
+            raise RedisAway
+
+    with pytest.raises(UserError, match="cut short"):
+        restore(replace=True, between=cut_short)
+    assert restore(replace=True) == sorted(names[:-1])
+    wait_until(lambda: (served := site.select(slot="running")) and served["counted"])
+    assert [name for name in names if site.select(slot=name)] == ["running"]
+    assert site.get("campaigns/spent")["status"] == "paused"

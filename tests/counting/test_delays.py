@@ -1,0 +1,106 @@
+"""A Redis that is far away or whose replies are held up, and a worker that stalls."""
+
+import asyncio
+import logging
+import threading
+import time
+from contextlib import suppress
+
+import pytest
+
+from adbandit.store.writer import COMMIT
+from benchmarks.faults.proxy import Proxy
+from tests.servers import wait_until
+
+
+class Link(Proxy):
+    """While `mute`, commands reach Redis and no reply comes back."""
+
+    mute = False
+
+    async def _copy(self, source, sink, lossy=False):
+        with suppress(OSError):
+            while data := await source.read(1 << 16):
+                if not (lossy and self.mute):
+                    sink.write(data)
+        sink.close()
+
+
+@pytest.fixture
+def link(own_redis):
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    link = asyncio.run_coroutine_threadsafe(Link(own_redis.port).__aenter__(), loop).result()
+    yield link
+    asyncio.run_coroutine_threadsafe(link.__aexit__(), loop).result()
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
+def around_commits(site, wrap):
+    """Send each commit that has impressions through `wrap(send)`."""
+    database = site.app.server.database
+    run = database.run
+
+    async def wrapped(script, keys, *arguments, **options):
+        def send():
+            return run(script, keys, *arguments, **options)
+
+        has_impressions = script is COMMIT and b'"impressions":[{' in arguments[0]
+        return await (wrap(send) if has_impressions else send())
+
+    database.run = wrapped
+
+
+def test_an_impression_whose_reply_never_came_is_taken_back(link, open_site):
+    site = open_site(redis_url=link.redis_url, deadline_ms=1500)
+    site.book(cpm=400, budget=1, priority=1)
+    site.book("house")
+    site.select(), site.select()
+
+    mutes = [True]
+
+    async def mute_once(send):
+        link.mute = bool(mutes and mutes.pop())
+        try:
+            return await send()
+        finally:
+            link.mute = False
+
+    around_commits(site, mute_once)
+    served = site.select()
+    assert (served["campaign_id"], served["counted"]) == ("house", False)
+    wait_until(lambda: site.health() == "ok")
+    # Of the third impression's price, the budget had room for only half.
+    assert (site.counts(), site.stats()["spend"]) == ((2, 0, 0), 0.8)
+    assert site.get("report")["total"]["spend"] == 0.8
+    assert site.select()["campaign_id"] == "acme"
+
+
+@pytest.mark.parametrize("when", ["before sending", "before the reply"])
+def test_a_stalled_worker_delivers_what_it_bills(open_site, caplog, when):
+    site = open_site(deadline_ms=1000)
+    site.book(cpm=1)
+    site.select()
+    stalls = [1.2]
+
+    async def stall_once(send):
+        if stalls and when == "before sending":
+            time.sleep(stalls.pop())  # noqa: ASYNC251
+        elif stalls:
+            asyncio.get_running_loop().call_soon(time.sleep, stalls.pop())
+        return await send()
+
+    around_commits(site, stall_once)
+    assert site.select()["counted"]
+    assert not stalls
+    assert site.counts() == (2, 0, 0)
+    assert not [each for each in caplog.records if each.levelno >= logging.WARNING]
+
+
+def test_a_worker_that_starts_on_a_redis_without_room_serves_uncounted(open_site, own_redis):
+    open_site(redis_url=own_redis.url).book()
+    own_redis.call("CONFIG SET", "min-replicas-to-write", 1)
+    assert open_site(redis_url=own_redis.url).select()["counted"] is False
