@@ -54,3 +54,7 @@ def test_a_range_without_traffic_says_so(run):
 )
 def test_a_wrong_option_is_named(options, named, run):
     assert named in one_line(run("report", *options))
+
+
+def test_an_unknown_slot_is_not_taken_for_an_idle_one(run):
+    assert "there is no slot nope" in one_line(run("report", "--slot", "nope"))

@@ -4,6 +4,8 @@ from itertools import combinations
 
 import pytest
 
+from adbandit.reporting.dimensions import DIMENSIONS
+from adbandit.reporting.report import Row
 from tests.sites import ad
 
 GROUPS = ["day", "campaign", "ad", "slot", "segment"]
@@ -84,3 +86,46 @@ def test_a_bad_query_is_named(site, query, field):
     response = site.admin.get(f"/admin/report?{query}")
     assert response.status_code == 422
     assert response.json()["detail"].startswith(f"{field}: ")
+
+
+def test_a_report_can_be_kept_to_some_campaigns(site):
+    for name in "abc":
+        site.book(name, slots=[name], cpm=1000)
+        site.select(slot=name)
+    report = site.get("report", campaign="a,c")
+    assert ([row["campaign_id"] for row in report["rows"]], report["total"]["spend"]) == (
+        ["a", "c"],
+        2,
+    )
+    posted = site.admin.post("/admin/report", json={"campaign": ["a", "c"], "format": "csv"})
+    assert posted.content == site.admin.get("/admin/report?campaign=a,c&format=csv").content
+    assert site.admin.post("/admin/report", json={"campaign": []}).json()["rows"] == []
+    assert site.admin.post("/admin/report", json={"from": 20260301}).status_code == 422
+    assert site.admin.get("/admin/report?campaign=a,nope").status_code == 404
+
+
+def test_a_removed_ad_and_a_deserted_slot_stay_in_reports(site):
+    site.book(ads=["old"], slots=["top"])
+    site.select(slot="top")
+    site.book(ads=["new"], slots=["side"])
+    [row] = site.get("report", by="ad,slot", slot="top")["rows"]
+    assert (row["ad_title"], row["slot"], row["impressions"]) == ("Title old", "top", 1)
+    response = site.admin.get("/admin/report?slot=nope")
+    assert (response.status_code, response.json()["detail"]) == (404, "slot: there is no slot nope")
+
+
+@pytest.mark.parametrize("wrong", ["1999-01-01T00:00Z", "2099-01-01T00:00Z"])
+def test_one_impression_under_a_wrong_clock_spoils_no_report(site, clock, wrong):
+    site.book()
+    for instant in "2026-03-01T12:00Z", wrong, "2026-03-01T12:01Z":
+        clock.set(instant)
+        assert site.select()["counted"]
+    assert site.get("report")["total"]["impressions"] == 3
+    assert site.admin.get("/admin/gain").is_success
+
+
+def test_the_documented_row_has_every_column(site):
+    site.book()
+    site.select()
+    [row] = site.get("report", by=",".join(DIMENSIONS))["rows"]
+    assert list(row) == list(Row.__annotations__)

@@ -8,14 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from adbandit.errors import UserError
+from adbandit.reporting.dimensions import DIMENSIONS
 
-GROUPS = {
-    "day": "day",
-    "campaign": "campaign_id",
-    "ad": "ad_id",
-    "slot": "slot",
-    "segment": "segment",
-}
 FIGURES = ["Impressions", "Views", "Clicks", "CTR", "Spend", "Final"]
 
 
@@ -34,9 +28,11 @@ def report(
     ] = None,
     by: Annotated[
         list[str] | None,
-        typer.Option(help="Any of day,campaign,ad,slot,segment.", show_default="campaign"),
+        typer.Option(help=f"Any of {','.join(DIMENSIONS)}.", show_default="campaign"),
     ] = None,
-    campaign: Annotated[str | None, typer.Option(metavar="ID", help="Only this campaign.")] = None,
+    campaign: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only these campaigns, with commas.")
+    ] = None,
     slot: Annotated[str | None, typer.Option(metavar="ID", help="Only this slot.")] = None,
     form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TABLE,
 ) -> None:
@@ -44,9 +40,10 @@ def report(
     from adbandit.cli.client import Client
 
     groups = ",".join(by or ["campaign"]).replace(",", " ").lower().split()
-    if unknown := [group for group in groups if group not in GROUPS]:
-        raise UserError(f"--by: {unknown[0]!r} is not one of {', '.join(GROUPS)}")
-    query = {"from": first, "to": last, "by": ",".join(groups), "campaign": campaign, "slot": slot}
+    if unknown := [group for group in groups if group not in DIMENSIONS]:
+        raise UserError(f"--by: {unknown[0]!r} is not one of {', '.join(DIMENSIONS)}")
+    ids = ",".join(campaign).replace(",", " ").split() if campaign else None
+    query = {"from": first, "to": last, "by": ",".join(groups), "campaign": ids, "slot": slot}
     params = {name: value for name, value in query.items() if value is not None}
     client = Client()
     if form is Format.CSV:
@@ -58,7 +55,7 @@ def report(
         print(json.dumps(answer, indent=2))
         return
     _print_counts(answer)
-    _print_states(client.get("/admin/campaigns"), campaign, slot)
+    _print_states(client.get("/admin/campaigns"), ids, slot)
 
 
 def _print_counts(answer: dict[str, Any]) -> None:
@@ -68,14 +65,14 @@ def _print_counts(answer: dict[str, Any]) -> None:
     if not rows:
         print(f"No impressions from {answer['from']} to {answer['to']}.")
         return
-    groups = {group.capitalize(): key for group, key in GROUPS.items() if key in rows[0]}
+    groups = {name.capitalize(): DIMENSIONS[name].column for name in answer["by"]}
     places = _decimal_places([row["spend"] for row in rows])
     print(f"{answer['from']} to {answer['to']}\n")
     print_table(
         list(groups),
         FIGURES,
         ([*(row[key] or "-" for key in groups.values()), *_figures(row, places)] for row in rows),
-        [*["Total", "", "", "", ""][: len(groups)], *_figures(total, places)],
+        [*["Total", *[""] * len(groups)][: len(groups)], *_figures(total, places)],
     )
 
 
@@ -93,13 +90,15 @@ def _figures(row: dict[str, Any], places: int) -> list[str]:
     ]
 
 
-def _print_states(campaigns: list[dict[str, Any]], only: str | None, slot: str | None) -> None:
+def _print_states(
+    campaigns: list[dict[str, Any]], only: list[str] | None, slot: str | None
+) -> None:
     from adbandit.cli.terminal import print_table
 
     rows = [
         [campaign["id"], campaign["name"] or "-", campaign["reason"] or campaign["state"]]
         for campaign in campaigns
-        if (campaign["id"] == only if only else campaign["status"] != "archived")
+        if (campaign["id"] in only if only else campaign["status"] != "archived")
         and slot in (None, *campaign["slots"])
     ]
     if rows:

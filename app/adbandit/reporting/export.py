@@ -4,17 +4,16 @@ import csv
 import io
 from collections.abc import AsyncIterator, Iterable
 from decimal import Decimal
-from typing import get_args
 
 from pydantic_core import to_json
 
-from adbandit.reporting.report import Group, Report
+from adbandit.reporting.report import Report
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 async def as_json(report: Report) -> AsyncIterator[bytes]:
-    by = [group for group in get_args(Group) if group in report.by]
+    by = list(report.by)
     head = {"from": report.extent.first, "to": report.extent.last, "by": by, "total": report.total}
     yield to_json(head)[:-1] + b',"rows":['
     comma = b""

@@ -1,10 +1,10 @@
 """The days and places that a report covers."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
 from datetime import date
 
-from adbandit.errors import UserError
+from adbandit.errors import FieldError
 from adbandit.store.batch import Place
 from adbandit.store.counts import read_day, read_days
 from adbandit.store.database import Database
@@ -14,12 +14,12 @@ MAX_DAYS = 3700
 
 @dataclass(frozen=True)
 class Extent:
-    """Local days, both included, perhaps of one slot or one campaign only."""
+    """Local days, both included, perhaps of one slot or some campaigns only."""
 
     first: date
     last: date
     slot_id: str | None
-    campaign_id: str | None
+    campaign_ids: frozenset[str] | None
     counted_days: list[str]
 
     @classmethod
@@ -30,21 +30,22 @@ class Extent:
         last: date | None,
         today: date,
         slot_id: str | None = None,
-        campaign_id: str | None = None,
+        campaign_ids: Collection[str] | None = None,
     ) -> "Extent":
-        """By default, from the first day with counts until today."""
+        """By default every day with counts, however far off a wrong clock has put one."""
+        if first and last and (last - first).days >= MAX_DAYS:
+            raise FieldError("from", f"a report covers at most {MAX_DAYS:,} days")
         days = [date.fromisoformat(day) for day in await read_days(database)]
         last = last or max(today, first or today, *days[-1:])
         first = first or min([last, *days[:1]])
         if first > last:
-            raise UserError(f"from: {first} is after `to`, {last}")
-        if (last - first).days >= MAX_DAYS:
-            raise UserError(f"from: a report covers at most {MAX_DAYS} days")
+            raise FieldError("from", f"is after the last day, {last}")
         counted = [day.isoformat() for day in days if first <= day <= last]
-        return cls(first, last, slot_id, campaign_id, counted)
+        wanted = None if campaign_ids is None else frozenset(campaign_ids)
+        return cls(first, last, slot_id, wanted, counted)
 
     async def days(
         self, database: Database
     ) -> AsyncIterator[tuple[str, dict[Place, dict[str, int]]]]:
         for day in self.counted_days:
-            yield day, await read_day(database, day, self.slot_id, self.campaign_id)
+            yield day, await read_day(database, day, self.slot_id, self.campaign_ids)

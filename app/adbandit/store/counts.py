@@ -1,7 +1,7 @@
 """Reading the counters that commits write."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -113,15 +113,18 @@ async def read_days(database: Database) -> list[str]:
 
 
 async def read_day(
-    database: Database, day: str, slot_id: str | None = None, campaign_id: str | None = None
+    database: Database, day: str, slot_id: str | None = None, campaign_ids: Set[str] | None = None
 ) -> dict[Place, dict[str, int]]:
-    """Each metric of every place on one local date, perhaps for one slot or campaign only."""
+    """Each metric of every place on one local date, perhaps for one slot or some campaigns."""
     places: dict[Place, dict[str, int]] = {}
-    match = f"{slot_id or '*'}:*:{campaign_id or '*'}:*:?"
+    [campaign] = campaign_ids if campaign_ids and len(campaign_ids) == 1 else ["*"]
+    match = f"{slot_id or '*'}:*:{campaign}:*:?"
     async for chunk in database.scan(database.keys.day(day), match):
         for field, count in chunk.items():
-            *place, metric = field.split(":")
-            places.setdefault(Place(*place), {})[metric] = int(count)
+            *names, metric = field.split(":")
+            place = Place(*names)
+            if campaign_ids is None or place.campaign_id in campaign_ids:
+                places.setdefault(place, {})[metric] = int(count)
     return places
 
 

@@ -1,7 +1,8 @@
 """Figures over the whole site."""
 
+from collections.abc import Sequence
 from datetime import date
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
@@ -13,13 +14,21 @@ from adbandit.api.admin.access import Server, admin_router
 from adbandit.catalog.days import local_day
 from adbandit.catalog.fields import Id, Model, split_at_commas
 from adbandit.counting.uncounted import Misses, read_misses
+from adbandit.reporting.dimensions import DIMENSIONS
 from adbandit.reporting.export import as_csv, as_json
 from adbandit.reporting.extent import Extent
 from adbandit.reporting.gain import read_gain
-from adbandit.reporting.report import Group, Report, Row
+from adbandit.reporting.report import Report, Row
 from adbandit.server import AdServer
 
 router = admin_router("/admin", "Reports")
+
+MAX_CAMPAIGNS = 100_000
+
+if TYPE_CHECKING:
+    Group = str
+else:
+    Group = Literal[tuple(DIMENSIONS)]
 
 ReportAnswer = TypedDict(
     "ReportAnswer", {"from": date, "to": date, "by": list[Group], "total": Row, "rows": list[Row]}
@@ -33,16 +42,18 @@ class Span(Model):
 
     @field_validator("first", "last", mode="before")
     @classmethod
-    def _only_a_date(cls, text: str) -> date:
+    def _only_a_date(cls, text: str | None) -> date | None:
         """pydantic would read 20260301 as seconds since 1970."""
         try:
-            return date.fromisoformat(text)
-        except ValueError:
+            return None if text is None else date.fromisoformat(text)
+        except (TypeError, ValueError):
             raise ValueError("use a date such as 2026-03-01") from None
 
 
 class ReportQuery(Span):
-    campaign: Id | None = None
+    campaign: Annotated[list[Id] | None, BeforeValidator(split_at_commas)] = Field(
+        None, max_length=MAX_CAMPAIGNS, description="Only these campaigns."
+    )
     by: Annotated[list[Group], BeforeValidator(split_at_commas)] = Field(["campaign"])
     format: Literal["json", "csv"] = "json"
 
@@ -78,6 +89,12 @@ async def report(query: Annotated[ReportQuery, Query()], server: Server) -> Resp
     return StreamingResponse(as_csv(table), 200, {"content-disposition": disposition}, "text/csv")
 
 
+@router.post("/report", response_model=ReportAnswer, responses={200: {"content": {"text/csv": {}}}})
+async def report_by_post(query: ReportQuery, server: Server) -> Response:
+    """As `GET /admin/report`, with the fields as JSON, for more campaigns than fit in a URL."""
+    return await report(query, server)
+
+
 @router.get("/gain")
 async def gain(span: Annotated[Span, Query()], server: Server) -> GainAnswer:
     """Clicks gained over rotating evenly among the ads that were eligible at the time."""
@@ -103,9 +120,16 @@ async def site_stats(server: Server) -> SiteStats:
     }
 
 
-async def _extent(server: AdServer, span: Span, campaign_id: str | None = None) -> Extent:
+async def _extent(
+    server: AdServer, span: Span, campaign_ids: Sequence[str] | None = None
+) -> Extent:
     catalog = server.replica.catalog
-    if campaign_id and campaign_id not in catalog.bookings:
-        raise HTTPException(404, f"campaign: there is no campaign {campaign_id}")
+    for campaign_id in campaign_ids or ():
+        if campaign_id not in catalog.bookings:
+            raise HTTPException(404, f"campaign: there is no campaign {campaign_id}")
+    if span.slot and span.slot not in catalog.by_slot:
+        totals = server.database.keys.totals(span.slot)
+        if not await server.database.call("EXISTS", totals):
+            raise HTTPException(404, f"slot: there is no slot {span.slot}")
     today = local_day(server.clock(), server.settings.zone)
-    return await Extent.read(server.database, span.first, span.last, today, span.slot, campaign_id)
+    return await Extent.read(server.database, span.first, span.last, today, span.slot, campaign_ids)
