@@ -147,6 +147,13 @@ def test_a_slot_with_counts_outlives_its_last_campaign_and_a_mistyped_one_does_n
     assert site.select(slot="top") is None
 
 
+def test_a_slot_that_was_asked_for_but_never_filled_counts_as_requested(site):
+    site.book(slots=["top"], status="paused")
+    assert not site.get("slots/top")["requested"]
+    assert site.select(slot="top") is None
+    assert site.get("slots/top")["requested"]
+
+
 @pytest.mark.parametrize(
     ("limit", "raised"),
     [

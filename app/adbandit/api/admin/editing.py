@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from hashlib import blake2b
+from itertools import compress
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import Depends, Header
@@ -15,10 +16,14 @@ from adbandit.catalog.edits import Usage, plan_changes
 from adbandit.catalog.fields import Model
 from adbandit.catalog.links import uploaded_image
 from adbandit.catalog.slot import Slot
+from adbandit.counting.uncounted import Reason
 from adbandit.server import AdServer
-from adbandit.store.counts import read_deliveries
+from adbandit.store.counts import read_deliveries, read_uncounted
+from adbandit.store.database import Script
 from adbandit.store.images import read_index
 
+WHICH_EXIST = Script("which_exist")
+SLOTS_PER_READ = 1000
 STALE = documented({412: "`If-Match` is stale, or with `If-None-Match: *` it exists already."})
 
 
@@ -83,8 +88,16 @@ async def save(
 
 
 async def read_requested(server: AdServer, slot_ids: list[str]) -> set[str]:
-    database = server.database
-    return {id for id in slot_ids if await database.call("EXISTS", database.keys.totals(id))}
+    """The slots that a page has ever asked for: they have impressions, or went unfilled."""
+    database, requested = server.database, set[str]()
+    for start in range(0, len(slot_ids), SLOTS_PER_READ):
+        part = slot_ids[start : start + SLOTS_PER_READ]
+        unfilled = await read_uncounted(
+            database, [f"slot:{id}:select:{Reason.NO_AD}" for id in part]
+        )
+        filled = await database.run(WHICH_EXIST, [database.keys.totals(id) for id in part])
+        requested.update(compress(part, unfilled), compress(part, filled))
+    return requested
 
 
 async def _read_usage(server: AdServer, held: Catalog, edit: Edit, now: float) -> Usage:
