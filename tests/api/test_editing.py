@@ -129,6 +129,7 @@ def test_a_removed_ad_keeps_its_title_and_its_id_is_listed(site, open_site):
             {"id": "a", "title": "Title a"},
             {"id": "b", "title": "Title b"},
         ]
+    assert [row["ad_title"] for row in site.get("report", by="ad")["rows"]] == ["Title a"]
     site.book(ads=["a", "c"])
     assert site.get("campaigns/acme/removed-ads") == [{"id": "b", "title": "Title b"}]
 
