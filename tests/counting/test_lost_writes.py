@@ -168,3 +168,16 @@ def test_a_record_dropped_for_its_age_is_not_taken_for_lost_writes(open_worker, 
     open_worker()
     assert not own_redis.call("HEXISTS", writers, "silent")
     assert own_redis.call("HEXISTS", writers, writer.id)
+
+
+def test_lost_edits_are_put_back(open_worker, disk):
+    editor, other = open_worker(), open_worker()
+    editor.book(cpm=1)
+    saved = disk.now()
+    editor.book(cpm=1, max_impressions=2)
+    other.book("new", slots=["side"])
+    disk.crash(saved)
+    counted(other)
+    restarted = open_worker()
+    assert restarted.select(slot="side")["campaign_id"] == "new"
+    assert [restarted.select() is not None for _ in range(2)] == [True, False]

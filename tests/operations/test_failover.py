@@ -1,5 +1,8 @@
+import asyncio
+
 import pytest
 
+from adbandit.store.database import Database
 from adbandit.store.keys import Keys
 from tests.operations.processes import under_load
 from tests.servers import RedisServer, wait_until
@@ -66,6 +69,9 @@ def test_moving_a_site_to_another_shard_loses_nothing(open_site, defaults, tmp_p
 
 def test_while_a_site_is_on_two_shards_its_ads_go_out_uncounted(open_site, tmp_path, caplog):
     with ClusterSetup(tmp_path) as cluster:
+        # A shard that has just been added has no slots, so clients do not know it.
+        for node in cluster.other, cluster.primary, cluster.replica:
+            node.call("CLUSTER", "DELSLOTS", 0)
         site = open_site(redis_url=cluster.url)
         site.book()
         token, key = site.select()["token"], Keys(site.settings.namespace).site
@@ -75,6 +81,11 @@ def test_while_a_site_is_on_two_shards_its_ads_go_out_uncounted(open_site, tmp_p
         cluster.primary.call("CLUSTER", "SETSLOT", slot, "MIGRATING", target)
         cluster.primary.call("MIGRATE", "127.0.0.1", cluster.other.port, key, 0, 5000)
 
+        async def read_moved_key():
+            async with Database(cluster.url, site.settings.namespace) as database:
+                return await database.call("HGET", key, "timezone")
+
+        assert asyncio.run(read_moved_key()) == "UTC"
         assert not site.select()["counted"]
         assert site.http.get(f"/click/{token}").status_code == 302
         assert site.admin.put("/admin/slots/top", json={}).status_code == 503

@@ -24,8 +24,8 @@ cli = typer.Typer(
 )
 for command in (demo, serve, key, apply, report, import_history):
     cli.command(rich_help_panel="Serve ads")(command)
-for command in (backup, restore, rotate_secret, reconfigure):
-    cli.command(rich_help_panel="Maintain a site")(command)
+for task in (backup, restore, rotate_secret, reconfigure):
+    cli.command(rich_help_panel="Maintain a site")(task)
 cli.command(rich_help_panel="Measure")(loadtest)
 cli.command(rich_help_panel="Measure", cls=ManyPolicies)(simulate)
 cli.command(rich_help_panel="Measure")(study)

@@ -205,6 +205,17 @@ class _ClusterClient(RedisCluster):
             self._lookup.start_if_due()
             raise
 
+    def get_node(
+        self, host: str | None = None, port: int | None = None, node_name: str | None = None
+    ) -> ClusterNode | None:
+        """A slot may be moving to a shard that has none yet, and redis-py does not know those."""
+        nodes = self.nodes_manager
+        node = nodes.get_node(host, port, node_name)
+        if node is None and host and port:
+            node = ClusterNode(host, port, "primary", **nodes.connection_kwargs)
+            nodes.set_nodes(nodes.nodes_cache, {node.name: node})
+        return node
+
     async def aclose(self) -> None:
         await self._lookup.stop()
         await super().aclose()

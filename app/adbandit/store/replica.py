@@ -76,8 +76,8 @@ class Replica:
                     await asyncio.to_thread(read_into, changes, documents, self._zone)
                 if KEYRING in documents:
                     keyring = Keyring.model_validate_json(documents[KEYRING], extra="ignore")
-            if changed and self.version:
-                self._keep(Change.of(version, changed[0], changes))
+            if changed:
+                self._keep(Change.of(version, changed[0], changes), changed[1:])
             self.catalog, self.keyring, self.version = base | changes, keyring, version
 
     async def edit(self, plan: Callable[[Catalog], Catalog | Awaitable[Catalog]]) -> Catalog:
@@ -116,8 +116,7 @@ class Replica:
         async with self._syncing:
             if self.version != version or not await self._write(version, change):
                 return False
-            if version:
-                self._keep(change)
+            self._keep(change, [version])
             self.catalog, self.version = after, change.version
             return True
 
@@ -130,9 +129,10 @@ class Replica:
         contents = change.documents, json.dumps(list(change.limits.values()))
         return bool(await self._database.run(SAVE, keys, expected, change.version, *contents))
 
-    def _keep(self, change: Change) -> None:
+    def _keep(self, change: Change, replaced: list[str]) -> None:
         kept = self._change_after
-        kept[self.version] = change
+        # A site without a version has been emptied, and that is not undone.
+        kept.update((version, change) for version in replaced if version)
         size = sum(len(each.documents) for each in kept.values())
         while len(kept) > KEPT_CHANGES or size > KEPT_CHARACTERS:
             size -= len(kept.pop(next(iter(kept))).documents)

@@ -1,4 +1,5 @@
--- Returns the catalog's version and, as JSON, the documents saved since the version `known`.
+-- Returns the catalog's version and, as JSON, the documents saved since the version `known`, and
+-- then the versions that those saves replaced.
 -- Returns the version alone when the log does not reach back to that, or holds too much.
 local function changes_since(known, site, catalog, changes)
   local MOST_DOCUMENTS = 5000
@@ -7,7 +8,7 @@ local function changes_since(known, site, catalog, changes)
     return {version, '{}'}
   end
 
-  local documents, count = {}, 0
+  local documents, replaced, count = {}, {}, 0
   for index = 0, redis.call('LLEN', changes) - 1 do
     local change = cjson.decode(redis.call('LINDEX', changes, index))
     count = count + #change.documents
@@ -17,8 +18,9 @@ local function changes_since(known, site, catalog, changes)
     for _, name in ipairs(change.documents) do
       documents[name] = documents[name] or redis.call('HGET', catalog, name) or nil
     end
+    table.insert(replaced, 1, change.after)
     if change.after == known then
-      return {version, cjson.encode(documents)}
+      return {version, cjson.encode(documents), unpack(replaced)}
     end
   end
   return {version}
