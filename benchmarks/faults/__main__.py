@@ -1,63 +1,61 @@
 """`python -m benchmarks.faults`."""
 
-import asyncio
-import shutil
 import signal
 import sys
+from dataclasses import fields
+from functools import reduce
+from operator import add
 from typing import Annotated
 
 import typer
+import uvloop
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from adbandit.errors import UserError
 from adbandit_loadtest.service import ServiceError
 from benchmarks.faults.faults import FAULTS
 from benchmarks.faults.phase import Result
 from benchmarks.faults.rig import RigError
 from benchmarks.faults.run import run_faults
 
-COLUMNS = ("faults", "requests", "acknowledged", "unanswered", "lost", "twice", "over_cap")
+COLUMNS = [field.name for field in fields(Result) if field.name != "problems"]
 
 
 def main(
     visits: Annotated[
         int, typer.Option(min=3000, max=5_000_000, help="Counted impressions, at least.")
-    ] = 200_000,
+    ] = 700_000,
     strikes: Annotated[int, typer.Option(min=1, max=100, help="Of each kind of fault.")] = 4,
-    redis_server: Annotated[
-        str | None, typer.Option(help="The program; by default the one on PATH.")
-    ] = None,
+    only: Annotated[str, typer.Option(help="Just the faults with this in their name.")] = "",
     seed: int = 0,
 ) -> None:
     """Break a throwaway service under load, on loopback, and check its counts against our own."""
-    names = [redis_server] if redis_server else ["redis-server", "valkey-server"]
-    program = next(filter(None, map(shutil.which, names)), None)
-    if not program:
-        sys.exit(f"cannot find {' or '.join(names)}; name the program with --redis-server")
+    faults = [fault for fault in FAULTS if only in fault.name]
+    if not faults:
+        sys.exit(f"--only: the faults are {', '.join(fault.name for fault in FAULTS)}")
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     announce = Console(stderr=True, highlight=False).print
     try:
-        results = asyncio.run(run_faults(program, FAULTS, visits, strikes, seed, announce))
-    except (RigError, ServiceError) as error:
+        results = uvloop.run(run_faults(faults, visits, strikes, seed, announce))
+    except (RigError, ServiceError, UserError) as error:
         sys.exit(f"the run did not finish: {error}")
-    Console(width=120).print(_table(results))
-    for result in results:
+    Console(width=140).print(_table(results))
+    for name, result in results.items():
         for problem in result.problems:
-            print(f"{result.fault}: {problem}")
-    if not all(result.passed for result in results):
+            print(f"{name}: {problem}")
+    if not all(result.passed for result in results.values()):
         sys.exit("The service's counts contradict the ledger.")
     print("The service's counts agree with the ledger.")
 
 
-def _table(results: list[Result]) -> Table:
+def _table(results: dict[str, Result]) -> Table:
     table = Table("", box=box.SIMPLE_HEAD, show_edge=False)
     for column in COLUMNS:
         table.add_column(column.replace("_", " "), justify="right")
-    for result in results:
-        table.add_row(result.fault, *(f"{getattr(result, column):,}" for column in COLUMNS))
-    totals = (sum(getattr(result, column) for result in results) for column in COLUMNS)
-    table.add_row("Total", *(f"{total:,}" for total in totals), style="bold")
+    for name, result in (results | {"Total": reduce(add, results.values())}).items():
+        table.add_row(name, *(f"{getattr(result, column):,}" for column in COLUMNS))
     return table
 
 

@@ -1,45 +1,57 @@
-"""One fault under traffic, in a slot of its own, so that its doubts excuse no other fault."""
+"""One strike under traffic, in a slot of its own, so that its doubts excuse no other."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from math import ceil
+from random import Random
+from time import monotonic
 from typing import Any
 
 from adbandit_loadtest.audience import Ad, Audience
 from adbandit_loadtest.ledger import MEASURES, Ledger, by_ad, report_rows
 from adbandit_loadtest.service import Service, connect
 from adbandit_loadtest.visitors import Traffic, Visitors
-from benchmarks.faults.faults import Blow, Fault
+from benchmarks.faults.faults import Fault, Strike
 from benchmarks.faults.rig import PATIENCE, Rig, until
 
 CONCURRENCY = 32
 CLICK_RATES = {"a": 0.1, "b": 0.2}
 SPONSOR_SHARE = 0.3
 LONGEST_PHASE = 1800
+SETTLE_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Result:
-    """`unanswered` impressions were counted for requests in flight when a fault struck."""
+    """`unanswered` impressions were counted for requests whose answers never arrived.
 
-    fault: str
+    `twice` is every other count that the ledger lacks, such as an ad that was answered as
+    uncounted. `over_cap` is in impressions, and `over_budget` in money.
+    """
+
     faults: int
     requests: int
     acknowledged: int
     unanswered: int
     lost: int
     twice: int
+    over_budget: int
     over_cap: int
     problems: list[str]
 
     @property
     def passed(self) -> bool:
-        return not (self.lost or self.twice or self.over_cap or self.problems)
+        return not (self.lost or self.twice or self.over_budget or self.problems)
+
+    def __add__(self, other: "Result") -> "Result":
+        return Result(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 class Phase:
     """Two sponsors, one with a cap and one with a budget, run out halfway; a house ad goes on."""
 
-    def __init__(self, fault: Fault, slot: str, visits: int) -> None:
+    def __init__(self, fault: Fault, slot: str, visits: int, number: int) -> None:
+        self._number = number
         self._fault = fault
         self._slot = slot
         self._visits = visits
@@ -59,7 +71,7 @@ class Phase:
             campaign = {"slots": [self._slot], "ads": ads, **terms}
             await service.admin("PUT", f"/campaigns/{name}", campaign)
 
-    async def run(self, rig: Rig, strikes: int, seed: int) -> None:
+    async def run(self, rig: Rig, seed: int) -> None:
         servers = rig.http_proxies if self._fault.through_proxies else rig.instances
         rates = [(0, Ad(c, ad), rate) for c in self._campaigns for ad, rate in CLICK_RATES.items()]
         # Feedback is sent until it is answered, so no view or click stays in doubt.
@@ -78,31 +90,46 @@ class Phase:
             self._ledger = visitors.ledger
             running = asyncio.create_task(visitors.run())
             try:
-                for number in range(strikes):
-                    blow = Blow(rig, number, lambda: self._traffic(strikes + 1))
-                    self._faults += await self._fault.strike(blow)
-                await self._traffic(strikes + 1)
+                random = Random(f"{seed} {self._slot}")
+                strike = Strike(rig, self._number, random, self._traffic)
+                self._faults = await self._fault.strike(strike)
+                await self._traffic(max(1 - self._ledger.total("impressions") / self._visits, 0.3))
                 visitors.stop()
                 await running
             finally:
                 running.cancel()
+        self._ended_at = monotonic()
 
-    async def _traffic(self, parts: int) -> None:
-        goal = self._ledger.total("impressions") + self._visits / parts
+    async def _traffic(self, part: float) -> None:
+        goal = self._ledger.total("impressions") + self._visits * part
         while (seen := self._ledger.total("impressions")) < goal:
             await until(lambda: self._ledger.total("impressions") > seen, "a counted impression")
 
     async def reconcile(self, service: Service) -> Result:
+        """Workers may still be putting writes back, or taking them back, as the traffic ends."""
+        while True:
+            result = await self._compare(service)
+            if result.passed or monotonic() > self._ended_at + SETTLE_SECONDS:
+                return result
+            await asyncio.sleep(0.5)
+
+    async def _compare(self, service: Service) -> Result:
         ledger, account = self._ledger, self._ledger.accounts[self._slot]
         rows = await report_rows(service, self._slot)
         counted = by_ad(rows)
         surplus = counted - account.acknowledged
         extra_impressions = sum(n for (_, of), n in surplus.items() if of == "impressions")
         each = CONCURRENCY if self._fault.unanswered is None else self._fault.unanswered
-        unanswered = min(extra_impressions, account.in_doubt["impressions"], each * self._faults)
+        silent = sum(n for error, n in ledger.errors.items() if "/select: no answer" in error)
+        unanswered = min(extra_impressions, silent, each * self._faults)
 
-        problems = [f"{count:,} x {fault}" for fault, count in ledger.faults.items()]
-        over_cap = 0
+        # A repeat can get to Redis before its lost original is put back. It still counts once.
+        problems = [
+            f"{count:,} x {fault}"
+            for fault, count in ledger.faults.items()
+            if not (self._fault.loses_writes and fault.endswith("answered 'counted'"))
+        ]
+        over_cap = over_budget = 0
         for name in self._campaigns:
             own = [row for row in rows if row["campaign_id"] == name]
             reported = {m: sum(row[m] for row in own) for m in (*MEASURES, "spend")}
@@ -110,18 +137,20 @@ class Phase:
             if any(stats[measure] != total for measure, total in reported.items()):
                 problems.append(f"the report and the stats of {name} differ")
             if name in self._sponsors:
-                delivered = max(reported["impressions"], round(reported["spend"]))
-                over_cap += max(delivered - self._cap, 0)
-                if delivered < self._cap:
-                    problems.append(f"{name} never reached its limit, which so was not tested")
+                over_cap += max(reported["impressions"] - self._cap, 0)
+                over_budget += ceil(max(reported["spend"] - self._cap, 0))
+                if reported["impressions"] < self._cap:
+                    problems.append(f"{name} never reached its limit, so that was not tested")
+        if over_cap and not self._fault.loses_writes:
+            problems.append("a cap was passed although Redis had lost nothing")
         return Result(
-            fault=self._fault.name,
             faults=self._faults,
             requests=ledger.selects + ledger.feedbacks,
             acknowledged=account.acknowledged.total(),
             unanswered=unanswered,
             lost=(account.acknowledged - counted).total(),
             twice=surplus.total() - unanswered,
+            over_budget=over_budget,
             over_cap=over_cap,
             problems=problems,
         )

@@ -1,25 +1,26 @@
-"""The processes of a fault run: an append-only Redis, and two instances that reach it by proxy."""
+"""The processes of a fault run: a Redis with its default `everysec`, and two instances."""
 
 import asyncio
 import os
-import re
 import secrets
 import signal
-import subprocess
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
 
-from adbandit_loadtest.launch import SERVE, durable_redis, environment, free_port
+from redis import BusyLoadingError
+
+from adbandit.runtime.throwaway import ServiceProcess
 from benchmarks.faults.proxy import Proxy
+from benchmarks.servers import RedisServer, SentinelServer, free_port, url_of
 
 WORKERS = 2
 PATIENCE = 120.0
-# A missed deadline puts a request in doubt, and doubt could hide a double count.
-DEADLINE_MS = 10_000
+# The run rewrites the append-only file itself, at times when that disturbs no fault.
+REDIS_CONFIG = ("appendfsync everysec", "auto-aof-rewrite-percentage 0")
 
 
 class RigError(Exception):
@@ -34,76 +35,85 @@ async def until(condition: Callable[[], object], what: str) -> None:
         await asyncio.sleep(0.01)
 
 
-class Process:
-    """A server on a free loopback port, which it keeps across restarts."""
-
-    def __init__(self, command: list[str], ready: str, log: Path, settings: dict[str, str]) -> None:
-        self.port = free_port()
-        self._command = [*command, "--port", str(self.port)]
-        self._ready = ready
-        self._log = log
-        self._environment = environment(settings)
-
-    @property
-    def workers(self) -> list[int]:
-        log = self._log.read_text()
-        started = re.findall(r"Worker (\d+) started", log)
-        return [int(pid) for pid in started if f"Worker {pid} ended" not in log]
-
-    async def start(self) -> None:
-        with self._log.open("w") as log:
-            # In a group of its own, which holds its workers and nothing else.
-            process = self._process = subprocess.Popen(  # noqa: ASYNC220
-                self._command, env=self._environment, stdout=log, stderr=log, process_group=0
-            )
-        await until(
-            lambda: process.poll() is not None or self._ready in self._log.read_text(),
-            f"{self._log.stem} to start",
-        )
-        if process.poll() is not None:
-            raise RigError(f"{self._log.stem} did not start: {self._log.read_text()[-300:]}")
-
-    async def stop(self) -> None:
-        self._process.terminate()
-        await until(lambda: self._process.poll() is not None, f"{self._log.stem} to stop")
-
-    def kill(self) -> None:
-        if self._process.poll() is None:
-            os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
-
-
-@dataclass(frozen=True)
 class Rig:
-    redis: Process
-    redis_proxy: Proxy
-    instances: list[Process]
-    http_proxies: list[Proxy]
-    key: str
+    """The instances find `redis` through a Sentinel, or else each through a proxy of its own."""
+
+    def __init__(self, directory: Path, stack: AsyncExitStack) -> None:
+        self.key = secrets.token_hex()
+        self.instances: list[ServiceProcess] = []
+        self.redis_proxies: list[Proxy] = []
+        self.http_proxies: list[Proxy] = []
+        self._directory = directory
+        self._stack = stack
+        self._numbers = count()
+
+    async def start(self, *, sentinel: bool) -> None:
+        self.redis = await self._start_redis(RedisServer, *REDIS_CONFIG)
+        if sentinel:
+            self.sentinel = await self._start_redis(
+                SentinelServer,
+                f"sentinel monitor ads 127.0.0.1 {self.redis.port} 1",
+                # A replica that has lagged for ten times as long is not promoted.
+                "sentinel down-after-milliseconds ads 3000",
+            )
+        for number in range(2):
+            if sentinel:
+                url = url_of([self.sentinel], "+sentinel", "/ads")
+            else:
+                self.redis_proxies.append(await self._proxy(self.redis.port))
+                url = self.redis_proxies[-1].redis_url
+            log = self._directory / f"instance{number}.log"
+            settings = {"redis_url": url, "admin_key": self.key, "data_dir": self._directory}
+            instance = ServiceProcess(log, free_port(), WORKERS, **settings)
+            instance.launch()
+            self._stack.push_async_callback(asyncio.to_thread, instance.stop)
+            self.instances.append(instance)
+            self.http_proxies.append(await self._proxy(instance.port))
+        for instance in self.instances:
+            await until(instance.is_serving, "an instance to start")
+
+    async def start_replica(self) -> RedisServer:
+        follow = f"replicaof 127.0.0.1 {self.redis.port}"
+        replica = await self._start_redis(RedisServer, *REDIS_CONFIG, follow)
+        await until(lambda: _has_synced(replica), "the replica to catch up")
+        return replica
+
+    async def compact_aof(self) -> Path:
+        """Keep a restart short. Returns the file that Redis appends to from now on."""
+        self.redis.call("BGREWRITEAOF")
+        await until(lambda: not _is_rewriting(self.redis), "Redis to rewrite its file")
+        return max(self.redis.directory.glob("appendonlydir/*.incr.aof"), key=os.path.getmtime)
+
+    async def _start_redis(self, kind: type[RedisServer], *config: str) -> RedisServer:
+        server = kind(self._directory / f"redis{next(self._numbers)}", *config)
+        await asyncio.to_thread(server.start)
+        self._stack.callback(server.kill)
+        return server
+
+    async def _proxy(self, port: int) -> Proxy:
+        return await self._stack.enter_async_context(Proxy(port))
+
+
+def signal_workers(instance: ServiceProcess, number: signal.Signals) -> None:
+    for pid in instance.worker_pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 @asynccontextmanager
-async def running_rig(redis_server: str) -> AsyncIterator[Rig]:
+async def running_rig(*, sentinel: bool) -> AsyncIterator[Rig]:
     async with AsyncExitStack() as stack:
-        directory = stack.enter_context(TemporaryDirectory(prefix="adbandit-faults-"))
+        rig = Rig(Path(stack.enter_context(TemporaryDirectory(prefix="adbandit-faults-"))), stack)
+        await rig.start(sentinel=sentinel)
+        yield rig
 
-        async def start(name: str, command: list[str], ready: str, **settings: str) -> Process:
-            process = Process(command, ready, Path(directory, f"{name}.log"), settings)
-            stack.callback(process.kill)
-            await process.start()
-            return process
 
-        durable = durable_redis(redis_server, directory)
-        redis = await start("Redis", durable, "Ready to accept", LC_ALL="C")
-        redis_proxy = await stack.enter_async_context(Proxy(redis.port))
-        key = secrets.token_hex()
-        serve = [*SERVE, "--workers", str(WORKERS)]
-        settings = {
-            "ADBANDIT_REDIS_URL": f"redis://127.0.0.1:{redis_proxy.port}",
-            "ADBANDIT_ADMIN_KEY": key,
-            "ADBANDIT_DEADLINE_MS": str(DEADLINE_MS),
-            "TMPDIR": directory,
-        }
-        instances = [await start(f"instance {n}", serve, "Serving on", **settings) for n in (1, 2)]
-        proxies = [await stack.enter_async_context(Proxy(each.port)) for each in instances]
-        yield Rig(redis, redis_proxy, instances, proxies, key)
+def _has_synced(replica: RedisServer) -> bool:
+    with suppress(BusyLoadingError):
+        return replica.call("INFO")["master_link_status"] == "up" and not _is_rewriting(replica)
+    return False
+
+
+def _is_rewriting(server: RedisServer) -> bool:
+    info = server.call("INFO")
+    return bool(info["aof_rewrite_in_progress"] or info["aof_rewrite_scheduled"])

@@ -1,7 +1,10 @@
-"""All the phases on one rig."""
+"""Every fault, several times each, with the counts checked at the very end."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import count, groupby
 from math import ceil
+from operator import add
 
 from adbandit_loadtest.service import connect
 from benchmarks.faults.faults import Fault
@@ -10,22 +13,29 @@ from benchmarks.faults.rig import running_rig
 
 
 async def run_faults(
-    redis_server: str,
     faults: Sequence[Fault],
     visits: int,
     strikes: int,
     seed: int = 0,
     announce: Callable[[str], object] = lambda _: None,
-) -> list[Result]:
-    """Counts are checked at the very end, so each must also survive the later faults."""
-    each = ceil(visits / len(faults))
-    phases = [Phase(fault, f"slot{number}", each) for number, fault in enumerate(faults, 1)]
-    async with running_rig(redis_server) as rig:
-        urls = [f"http://127.0.0.1:{instance.port}" for instance in rig.instances]
-        async with connect(urls, rig.key) as service:
-            for phase in phases:
-                await phase.book(service)
-            for fault, phase in zip(faults, phases, strict=True):
-                announce(fault.name)
-                await phase.run(rig, strikes, seed)
-            return [await phase.reconcile(service) for phase in phases]
+) -> dict[str, Result]:
+    """Faults that can share a rig do, so each count must also survive the later ones."""
+    each, slots = ceil(visits / len(faults) / strikes), (f"slot{n}" for n in count(1))
+    results = {}
+    for sentinel, group in groupby(faults, key=lambda fault: fault.sentinel):
+        phases = {
+            fault.name: [Phase(fault, next(slots), each, number) for number in range(strikes)]
+            for fault in group
+        }
+        async with (
+            running_rig(sentinel=sentinel) as rig,
+            connect([instance.url for instance in rig.instances], rig.key) as service,
+        ):
+            for name, repeats in phases.items():
+                announce(name)
+                for phase in repeats:
+                    await phase.book(service)
+                    await phase.run(rig, seed)
+            for name, repeats in phases.items():
+                results[name] = reduce(add, [await phase.reconcile(service) for phase in repeats])
+    return results

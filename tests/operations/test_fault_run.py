@@ -1,9 +1,7 @@
 import asyncio
 
 import pytest
-import redis
 
-from adbandit.runtime.binary import find_server
 from adbandit.store.keys import Keys
 from benchmarks.faults.faults import FAULTS, Fault
 from benchmarks.faults.run import run_faults
@@ -11,28 +9,24 @@ from benchmarks.faults.run import run_faults
 KEYS = Keys("default")
 
 
-def connect(blow):
-    return redis.Redis("127.0.0.1", blow.rig.redis.port, decode_responses=True)
-
-
 def miscount(slot, metric, by):
     """Change the house ad's count in the report and the stats, as a faulty service would."""
 
-    async def strike(blow):
-        await blow.traffic()
-        with connect(blow) as client:
+    async def sabotage(strike):
+        await strike.traffic(0.5)
+        with strike.rig.redis.client() as client:
             day = KEYS.day(max(client.smembers(KEYS.days)))
             client.hincrby(day, f"{slot}::{slot}-house:a:{metric}", by)
             client.hincrby(KEYS.delivery(f"{slot}-house"), metric, by)
         return 1
 
-    return strike
+    return sabotage
 
 
-async def forget_ten_impressions(blow):
-    with connect(blow) as client:
+async def forget_ten_impressions(strike):
+    with strike.rig.redis.client() as client:
         client.hincrby(KEYS.delivery("slot4-capped"), "i", -10)
-    await blow.traffic()
+    await strike.traffic(0.5)
     return 1
 
 
@@ -47,14 +41,13 @@ SABOTAGE = [
 @pytest.fixture(scope="module")
 def results():
     faults = [*SABOTAGE, *FAULTS]
-    found = asyncio.run(run_faults(str(find_server()), faults, 600 * len(faults), strikes=1))
-    return {result.fault: result for result in found}
+    return asyncio.run(run_faults(faults, 600 * len(faults), strikes=1))
 
 
 @pytest.mark.parametrize("name", [fault.name for fault in FAULTS])
 def test_the_counts_agree_with_the_ledger(name, results):
     result = results[name]
-    assert (result.lost, result.twice, result.over_cap, result.problems) == (0, 0, 0, [])
+    assert (result.lost, result.twice, result.over_budget, result.problems) == (0, 0, 0, [])
     assert result.faults >= 1
     assert result.acknowledged >= 600
 
