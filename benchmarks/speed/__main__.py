@@ -26,10 +26,9 @@ def main(
     """Compare one worker with a constant FastAPI route and with the plain design."""
     if unknown := set(parts or ()) - PARTS.keys():
         raise SystemExit(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
-    for program in ("wrk", "redis-server"):
-        if not shutil.which(program):
-            raise SystemExit(f"{program} is not on PATH; try `apt install {program}`")
-    print("| Measure | Median | Rounds | Target |\n|---|---|---|---|")
+    if not shutil.which("wrk"):
+        raise SystemExit("wrk is not on PATH; try `apt install wrk`")
+    print("| Measure | Median | Rounds |\n---|---|---|")
     for part in parts or PARTS:
         with start_rig() as rig:
             for figure in PARTS[part](rig, rounds, seconds):

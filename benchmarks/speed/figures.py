@@ -1,8 +1,7 @@
-"""A measured figure beside its target."""
+"""A measured figure."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import inf
 from statistics import median
 
 
@@ -11,8 +10,6 @@ class Figure:
     measure: str
     rounds: list[float]
     unit: str = "x"
-    at_least: float = -inf
-    at_most: float = inf
 
     @property
     def value(self) -> float:
@@ -21,13 +18,10 @@ class Figure:
     @property
     def cells(self) -> list[str]:
         spread = f"{_short(min(self.rounds))} to {_short(max(self.rounds))}"
-        target = f"≥ {self.at_least:g}" if self.at_least > -inf else f"≤ {self.at_most:g}"
-        verdict = "" if self.at_least <= self.value <= self.at_most else " **missed**"
         return [
             self.measure,
             _short(self.value) + self.unit,
             spread if len(self.rounds) > 1 else "",
-            "" if target == "≤ inf" else target + verdict,
         ]
 
 

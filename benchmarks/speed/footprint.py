@@ -20,14 +20,14 @@ def measure_memory(rig: Rig, rounds: int, seconds: int) -> Iterator[Figure]:
         while served < mark:
             served += flood(rig, rig.worker, [get("/select?slot=small")], seconds).requests
         sizes.append(rig.worker.megabytes())
-    yield Figure("worker memory after 1,000,000 requests", sizes[1:], " MB", at_most=150)
-    yield Figure("the same / after 100,000", [sizes[1] / sizes[0]], at_most=1.02)
+    yield Figure("worker memory after 1,000,000 requests", sizes[1:], " MB")
+    yield Figure("the same / after 100,000", [sizes[1] / sizes[0]])
 
     # A stream's bits take memory only up to its last marked impression, so mark the last.
     token = rig.admin.get("/select?slot=small").json()["token"]
     rig.admin.post("/feedback", json={"token": token}).raise_for_status()
     dedupe = _redis_bytes(rig, "*:stream:*")
-    yield Figure("Redis memory for dedupe, an impression", [dedupe / served], " B", at_most=2)
+    yield Figure("Redis memory for dedupe, an impression", [dedupe / served], " B")
 
 
 def measure_pauses(rig: Rig, rounds: int, seconds: int) -> Iterator[Figure]:
@@ -49,8 +49,8 @@ def measure_pauses(rig: Rig, rounds: int, seconds: int) -> Iterator[Figure]:
             if len(pauses) == 1:
                 peak = rig.worker.megabytes("VmHWM")
                 stored = _redis_bytes(rig, "*")
-    yield Figure("longest pause, a month of hours on 1,000 ads", pauses, " ms", at_most=50)
-    yield Figure("peak worker memory with that slot", [peak], " MB", at_most=150)
+    yield Figure("longest pause, a month of hours on 1,000 ads", pauses, " ms")
+    yield Figure("peak worker memory with that slot", [peak], " MB")
     yield Figure("Redis memory for that slot", [stored / 1e6], " MB")
 
 

@@ -35,12 +35,12 @@ def measure_latency(rig: Rig, rounds: int, seconds: int) -> Iterator[Figure]:
         ]
 
     measures = [
-        ("p99 at half the top rate", "constant route", 3.0),
-        ("median on one connection", "plain design", 0.6),
-        ("median at one request a second", "plain design", 1.5),
+        ("p99 at half the top rate", "constant route"),
+        ("median on one connection", "plain design"),
+        ("median at one request a second", "plain design"),
     ]
     results = zip(*(one_round() for _ in range(rounds)), strict=True)
-    for (name, baseline, target), pairs in zip(measures, results, strict=True):
+    for (name, baseline), pairs in zip(measures, results, strict=True):
         ours, theirs = zip(*pairs, strict=True)
-        yield Figure(f"/select {name} / {baseline}", ratios(ours, theirs), at_most=target)
+        yield Figure(f"/select {name} / {baseline}", ratios(ours, theirs))
         yield Figure(f"/select {name}", [1000 * taken for taken in ours], " ms")

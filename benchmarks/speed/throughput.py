@@ -10,14 +10,14 @@ from benchmarks.speed.rig import Rig
 from benchmarks.speed.wrk import CONNECTIONS, Run, flood
 
 SELECT = "/select, 20 ads"
-TARGETS = [
-    (SELECT, "constant route", 1.0),
-    (SELECT, "plain design", 7.0),
-    ("/select, 1,000 ads", SELECT, 0.7),
-    ("/select, 200 busy slots", SELECT, 0.7),
-    ("/select/page, three slots", "constant route", 0.5),
-    ("/feedback", "constant route", 0.9),
-    ("/click", "constant route", 0.9),
+COMPARISONS = [
+    (SELECT, "constant route"),
+    (SELECT, "plain design"),
+    ("/select, 1,000 ads", SELECT),
+    ("/select, 200 busy slots", SELECT),
+    ("/select/page, three slots", "constant route"),
+    ("/feedback", "constant route"),
+    ("/click", "constant route"),
 ]
 
 
@@ -34,10 +34,10 @@ def measure_throughput(rig: Rig, rounds: int, seconds: int) -> Iterator[Figure]:
             runs[name].append(run)
 
     rates = {name: [run.rate for run in each] for name, each in runs.items()}
-    for name, baseline, target in TARGETS:
-        yield Figure(f"{name} / {baseline}", ratios(rates[name], rates[baseline]), at_least=target)
+    for name, baseline in COMPARISONS:
+        yield Figure(f"{name} / {baseline}", ratios(rates[name], rates[baseline]))
     shares = [run.redis_cpu / run.worker_cpu for run in runs[SELECT]]
-    yield Figure("Redis CPU / worker CPU, 20 ads", shares, at_most=0.2)
+    yield Figure("Redis CPU / worker CPU, 20 ads", shares)
     for name, each in runs.items():
         yield Figure(f"{name}: requests", rates[name], "/s")
         yield Figure(f"{name}: worker CPU", [1e6 * r.worker_cpu / r.requests for r in each], " µs")

@@ -1,11 +1,12 @@
 """The `adbandit` entry point. Each command imports its libraries only when it runs."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from adbandit.cli.apply import apply
+from adbandit.cli.apply import apply, dump
 from adbandit.cli.demo import demo
 from adbandit.cli.import_history import import_history
 from adbandit.cli.key import key
@@ -22,7 +23,8 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, serve, key, apply, report, import_history):
+command: Callable[..., None]
+for command in (demo, serve, key, apply, dump, report, import_history):
     cli.command(rich_help_panel="Serve ads")(command)
 for task in (backup, restore, rotate_secret, reconfigure):
     cli.command(rich_help_panel="Maintain a site")(task)

@@ -65,8 +65,9 @@ class ServiceProcess:
     def is_serving(self) -> bool:
         """False while it starts. Raises UserError, with its last words, once it has ended."""
         if self.process.poll() is not None:
-            last_line = self.log.strip().rpartition("\n")[2].removeprefix("adbandit: ")
-            raise UserError(f"the service stopped: {last_line or 'it printed nothing'}")
+            causes = [line for line in self.log.splitlines() if "the cause is above" not in line]
+            cause = causes[-1].removeprefix("adbandit: ") if causes else "it printed nothing"
+            raise UserError(f"the service stopped: {cause}")
         if serving := re.search(r"Serving on http://[\d.]+:(\d+);", self.log):
             self.port = int(serving[1])
         return bool(serving)

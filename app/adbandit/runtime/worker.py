@@ -18,6 +18,8 @@ from adbandit.runtime.supervisor import DRAIN_SECONDS, EXIT_SECONDS, configure_l
 from adbandit.settings import load_settings
 
 GC_THRESHOLD = 20_000
+SWITCH_SECONDS = 0.001
+"""While a thread computes, the event loop waits this long after each system call; not 5 ms."""
 
 
 def serve(listener: socket.socket, lifeline: socket.socket, limits_table: int) -> None:
@@ -50,6 +52,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     configure_logging()
+    sys.setswitchinterval(SWITCH_SECONDS)
     listener, lifeline, limits_table = map(int, sys.argv[1:])
     serve(socket.socket(fileno=listener), socket.socket(fileno=lifeline), limits_table)
 
