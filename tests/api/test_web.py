@@ -33,15 +33,8 @@ def test_only_the_packages_own_files_are_served_and_the_demo_only_on_request(sit
 
 
 def test_the_dashboards_own_calls_need_the_key(site):
-    calls = [
-        ("GET", "setup"),
-        ("GET", "slots/default"),
-        ("PATCH", "slots/default"),
-        ("POST", "campaigns/acme"),
-        ("PATCH", "campaigns/acme"),
-    ]
-    for method, path in calls:
-        assert site.http.request(method, f"/admin/dashboard/{path}").status_code == 401
+    for path in ("setup", "slots/default"):
+        assert site.http.get(f"/admin/dashboard/{path}").status_code == 401
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_a_campaign_can_be_made_by_keyboard_alone(dashboard, site, page):
     dashboard.expect_heading("Welcome to adbandit")
 
     def tab_to(target):
-        for _ in range(10):
+        for _ in range(40):
             page.keyboard.press("Tab")
             if target.evaluate("element => element === document.activeElement"):
                 return
@@ -47,6 +47,7 @@ def test_a_campaign_can_be_made_by_keyboard_alone(dashboard, site, page):
     for label, text in {"Name": "Acme", "Title": "Sale", "Link": LINK}.items():
         tab_to(dashboard.field(label))
         page.keyboard.insert_text(text)
+    tab_to(dashboard.button("Create campaign"))
     page.keyboard.press("Enter")
     dashboard.expect_heading("Acme")
     assert site.select()["title"] == "Sale"
@@ -66,17 +67,121 @@ def test_an_edit_changes_only_what_was_typed(dashboard, site):
     assert after == before | {"name": "Renamed"}
 
 
-def test_an_edit_made_elsewhere_is_not_undone_unawares(dashboard, site):
-    site.book(max_impressions=100)
+def test_edits_to_other_ads_and_fields_are_merged(dashboard, site):
+    site.book(ads=["gone", "a"])
     dashboard.open("/campaigns/acme/edit")
-    dashboard.fill({"Impression cap": "300"})
-    site.book(max_impressions=200, status="paused")
+    dashboard.fill({"Name": "Mine", "Title": "My title"})
+    dashboard.press("Add an ad")
+    dashboard.fill({"Title": "Mine", "Link": "nowhere"})
+    site.book(ads=[ad("a", body="Their text"), "theirs", "too"], status="paused")
     dashboard.press("Save changes")
-    expect(dashboard.error("Impression cap")).to_contain_text("changed elsewhere")
+    expect(dashboard.error("Link")).to_contain_text("http")
+    dashboard.fill({"Link": LINK})
+    dashboard.button("Save changes").dblclick()
+    dashboard.expect_heading("Mine")
+    saved = site.get("campaigns/acme")
+    assert [each["id"] for each in saved["ads"]] == ["a", "theirs", "too", "mine"]
+    assert (saved["ads"][0]["title"], saved["ads"][0]["body"]) == ("My title", "Their text")
+    assert saved["status"] == "paused"
+
+
+def test_an_edit_that_lands_just_before_the_write_is_kept(dashboard, site, page):
+    site.book()
+    dashboard.open("/campaigns/acme/edit")
+    dashboard.fill({"Title": "Mine"})
+
+    def get_in_between(route):
+        if route.request.method == "PATCH" and len(site.get("campaigns/acme")["ads"]) == 1:
+            site.book(ads=["a", "theirs"])
+        route.fallback()
+
+    page.route("**/admin/campaigns/acme", get_in_between)
     dashboard.press("Save changes")
     dashboard.expect_heading("acme")
+    assert [each["title"] for each in site.get("campaigns/acme")["ads"]] == ["Mine", "Title theirs"]
+
+
+def test_a_conflict_shows_both_values_and_only_its_own_control_overwrites(dashboard, site, page):
+    cells = page.locator(".prompt tbody tr > *")
+    site.book(max_impressions=100)
+    dashboard.open("/campaigns/acme/edit")
+    dashboard.fill({"Impression cap": "3000"})
+    site.book(max_impressions=200, status="paused")
+    dashboard.button("Save changes").dblclick()
+    expect(cells).to_have_text(["Impression cap", "200", "3,000"])
+    dashboard.fill({"Name": "Mine"})
+    dashboard.press("Save changes")
+    expect(cells).to_have_text(["Impression cap", "200", "3,000"])
+
+    site.book(max_impressions=250, status="paused")
+    dashboard.press("Overwrite with mine")
+    expect(cells).to_have_text(["Impression cap", "250", "3,000"])
+    assert site.get("campaigns/acme")["max_impressions"] == 250
+    dashboard.press("Overwrite with mine")
+    dashboard.expect_heading("Mine")
     saved = site.get("campaigns/acme")
-    assert (saved["max_impressions"], saved["status"]) == (300, "paused")
+    assert (saved["max_impressions"], saved["status"]) == (3000, "paused")
+
+    dashboard.press("Edit")
+    dashboard.fill({"Title": "Edited", "Name": "Kept"})
+    site.book(ads=["b"], name="Mine")
+    dashboard.press("Save changes")
+    expect(cells).to_contain_text(["Ad “Edited”", "Removed", "Edited"])
+    dashboard.press("Keep theirs")
+    dashboard.expect_heading("Kept")
+    assert [each["id"] for each in site.get("campaigns/acme")["ads"]] == ["b"]
+
+
+def test_slips_are_questioned_before_a_campaign_goes_live(dashboard, site, page):
+    site.book("other", slots=["sidebar"])
+    site.select(slot="sidebar")
+    dashboard.open("/new-campaign")
+    dashboard.fill({"Name": "Acme", "Slots": "sidbar", "Title": "Sale", "Link": LINK})
+    page.keyboard.press("Enter")
+    dashboard.expect_text("Never requested by a page: sidbar. Your pages ask for sidebar.")
+    dashboard.fill({"Last day": "2020-03-01"})
+    dashboard.press("Create campaign")
+    expect(page.locator(".prompt")).to_contain_text("The last day, Mar 1, 2020, has passed")
+    assert [each["id"] for each in site.get("campaigns")] == ["other"]
+    dashboard.fill({"Last day": ""})
+    dashboard.press("Create paused")
+    expect(page.locator(".heading .badge")).to_have_text("Paused")
+    dashboard.press("Resume")
+    expect(page.locator(".heading .badge")).to_have_text("Never requested")
+
+
+def test_messages_use_the_words_and_units_of_the_form(dashboard, site):
+    site.book("sponsor", share=0.7)
+    site.book()
+    dashboard.open("/campaigns/acme/edit")
+    for label, typed, message in [
+        ("Slots", "side bar", "Use up to 64 letters"),
+        ("Reserved share (%)", "120", "Use a percentage from 0 to 100."),
+        ("Reserved share (%)", "50", "120%"),
+    ]:
+        dashboard.fill({"Slots": "default", label: typed})
+        dashboard.press("Save changes")
+        expect(dashboard.error(label)).to_contain_text(message)
+    site.book(cpm=2100, budget=2.1, priority=1)
+    site.book("sponsor", status="paused")
+    site.select()
+    dashboard.fill({"Reserved share (%)": ""})
+    dashboard.press("Cancel")
+    dashboard.expect_text("Its budget (2.10) is spent.")
+
+
+def test_a_duplicate_has_the_terms_and_ads_but_not_the_counts(dashboard, site):
+    original = site.book(name="Acme", ads=["a", "b", "c", "d"], cpm=1.234, max_impressions=50)
+    site.book("acme-copy", slots=["elsewhere"])
+    site.select()
+    dashboard.open("/campaigns/acme")
+    dashboard.press("Duplicate")
+    dashboard.press("Create paused")
+    dashboard.expect_heading("Acme copy")
+    dashboard.expect_counts(0, 0, 0)
+    copy = site.get("campaigns/acme-copy-2")
+    assert all(copy[name] == original[name] for name in ("ads", "cpm", "max_impressions", "slots"))
+    assert (copy["status"], site.get("campaigns/acme")["status"]) == ("paused", "active")
 
 
 def test_neither_a_stray_click_nor_an_expired_session_loses_the_form(dashboard, site, page, clock):

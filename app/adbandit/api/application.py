@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 from adbandit.access.sessions import Sessions
 from adbandit.api import explorer, health, images, web
 from adbandit.api.admin import access, apply, campaigns, reports, slots
-from adbandit.api.dashboard import charts, edits, setup
+from adbandit.api.dashboard import charts, setup
 from adbandit.api.errors import KNOWN_FAULTS, answer_fault
 from adbandit.api.forwarding import Forwarding
 from adbandit.api.public.router import answer
@@ -44,7 +44,7 @@ class Application(FastAPI):
         for module in (campaigns, apply, slots, images, reports, health, explorer):
             self.include_router(module.router)
         self.include_router(health.private_router)
-        for module in (access, setup, charts, edits, web):
+        for module in (access, setup, charts, web):
             self.include_router(module.router, include_in_schema=False)
         if server.settings.demo:
             self.include_router(web.demo_router)

@@ -1,16 +1,23 @@
 // Calls to the admin API. Paths are relative to the page, so any path prefix works.
 
-const PATIENCE_MS = 60_000;
+import { trouble } from "./trouble.js";
 
-export class ApiError extends Error {
+// With the 3 seconds between a page's updates, a hung service is reported within 5.
+const SLOW_MS = 1900;
+const TIMEOUT_MS = 60_000;
+const SLOW = "The service is slow to answer. Still waiting…";
+
+/** Something that could not be done, with a cause for the user. */
+export class Failure extends Error {
   /** `status` is 0 when there was no answer. `problems` is a list of `{field, cause}`. */
-  constructor(status, { detail, problems = [] }) {
-    super(detail);
-    this.status = status;
-    this.problems = problems;
+  constructor(cause, { status, problems = [], timedOut = false } = {}) {
+    super(cause);
+    Object.assign(this, { status, problems, timedOut });
   }
 }
 
+const slowCalls = new Set();
+let pageReads = new AbortController();
 let signIn;
 let signIns = 0;
 
@@ -19,29 +26,53 @@ export function onSignInNeeded(ask) {
   signIn = ask;
 }
 
-export function adminUrl(path, query = {}) {
+/** Stop every `get` that is under way. */
+export function abandonReads() {
+  pageReads.abort();
+  pageReads = new AbortController();
+}
+
+/** One call, answered with `{body, etag}`. A file goes and comes as a Blob, and all else as JSON. */
+export async function request(method, path, { query = {}, body, headers, signal, timeout = TIMEOUT_MS } = {}) {
   const given = Object.entries(query).filter(([, value]) => value);
-  return `admin/${path}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
+  const url = `admin/${path}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
+  const call = new AbortController();
+  const stop = () => call.abort();
+  const timers = [
+    setTimeout(stop, timeout),
+    setTimeout(() => trouble("slow", slowCalls.add(call) && SLOW, "warn"), SLOW_MS),
+  ];
+  signal?.addEventListener("abort", stop);
+  try {
+    const sent = body instanceof Blob ? body : JSON.stringify(body);
+    return await answer(await fetch(url, { method, body: sent, headers, signal: call.signal }));
+  } catch (error) {
+    if (error instanceof Failure) throw error;
+    const timedOut = call.signal.aborted;
+    throw new Failure(`the service ${timedOut ? "did not answer" : "cannot be reached"}`, { status: 0, timedOut });
+  } finally {
+    timers.forEach(clearTimeout);
+    signal?.removeEventListener("abort", stop);
+    if (slowCalls.delete(call) && !slowCalls.size) trouble("slow");
+  }
 }
 
-export async function request(method, url, body) {
-  const response = await fetch(url, {
-    method,
-    body: JSON.stringify(body),
-    signal: AbortSignal.timeout(PATIENCE_MS),
-  }).catch(() => {
-    throw new ApiError(0, { detail: "The service cannot be reached" });
-  });
-  if (response.ok) return response.status === 204 ? null : response.json();
-  const fromProxy = () => ({ detail: `The service answered with status ${response.status}` });
-  throw new ApiError(response.status, await response.json().catch(fromProxy));
+async function answer(response) {
+  const { status, headers } = response;
+  const isJson = headers.get("content-type")?.includes("json");
+  const body = await (isJson ? response.json() : response.blob());
+  // A proxy that compresses an answer marks its ETag as weak, which `If-Match` would never match.
+  if (response.ok) return { body, etag: headers.get("etag")?.replace(/^W\//, "") };
+  const detail = body.detail?.replace(/^[\w.]+: /, "") ?? `the service answered with status ${status}`;
+  throw new Failure(detail, { status, problems: body.problems, timedOut: status === 504 });
 }
 
-async function signedIn(method, url, body) {
+/** As `request`, but signing in first where that is needed. */
+export async function call(method, path, options) {
   for (let attempt = 0; ; attempt++) {
     const signInsWhenSent = signIns;
     try {
-      return await request(method, url, body);
+      return await request(method, path, options);
     } catch (error) {
       if (error.status !== 401) throw error;
       // A slow refusal may be of a call that was sent before the user signed in.
@@ -52,5 +83,5 @@ async function signedIn(method, url, body) {
   }
 }
 
-export const get = (path, query) => signedIn("GET", adminUrl(path, query));
-export const send = (method, path, body) => signedIn(method, adminUrl(path), body);
+/** Read something for the present page. */
+export const get = async (path, query) => (await call("GET", path, { query, signal: pageReads.signal })).body;

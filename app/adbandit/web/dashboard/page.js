@@ -1,22 +1,24 @@
 // One visit to a page: its content, its live updates, and what it says when a call fails.
 
-import { ApiError } from "./api.js";
-import { h, patch } from "./dom.js";
-import { reveal } from "./session.js";
+import { Failure, abandonReads } from "./api.js";
+import { h } from "./dom.js";
+import { trouble } from "./trouble.js";
+import { View } from "./view.js";
+import { sentence } from "./words.js";
 
 const SHORTEST_PAUSE_MS = 3000;
 // A slow answer earns a longer pause, so an open dashboard takes a small part of a worker's time.
 const PAUSE_PER_WORK = 20;
 const LONGEST_PAUSE_MS = 60_000;
 
-const trouble = document.getElementById("trouble");
-
 export class Page {
   hasUnsavedWork = () => false;
+  view = new View(() => this.#reload());
 
   #root;
   #takesFocus;
   #closing = new AbortController();
+  #shown = false;
   #load;
   #draw;
   #timer;
@@ -34,24 +36,29 @@ export class Page {
   }
 
   async open(build, id) {
-    this.#root.replaceChildren();
-    if (await this.attempt(() => build(this, id))) return;
-    await new Promise((resolve) => setTimeout(resolve, SHORTEST_PAUSE_MS));
-    if (!this.signal.aborted && !this.#root.hasChildNodes()) await this.open(build, id);
+    this.#shown = false;
+    this.#root.replaceChildren(h("p", { class: "loading" }, "Loading…"));
+    while (!(await this.#attempt(() => build(this, id))) && !this.#shown) {
+      await new Promise((resolve) => setTimeout(resolve, SHORTEST_PAUSE_MS));
+      if (this.signal.aborted) return;
+    }
   }
 
   close() {
     this.#closing.abort();
+    this.view.close();
+    abandonReads();
     clearTimeout(this.#timer);
-    patch(trouble);
+    this.#root.ariaBusy = null;
+    for (const source of ["page", "action"]) trouble(source);
   }
 
   show(title, ...content) {
     if (this.signal.aborted) return;
+    this.#shown = true;
     document.title = `${title} · adbandit`;
     this.#root.replaceChildren(...content.flat().filter(Boolean));
-    patch(trouble);
-    reveal();
+    trouble("page");
     if (this.#takesFocus) {
       scrollTo(0, 0);
       this.#root.querySelector("h1").focus({ preventScroll: true });
@@ -63,26 +70,33 @@ export class Page {
     this.show("Not found", h("h1", { tabindex: -1 }, "Not found"), h("p", message, " ", home));
   }
 
-  /** Call `draw(await load())` now, and again and again while the tab is in sight. */
+  /** Call `draw(await load())` now, when the view changes, and regularly while the tab is in sight. */
   live(load, draw) {
     this.#load = load;
     this.#draw = draw;
-    return this.#update();
+    return this.#reload();
   }
 
   refresh = () => (document.hidden ? clearTimeout(this.#timer) : this.#update());
 
-  /** Run `work`, and report a failed call at the top of the page. Returns whether it succeeded. */
-  async attempt(work) {
+  /** Until the figures are those of the view, they are dimmed under a loading sign. */
+  #reload() {
+    if (!this.#load || this.signal.aborted) return;
+    this.#root.ariaBusy = "true";
+    return this.#update();
+  }
+
+  /** Run `work`, and report a failed call. Returns whether it succeeded. */
+  async #attempt(work, isWanted = () => !this.signal.aborted) {
     try {
       await work();
       return true;
     } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      if (this.signal.aborted) return false;
-      reveal();
-      if (error.status === 404 && !this.#root.hasChildNodes()) this.missing(`${cause(error)}.`);
-      else patch(trouble, h("p", { class: "notice bad" }, `${cause(error)}. ${advice(error)}`));
+      if (!(error instanceof Failure)) throw error;
+      if (!isWanted()) return false;
+      const advice = this.#shown ? "What you see may be out of date." : "Trying again…";
+      if (error.status === 404 && !this.#shown) this.missing(sentence(error.message));
+      else trouble("page", `${sentence(error.message)} ${advice}`);
       return false;
     }
   }
@@ -93,18 +107,16 @@ export class Page {
     const turn = ++this.#turn;
     const isLatest = () => turn === this.#turn && !this.signal.aborted;
     const started = performance.now();
-    const drawn = await this.attempt(async () => {
+    const drawn = await this.#attempt(async () => {
       const data = await this.#load();
       if (!isLatest()) return;
-      patch(trouble);
+      trouble("page");
+      this.#root.ariaBusy = null;
       this.#draw(data);
-    });
+    }, isLatest);
     if (!isLatest() || document.hidden) return;
     const earned = drawn ? (performance.now() - started) * PAUSE_PER_WORK : 0;
     const pause = Math.min(Math.max(earned, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
     this.#timer = setTimeout(this.refresh, pause);
   }
 }
-
-const cause = (error) => error.message.replace(/^\w+: /, "").replace(/^./, (c) => c.toUpperCase());
-const advice = ({ status }) => (status && status < 500 ? "" : "What you see may be out of date.");

@@ -1,6 +1,8 @@
 // The sign-in screen. It only hides the page, so whatever was being typed there stays.
 
-import { adminUrl, request } from "./api.js";
+import { Action, BRIEFLY, confirmed } from "./action.js";
+import { request } from "./api.js";
+import { sentence } from "./words.js";
 
 const WRONG_KEY = "That is not the admin key of this site. Check it and try again.";
 const NO_COOKIE = "The key is right, but the browser did not keep the cookie. Allow it for this site.";
@@ -8,6 +10,7 @@ const NO_COOKIE = "The key is right, but the browser did not keep the cookie. Al
 const screen = document.getElementById("sign-in");
 const app = document.getElementById("app");
 const form = screen.querySelector("form");
+const action = new Action();
 let pending;
 
 function complain(message) {
@@ -23,13 +26,11 @@ export function signIn({ again }) {
     const focused = document.activeElement;
     [app.hidden, screen.hidden] = [true, false];
     complain(again ? NO_COOKIE : "");
-    form.onsubmit = async (event) => {
-      event.preventDefault();
+    const submit = async () => {
       try {
-        await request("POST", adminUrl("session"), { key: form.key.value });
+        await request("POST", "session", { ...BRIEFLY, body: { key: form.key.value } });
       } catch (error) {
-        complain(error.status === 401 ? WRONG_KEY : error.message);
-        return;
+        return complain(error.status === 401 ? WRONG_KEY : sentence(error.message));
       }
       form.reset();
       [app.hidden, screen.hidden] = [false, true];
@@ -37,16 +38,22 @@ export function signIn({ again }) {
       pending = null;
       resolve();
     };
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      action.run({}, submit);
+    };
   });
   return pending;
 }
 
-export async function signOut() {
-  await request("DELETE", adminUrl("session"));
-  location.reload();
-}
+const isSignedOut = () =>
+  request("GET", "session", BRIEFLY).then(
+    () => false,
+    (error) => error.status === 401 || Promise.reject(error),
+  );
 
-/** Show the frame around the pages, unless the sign-in screen is up. */
-export function reveal() {
-  app.hidden = !screen.hidden;
-}
+export const signOut = (done) =>
+  action.run({ failed: "You are still signed in." }, async () => {
+    await confirmed(() => request("DELETE", "session", BRIEFLY), isSignedOut);
+    done();
+  });

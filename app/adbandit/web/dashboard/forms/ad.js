@@ -1,101 +1,118 @@
-// The fields of one ad, beside a preview drawn by the ad tag itself.
+// The fields of one ad, beside its preview.
 
-import { h } from "../dom.js";
-import { Field, followWithId } from "./field.js";
-import { id, optional, required } from "./parse.js";
+import { h, patch } from "../dom.js";
+import { USUAL_SIZES, dimensions, misfit } from "../parts/banners.js";
+import { badge, button } from "../parts/widgets.js";
+import { fieldsFor, followWithId, grid, slug, unused } from "./field.js";
+import { AD_FIELDS } from "./fields.js";
+import { preview, sameShape } from "./preview.js";
+import { Uploader } from "./upload.js";
 
-const TYPING_PAUSE_MS = 400;
-const URL_INPUT = { inputmode: "url", autocapitalize: "none", placeholder: "https://" };
+const DENSITIES = [1, 2, 3];
 
 export class AdEditor {
-  #saved;
+  #ad;
+  #list;
   #fields;
-  #remove;
-  #title = h("bdi");
+  #uploader;
+  #summary = h("summary");
+  #misfit = h("p", { class: "notice warn" });
 
   /** The fields are made when it is first opened, so a campaign of 1,000 ads loads quickly. */
-  constructor(ad, remove) {
-    this.#saved = ad;
-    this.#remove = remove;
-    this.#title.textContent = ad.title ?? "New ad";
-    this.element = h("details", { class: "ad-editor" }, h("summary", this.#title));
+  constructor(ad, list) {
+    this.#ad = ad;
+    this.#list = list;
+    this.element = h("details", { class: "ad-editor" }, this.#summary);
     this.element.ontoggle = () => this.element.open && this.open();
+    this.element.oninput = () => this.review();
+    this.review();
   }
 
   get changed() {
-    const { id, ...others } = this.#fields ?? {};
-    // A new ad's id is filled in for the user, which is no work to lose.
-    return Object.values(others).some((field) => field.changed) || Boolean(this.#saved.id && id?.changed);
+    return Object.values(this.#fields ?? {}).some((field) => field.changed);
+  }
+
+  get id() {
+    return this.#fields ? this.#fields.id.value : this.#ad.id;
+  }
+
+  /** The ad as it now stands, with no complaint about mistakes. */
+  get value() {
+    return this.#collect((field) => field.value);
+  }
+
+  read() {
+    const ad = this.#collect((field) => field.read());
+    if (this.#uploader?.busy) this.#fields.image_url.complain("Wait until the image is uploaded.");
+    return ad;
   }
 
   open() {
-    this.#fields ??= this.#build();
+    if (!this.#fields) this.#build();
     this.element.open = true;
     return this.#fields;
   }
 
-  read() {
-    const values = Object.entries(this.#fields ?? {}).map(([name, field]) => [name, field.read()]);
-    return { ...this.#saved, ...Object.fromEntries(values) };
+  /** Bring its heading and its advice up to date. */
+  review() {
+    const ad = this.value;
+    const cause = misfit(ad, this.#list.campaignSlots(), this.#list.slots);
+    const badges = [ad.size && badge(ad.size), ad.status === "paused" && badge("Paused", "warn")];
+    patch(this.#summary, h("bdi", ad.title ?? "New ad"), badges, cause && badge("Fits no slot", "warn"));
+    patch(this.#misfit, cause && `${cause} It will not be shown.`);
+    const inherits = ad.id !== this.#ad.id && this.#list.formerIds.has(ad.id);
+    this.#fields?.id.advise(inherits && "An earlier ad had this id. This one would carry on with its counts.");
+  }
+
+  /** A file of a known banner size, or of two or three times one, becomes that banner. */
+  useImage({ image_url, size: pixels }) {
+    const fields = this.open();
+    const [file, typed] = [dimensions(pixels), fields.size.value];
+    const scaled = DENSITIES.map((density) => file.map((side) => side / density).join("x"));
+    const taken = this.#list.campaignSlots().flatMap((id) => this.#list.slots.get(id)?.sizes ?? []);
+    const known = [taken, USUAL_SIZES].flatMap((sizes) => scaled.filter((size) => sizes.includes(size)));
+    fields.image_url.enter(image_url);
+    if (!typed || !sameShape(typed, file)) fields.size.enter(known[0] ?? (typed && pixels));
+  }
+
+  #collect(valueOf) {
+    const values = Object.entries(this.#fields ?? {}).map(([name, field]) => [name, valueOf(field)]);
+    return { ...this.#ad, ...Object.fromEntries(values) };
   }
 
   #build() {
-    const ad = this.#saved;
-    const fields = {
-      title: new Field("Title", ad.title, { parse: required(String), dir: "auto" }),
-      body: new Field("Text (optional)", ad.body, { parse: optional(String), input: h("textarea"), rows: 2, dir: "auto" }),
-      url: new Field("Link", ad.url, { parse: required(String), ...URL_INPUT }),
-      image_url: new Field("Image address (optional)", ad.image_url, { parse: optional(String), ...URL_INPUT }),
-      id: new Field("Ad id", ad.id, {
-        parse: required(id),
-        hint: "Learning follows the id: give a new creative a new one.",
-        autocapitalize: "none",
-      }),
-    };
-    // Random, so that it never inherits what was learned about an ad since removed.
-    if (!ad.id) followWithId(fields.title, fields.id, `ad-${Math.random().toString(36).slice(2, 7)}`);
-    fields.title.input.addEventListener("input", ({ target }) => {
-      this.#title.textContent = target.value.trim() || "Untitled ad";
+    const fields = (this.#fields = fieldsFor(AD_FIELDS, this.#ad));
+    if (!this.#ad.id) {
+      const suggest = () => [slug(fields.title.value ?? "") || "ad", fields.size.value].filter(Boolean).join("-");
+      followWithId(fields.id, [fields.title, fields.size], () => unused(suggest(), this.#list.idsBesides(this)));
+    }
+    this.#uploader = new Uploader(this.element, ([first, ...others]) => {
+      this.useImage(first);
+      const { title, url } = this.value;
+      for (const image of others) this.#list.add({ title, url }).useImage(image);
     });
-    const remove = h("button", { class: "button", type: "button", onclick: this.#remove }, "Remove this ad");
+    const more = h(
+      "details",
+      { class: "more", open: Boolean(this.#ad.slots || this.#ad.data != null) },
+      h("summary", "Slots and custom data"),
+      grid(fields, "slots", "data"),
+    );
+    const main = ["title", "body", "url", "image_url", "size"].map((name) => fields[name].element);
+    const remove = button("Remove this ad", () => this.#list.remove(this));
     this.element.append(
       h(
         "div",
-        { class: "pair" },
-        h("div", { class: "stack" }, Object.values(fields).map((field) => field.element)),
-        h("div", { class: "beside" }, preview(fields), remove),
+        { class: "stack" },
+        this.#misfit,
+        h(
+          "div",
+          { class: "pair" },
+          h("div", { class: "stack" }, main),
+          h("div", { class: "stack" }, preview(fields), this.#uploader.element),
+        ),
+        grid(fields, "id", "status"),
+        h("div", { class: "heading" }, more, remove),
       ),
     );
-    return fields;
   }
-}
-
-function preview({ title, body, image_url: image }) {
-  const stage = h("div", { class: "preview" });
-  let imageUrl = image.input.value;
-  let timer;
-  const draw = () => {
-    const ad = adbandit.render({
-      title: title.input.value.trim() || "Your title",
-      body: body.input.value.trim(),
-      image_url: /^https?:\/\//i.test(imageUrl) && imageUrl,
-    });
-    ad.removeAttribute("href");
-    ad.querySelector("img")?.addEventListener("error", () => {
-      if (stage.contains(ad)) image.hint.textContent = "This image did not load. Readers would see the text alone.";
-    });
-    stage.replaceChildren(ad);
-  };
-  for (const { input } of [title, body]) input.addEventListener("input", draw);
-  // Waits for a pause, or every half-typed address would be fetched.
-  image.input.addEventListener("input", () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      imageUrl = image.input.value.trim();
-      image.hint.textContent = "";
-      draw();
-    }, TYPING_PAUSE_MS);
-  });
-  draw();
-  return h("figure", { class: "field" }, h("figcaption", "Preview"), stage);
 }

@@ -1,7 +1,10 @@
 // A campaign's ads, as one field of its form.
 
 import { h } from "../dom.js";
+import { button } from "../parts/widgets.js";
 import { AdEditor } from "./ad.js";
+import { compare } from "./field.js";
+import { AD_FIELDS } from "./fields.js";
 
 const MOST_OPENED = 3;
 
@@ -10,17 +13,18 @@ export class AdList {
   #list = h("div", { class: "ad-list" });
   #error = h("p", { class: "error", tabindex: -1 });
   #addedOrRemoved = false;
-  #button;
+  #button = button("Add an ad", () => this.add({}).open().title.input.focus());
 
-  constructor(ads) {
-    for (const ad of ads) this.#add(ad);
+  /**
+   * `removed` are the ads that the campaign once had. `slots` has every slot's settings by id, and
+   * `campaignSlots()` gives the ids that the form now names.
+   */
+  constructor(ads, { removed, slots, campaignSlots }) {
+    Object.assign(this, { slots, campaignSlots });
+    this.formerIds = new Set([...ads, ...removed].map((ad) => ad.id).filter(Boolean));
+    for (const ad of ads) this.add(ad);
     if (ads.length <= MOST_OPENED) for (const editor of this.#editors) editor.open();
-    const onclick = () => {
-      this.#addedOrRemoved = true;
-      this.complain("");
-      this.#add({}).open().title.input.focus();
-    };
-    this.#button = h("button", { class: "button", type: "button", onclick }, "Add an ad");
+    this.#addedOrRemoved = false;
     this.element = h("div", { class: "stack" }, this.#list, this.#error, h("div", this.#button));
   }
 
@@ -28,33 +32,57 @@ export class AdList {
     return this.#addedOrRemoved || this.#editors.some((editor) => editor.changed);
   }
 
-  read() {
-    this.complain(this.#editors.length ? "" : "A campaign needs at least one ad.");
-    const ads = this.#editors.map((editor) => editor.read());
-    const taken = new Set();
-    ads.forEach(({ id }, index) => {
-      if (id && taken.has(id)) this.complain("Another ad in this campaign has this id.", [index, "id"]);
-      taken.add(id);
-    });
-    return ads;
+  add(ad) {
+    const editor = new AdEditor(ad, this);
+    this.#addedOrRemoved = true;
+    this.#editors.push(editor);
+    this.#list.append(editor.element);
+    this.complain("");
+    return editor;
   }
 
-  complain(message, [index, name] = []) {
-    const field = this.#editors[index]?.open()[name];
+  remove(editor) {
+    this.#addedOrRemoved = true;
+    this.#editors.splice(this.#editors.indexOf(editor), 1);
+    editor.element.remove();
+    this.#button.focus();
+  }
+
+  /** The ids that a new ad must not get. Counts follow the id, so those of removed ads are among them. */
+  idsBesides(editor) {
+    return new Set([...this.formerIds, ...this.#editors.filter((each) => each !== editor).map((each) => each.id)]);
+  }
+
+  review() {
+    for (const editor of this.#editors) editor.review();
+  }
+
+  read() {
+    this.complain(this.#editors.length ? "" : "A campaign needs at least one ad.");
+    const taken = new Set();
+    return this.#editors.map((editor) => {
+      const ad = editor.read();
+      if (ad.id && taken.has(ad.id)) editor.open().id.complain("Another ad in this campaign has this id.");
+      taken.add(ad.id);
+      return ad;
+    });
+  }
+
+  complain(message, [id, name] = []) {
+    const field = id && this.#editors.find((editor) => editor.id === id)?.open()[name];
     if (field) return field.complain(message);
     this.#error.textContent = message;
     this.#error.ariaInvalid = message ? "true" : null;
   }
 
-  #add(ad) {
-    const editor = new AdEditor(ad, () => {
-      this.#addedOrRemoved = true;
-      this.#editors.splice(this.#editors.indexOf(editor), 1);
-      editor.element.remove();
-      this.#button.focus();
-    });
-    this.#editors.push(editor);
-    this.#list.append(editor.element);
-    return editor;
+  /** A conflict is over one field of an ad, or over a whole ad that was added or removed. */
+  compare({ path: [, id, name], mine, theirs }, held) {
+    const label = `Ad “${(held.ads.find((ad) => ad.id === id) ?? mine).title}”`;
+    if (name) {
+      const row = compare(AD_FIELDS[name], { mine, theirs });
+      return { ...row, label: `${label}: ${row.label}` };
+    }
+    const words = (ad) => (ad ? [ad.title, ad.body, ad.url, ad.image_url, ad.size].filter(Boolean).join(" · ") : "Removed");
+    return { label, mine: words(mine), theirs: words(theirs) };
   }
 }

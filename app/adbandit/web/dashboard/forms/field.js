@@ -1,67 +1,125 @@
-// A labelled input with its hint and its error.
+// A labelled input with its hint, its error, and advice that does not stop a save.
 
 import { h } from "../dom.js";
-import { Mistake, slug } from "./parse.js";
+import { Mistake } from "./kinds.js";
 
 let serial = 0;
 
 export class Field {
-  #parse;
+  #spec;
   #error;
+  #advice;
+  #shown;
   #text;
 
-  /**
-   * `parse` turns text into the value, and `shown` is the text of the first `value`.
-   * The other options are attributes of the input.
-   */
-  constructor(label, value, { parse, hint, shown = value, input = h("input"), ...attributes }) {
+  /** `spec` is an entry such as those in fields.js. */
+  constructor(spec, value) {
     const id = `field-${++serial}`;
-    const described = { id, "aria-describedby": `${id}-error ${id}-hint`, autocomplete: "off" };
-    for (const entry of Object.entries({ ...described, ...attributes })) input.setAttribute(...entry);
-    input.value = shown ?? "";
-    input.addEventListener("input", () => this.complain(""));
-    this.input = input;
-    this.#parse = parse;
-    this.#error = h("p", { class: "error", id: `${id}-error` });
-    this.hint = h("p", { class: "hint", id: `${id}-hint` }, hint);
-    this.element = h("div", { class: "field" }, h("label", { for: id }, label), input, this.#error, this.hint);
-    this.settle(value);
+    const note = (name, text) => h("p", { class: name, id: `${id}-${name}` }, text);
+    this.#spec = spec;
+    [this.#error, this.#advice, this.hint] = [note("error"), note("advice"), note("hint", spec.hint)];
+    this.input = Object.assign(spec.kind.input(value), { id, autocomplete: "off" });
+    this.input.setAttribute("aria-describedby", `${id}-error ${id}-advice ${id}-hint`);
+    this.input.addEventListener("input", () => this.complain(""));
+    const label = h("label", { for: id }, spec.label);
+    this.element = h("div", { class: "field" }, label, this.input, this.#error, this.#advice, this.hint);
+    this.show(value);
   }
 
-  /** Take what the input now holds to be the saved `value`. */
-  settle(value) {
-    this.saved = value;
+  /** Show `value`, and take it for the saved one. */
+  show(value) {
+    this.#shown = value ?? this.#spec.blank ?? null;
+    this.input.value = textOf(this.#spec, this.#shown);
     this.#text = this.input.value;
+  }
+
+  /** Put `value` in, as though the user had typed it. */
+  enter(value) {
+    this.input.value = textOf(this.#spec, value);
+    this.input.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
   get changed() {
     return this.input.value !== this.#text || this.input.validity.badInput;
   }
 
-  /** An input alters some text, such as line breaks, so an untouched one gives the saved value. */
+  /** What it holds, or undefined while that is a mistake. */
+  get value() {
+    return this.#parse().value;
+  }
+
+  /** As `value`, but a mistake is shown. */
   read() {
-    this.complain("");
-    try {
-      if (this.input.validity.badInput) throw new Mistake("Complete the date, or clear it.");
-      return this.changed || this.saved === undefined ? this.#parse(this.input.value) : this.saved;
-    } catch (error) {
-      if (!(error instanceof Mistake)) throw error;
-      this.complain(error.message);
-    }
+    const { value, mistake = "" } = this.#parse();
+    this.complain(mistake);
+    return value;
   }
 
   complain(message) {
     this.#error.textContent = message;
     this.input.ariaInvalid = message ? "true" : null;
   }
+
+  advise(message) {
+    this.#advice.textContent = message || "";
+  }
+
+  compare(conflict) {
+    return compare(this.#spec, conflict);
+  }
+
+  #parse() {
+    const { kind, required, blank = null } = this.#spec;
+    const text = this.input.value.trim();
+    if (this.input.validity.badInput) return { mistake: "Complete the date, or clear it." };
+    if (!text) return required ? { mistake: "This is required." } : { value: blank };
+    // An input alters some text, such as line breaks, so an untouched one gives the saved value.
+    if (!this.changed) return { value: this.#shown };
+    try {
+      return { value: kind.parse(text) };
+    } catch (error) {
+      if (!(error instanceof Mistake)) throw error;
+      return { mistake: error.message };
+    }
+  }
 }
 
-/** Keep an id in step with a name, until the user types an id of their own. */
-export function followWithId(name, id, otherwise = "") {
-  let suggested = (id.input.value = otherwise);
-  name.input.addEventListener("input", () => {
+const textOf = ({ kind }, value) => (value == null ? "" : (kind.format ?? String)(value));
+
+/** A conflict over one field, in words. */
+export function compare(spec, { mine, theirs }) {
+  const words = (value) => (value != null && spec.kind.describe?.(value)) || textOf(spec, value) || "Empty";
+  return { label: spec.label, mine: words(mine), theirs: words(theirs) };
+}
+
+export const fieldsFor = (specs, values) =>
+  Object.fromEntries(Object.entries(specs).map(([name, spec]) => [name, new Field(spec, values[name])]));
+
+/** Some of `fields` side by side, as far as there is room. */
+export const grid = (fields, ...names) => h("div", { class: "fields" }, names.map((name) => fields[name].element));
+
+/** An id made from a name; empty if the name has no Latin letter or digit. */
+export const slug = (name) =>
+  (name.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z0-9]+/g) ?? [])
+    .join("-")
+    .slice(0, 32)
+    .replace(/-$/, "");
+
+/** `id`, with a number after it if it is among `taken`. */
+export function unused(id, taken) {
+  let free = id;
+  for (let number = 2; taken.has(free); number++) free = `${id}-${number}`;
+  return free;
+}
+
+/** Keep `id` at `suggest()` as the `sources` change, until the user types an id of their own. */
+export function followWithId(id, sources, suggest) {
+  let suggested = id.input.value;
+  const follow = () => {
     if (id.input.value !== suggested) return;
-    id.input.value = suggested = slug(name.input.value) || otherwise;
+    id.show((suggested = suggest()));
     id.complain("");
-  });
+  };
+  for (const { input } of sources) input.addEventListener("input", follow);
+  follow();
 }

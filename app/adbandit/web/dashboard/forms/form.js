@@ -1,86 +1,161 @@
-// Sending a form, and putting each of the service's complaints beside its field.
+// Saving a form: its mistakes beside their fields, its questions, and conflicts with other edits.
 
-import { ApiError } from "../api.js";
+import { Action } from "../action.js";
+import { Failure } from "../api.js";
 import { h } from "../dom.js";
-import { inPlainWords } from "../format.js";
+import { edit, holds, merge, same } from "../editing.js";
+import { button, table } from "../parts/widgets.js";
+import { sentence } from "../words.js";
+
+const MEND = "mend the marked fields";
 
 export class Form {
-  outcome = h("p", { class: "outcome", role: "status" });
-
-  #seen;
+  #action = new Action();
+  #prompt = h("div");
+  #body = h("div", { class: "stack" });
   #fields;
-  #save;
-  #saving = false;
+  #options;
+  #saved;
 
   /**
-   * `fields` are by their names in `saved`. Each has `changed`, `read()` and `complain(message, path)`.
-   * `save({changes, seen})` sends the changed values, with those that they replace.
+   * `fields` are by their names in the API. Each has `changed`, `read()`, `complain(message, path)`
+   * and `compare(conflict)`. The options are:
+   * - `path(values)`: where the thing is kept
+   * - `saved`: the thing as the form was opened, or nothing if the form creates it
+   * - `question(values)`: perhaps a doubt, which the user must wave aside
+   * - `done(thing)`: called after each save
    */
-  constructor(saved, fields, save) {
-    this.#seen = { ...saved };
+  constructor(fields, options) {
     this.#fields = fields;
-    this.#save = save;
-    this.element = h("form", { class: "stack", novalidate: true, onsubmit: this.#submit });
-    this.element.addEventListener("input", () => this.#say(""));
+    this.#options = options;
+    this.#saved = options.saved;
+    this.element = h("form", { class: "stack", novalidate: true, onsubmit: (event) => event.preventDefault() });
+    this.element.addEventListener("input", () => {
+      this.#prompt.replaceChildren();
+      if (!this.#action.busy) this.#action.say();
+    });
   }
 
   get changed() {
     return Object.values(this.#fields).some((field) => field.changed);
   }
 
-  #submit = async (event) => {
-    event.preventDefault();
-    if (this.#saving) return;
-    const edit = { changes: {}, seen: {} };
-    for (const [name, field] of Object.entries(this.#fields)) {
-      const value = field.read();
-      if (!field.changed) continue;
-      edit.changes[name] = value;
-      edit.seen[name] = this.#seen[name];
-    }
-    if (this.#showFirstMistake()) return;
-    this.#saving = true;
-    this.#say("Saving…");
-    try {
-      Object.assign(this.#seen, await this.#save(edit));
-      this.#say("Saved.");
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      this.#refused(error);
-    } finally {
-      this.#saving = false;
-    }
-  };
-
-  #refused(error) {
-    const problems = error.status === 409 ? [this.#conflict(error)] : error.problems;
-    for (const { field, cause } of problems) {
-      const [name, ...path] = field.split(".");
-      this.#fields[name]?.complain(`${inPlainWords(cause)}.`, path);
-    }
-    if (!this.#showFirstMistake()) this.#say(`Not saved. ${error.message}.`, "error");
+  /** Returns the form's element. */
+  layOut(content, buttons, barClass = "") {
+    this.#body.append(...content);
+    const bar = h("div", { class: `row ${barClass}` }, buttons, this.#action.outcome);
+    this.element.append(this.#body, this.#prompt, bar);
+    return this.element;
   }
 
-  /** The user has now been told of the other edit, so the next save may replace it. */
-  #conflict(error) {
-    const [, field, cause] = error.message.match(/^(\w+): (.*)/);
-    const wasSaved = field in this.#seen;
-    delete this.#seen[field];
-    return { field, cause: wasSaved ? `${cause}. Save again to replace that change` : cause };
+  /** A button that saves, with `extra` values. Enter in a field presses it only if it `submits`. */
+  button(text, { extra, primary = true, submits = false } = {}) {
+    const attributes = { class: primary ? "button primary" : "button", type: submits ? "submit" : "button" };
+    return button(text, () => this.#save({ extra }), attributes);
+  }
+
+  /** `answers` holds the `extra` values, whether the user is `sure`, and the conflicts `settled`. */
+  #save(answers) {
+    return this.#action.run({ doing: "Saving…", failed: "Not saved." }, async () => {
+      this.#prompt.replaceChildren();
+      const read = Object.entries(this.#fields).map(([name, field]) => [name, field.read()]);
+      const values = { ...Object.fromEntries(read), ...answers.extra };
+      if (this.#showFirstMistake()) throw new Failure(MEND);
+      const question = !answers.sure && this.#options.question?.(values);
+      if (question) {
+        this.#ask(question, null, { "Save anyway": { ...answers, sure: true } });
+        throw new Failure("there is a question above");
+      }
+      const saved = await this.#send(values, answers);
+      if (this.#saved) this.#saved = saved;
+      this.#options.done(saved);
+      return "Saved.";
+    });
+  }
+
+  async #send(values, answers) {
+    let sent = values;
+    const plan = (held) => {
+      const changes = this.#saved ? this.#merge(values, held, answers) : creation(values, held);
+      sent = { ...held, ...changes };
+      return changes;
+    };
+    // What was typed during the save would be neither saved nor kept.
+    const focused = document.activeElement;
+    this.#body.inert = true;
+    try {
+      return await edit(this.#options.path(values), plan, { create: !this.#saved }).finally(() => {
+        this.#body.inert = false;
+        if (document.activeElement === document.body) focused.focus();
+      });
+    } catch (error) {
+      for (const { field, cause } of error.problems ?? []) {
+        const [name, ...path] = field.split(".");
+        // Merging may have moved an ad, so it is found by its id.
+        if (name === "ads") path[0] = sent.ads[path[0]]?.id;
+        this.#fields[name]?.complain(sentence(cause), path);
+      }
+      throw this.#showFirstMistake() ? new Failure(MEND) : error;
+    }
+  }
+
+  /** A choice holds only for the very values that the user was shown. */
+  #merge(values, held, answers) {
+    const { settled = [] } = answers;
+    const open = [];
+    const changes = merge(this.#saved, values, held, (conflict) => {
+      const side = settled.find((each) => same(each.conflict, conflict))?.side;
+      if (!side) open.push(conflict);
+      return conflict[side];
+    });
+    if (!open.length) return changes;
+    const choosing = (side) => ({ ...answers, settled: [...settled, ...open.map((conflict) => ({ conflict, side }))] });
+    this.#ask(
+      "Somebody else has changed this since you opened it. Either choice also saves your other changes.",
+      differences(open.map((conflict) => this.#fields[conflict.path[0]].compare(conflict, held))),
+      { "Keep theirs": choosing("theirs"), "Overwrite with mine": choosing("mine") },
+    );
+    throw new Failure("it was changed elsewhere: choose above");
+  }
+
+  /** Each of `choices` is a button's text, with the answers that it saves with. */
+  #ask(text, detail, choices) {
+    const buttons = Object.entries(choices).map(([name, answers]) => button(name, () => this.#save(answers)));
+    const attributes = { class: "notice warn stack prompt", role: "alert", tabindex: -1 };
+    const prompt = h("div", attributes, h("p", text), detail, h("div", { class: "row" }, buttons));
+    this.#prompt.replaceChildren(prompt);
+    bringUp(prompt);
   }
 
   #showFirstMistake() {
     const first = this.element.querySelector("[aria-invalid=true]");
     if (!first) return false;
     for (const wrong of this.element.querySelectorAll("details:has([aria-invalid=true])")) wrong.open = true;
-    this.#say("Not saved. Mend the marked fields.", "error");
-    first.focus({ preventScroll: true });
-    first.scrollIntoView({ block: "center" });
+    bringUp(first);
     return true;
   }
+}
 
-  #say(message, tone = "") {
-    this.outcome.className = `outcome ${tone}`;
-    this.outcome.textContent = message;
-  }
+/** Finding it there already, just as typed, means that an earlier try did get through. */
+function creation({ id, ...values }, held) {
+  if (!held) return values;
+  if (holds(held, values)) return {};
+  const cause = `there is already a campaign ${id}; choose another id`;
+  throw new Failure(cause, { problems: [{ field: "id", cause }] });
+}
+
+const differences = (rows) =>
+  table(
+    [
+      ["Field", (row) => row.label],
+      ["Theirs", (row) => h("bdi", row.theirs), "wide"],
+      ["Yours", (row) => h("bdi", row.mine), "wide"],
+    ],
+    rows,
+    (row) => row.label,
+  );
+
+function bringUp(element) {
+  element.focus({ preventScroll: true });
+  element.scrollIntoView({ block: "center" });
 }

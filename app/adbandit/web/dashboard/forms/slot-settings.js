@@ -1,36 +1,36 @@
-// The form for a slot's policy and segments.
+// The form for a slot's policy, sizes and segments.
 
-import { get, send } from "../api.js";
 import { h } from "../dom.js";
-import { sentence } from "../format.js";
-import { menu } from "../parts/widgets.js";
-import { Field } from "./field.js";
+import { decimal } from "../numbers.js";
+import { Field, fieldsFor } from "./field.js";
+import { SLOT_FIELDS } from "./fields.js";
 import { Form } from "./form.js";
-import { decimal, ids, required } from "./parse.js";
+import { DECIMAL, oneOf } from "./kinds.js";
+
+const labelOf = (key) => key.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 
 /** The choice of a policy together with its parameters, as one field. */
 class PolicyField {
+  #setup;
+  #saved;
   #choice;
   #parameters = {};
   #inputs = h("div", { class: "fields" });
 
-  constructor(saved, { policies, default_policy: siteDefault }) {
-    const options = [["", `Site default (${siteDefault})`], ...Object.keys(policies).map((name) => [name, name])];
-    this.#choice = new Field("Policy", saved?.name ?? "", { parse: String, input: menu(options) });
-    const offer = () => {
-      const name = this.#choice.input.value;
-      const values = name === saved?.name ? saved : policies[name]?.defaults;
-      this.#choice.hint.textContent = policies[name || siteDefault.split(":")[0]].summary;
-      this.#parameters = {};
-      for (const key in policies[name]?.defaults) {
-        const options = { parse: required(decimal), inputmode: "decimal" };
-        this.#parameters[key] = new Field(sentence(key.replace("_", " ")), values[key], options);
-      }
-      this.#inputs.replaceChildren(...Object.values(this.#parameters).map((field) => field.element));
-    };
-    this.#choice.input.onchange = offer;
-    offer();
+  constructor(policy, setup) {
+    const names = Object.keys(setup.policies).map((name) => [name, name]);
+    const kind = oneOf({ "": `Site default (${setup.default_policy})`, ...Object.fromEntries(names) });
+    this.#setup = setup;
+    this.#choice = new Field({ label: "Policy", kind });
+    this.#choice.input.onchange = () => this.#offerParameters();
     this.element = h("div", { class: "stack" }, this.#choice.element, this.#inputs);
+    this.show(policy);
+  }
+
+  show(policy) {
+    this.#saved = policy;
+    this.#choice.show(policy?.name);
+    this.#offerParameters();
   }
 
   get changed() {
@@ -40,37 +40,45 @@ class PolicyField {
   read() {
     const name = this.#choice.read();
     const values = Object.entries(this.#parameters).map(([key, field]) => [key, field.read()]);
-    return name ? { name, ...Object.fromEntries(values) } : null;
-  }
-
-  settle(policy) {
-    this.#choice.settle(policy?.name ?? "");
-    for (const [key, field] of Object.entries(this.#parameters)) field.settle(policy?.[key]);
+    return name && { name, ...Object.fromEntries(values) };
   }
 
   complain(message, path) {
     (this.#parameters[path.at(-1)] ?? this.#choice).complain(message);
   }
+
+  compare({ mine, theirs }) {
+    const words = ({ name, ...values }) =>
+      [name, ...Object.entries(values).map(([key, value]) => `${labelOf(key)} ${decimal(value)}`)].join(", ");
+    const [own, other] = [mine, theirs].map((policy) => words(policy ?? { name: "Site default" }));
+    return { label: "Policy", mine: own, theirs: other };
+  }
+
+  #offerParameters() {
+    const { policies, default_policy: siteDefault } = this.#setup;
+    const name = this.#choice.value;
+    const defaults = policies[name]?.defaults ?? {};
+    const specs = Object.keys(defaults).map((key) => [key, { label: labelOf(key), kind: DECIMAL, required: true }]);
+    this.#parameters = fieldsFor(Object.fromEntries(specs), name === this.#saved?.name ? this.#saved : defaults);
+    this.#inputs.replaceChildren(...Object.values(this.#parameters).map((field) => field.element));
+    this.#choice.hint.textContent = policies[name ?? siteDefault.split(":")[0]].summary;
+  }
 }
 
-/** Calls `done` with the slot after each save. */
+/** After each save it shows the slot as it is now held, and calls `done` with it. */
 export function slotSettings(slot, setup, done) {
-  const fields = {
-    policy: new PolicyField(slot.policy, setup),
-    segments: new Field("Segments", slot.segments, {
-      parse: ids,
-      shown: slot.segments.join(", "),
-      hint: "Optional page contexts that each learn for themselves, such as: sports, mobile",
-      autocapitalize: "none",
-    }),
-  };
-  const form = new Form(slot, fields, async (edit) => {
-    await send("PATCH", `dashboard/slots/${slot.id}`, edit);
-    for (const [name, value] of Object.entries(edit.changes)) fields[name].settle(value);
-    done(await get(`slots/${slot.id}`));
-    return edit.changes;
+  const fields = { policy: new PolicyField(slot.policy, setup), ...fieldsFor(SLOT_FIELDS, slot) };
+  const form = new Form(fields, {
+    saved: slot,
+    path: () => `slots/${slot.id}`,
+    done(saved) {
+      for (const [name, field] of Object.entries(fields)) field.show(saved[name]);
+      done(saved);
+    },
   });
-  const save = h("button", { class: "button primary" }, "Save settings");
-  form.element.append(fields.policy.element, fields.segments.element, h("div", { class: "row" }, save, form.outcome));
-  return form.element;
+  form.layOut(
+    Object.values(fields).map((field) => field.element),
+    form.button("Save settings", { submits: true }),
+  );
+  return form;
 }

@@ -1,117 +1,129 @@
 // One campaign: whether it serves, what it has delivered, and the buttons that stop and start it.
 
-import { adminUrl, get, send } from "../api.js";
+import { get } from "../api.js";
+import { period } from "../dates.js";
 import { h, patch } from "../dom.js";
+import { money, plural } from "../numbers.js";
+import { misfit } from "../parts/banners.js";
 import { dailyCharts } from "../parts/daily.js";
 import { delivery, terms } from "../parts/delivery.js";
+import { downloadButton } from "../parts/download.js";
 import { Listing } from "../parts/listing.js";
-import { rangePicker, span } from "../parts/range.js";
-import { nameOf, stateBadge, whyNotServing } from "../parts/states.js";
+import { Range } from "../parts/range.js";
+import { byId, stateBadge, unrequested, whyNotServing } from "../parts/states.js";
+import { statusControls } from "../parts/status.js";
 import { COUNT_COLUMNS, countTiles, sumBy } from "../parts/totals.js";
-import { card, heading, named, table } from "../parts/widgets.js";
+import { card, commas, heading, named, notice, slotLink, table } from "../parts/widgets.js";
+import { listed, nameOf } from "../words.js";
 
-// By status: each button's text, and the status that it sets.
-const ACTIONS = {
-  active: [["Pause", "paused"], ["Archive", "archived"]],
-  paused: [["Resume", "active"], ["Archive", "archived"]],
-  archived: [["Resume", "active"], ["Restore paused", "paused"]],
-};
-
-async function load(id) {
-  const query = { ...span((await get("stats")).today), campaign: id };
-  return {
-    query,
-    campaign: await get(`campaigns/${id}`),
-    stats: await get(`campaigns/${id}/stats`),
-    daily: await get("report", { ...query, by: "day" }),
-    byAd: await get("report", { ...query, by: "ad" }),
-  };
-}
+const load = async (id, query) => ({
+  campaign: await get(`campaigns/${id}`),
+  slots: byId(await get("slots")),
+  // Before the reports, so that what is served meanwhile is not taken to be outside the range.
+  stats: await get(`campaigns/${id}/stats`),
+  daily: await get("report", { ...query, by: "day" }),
+  byAd: await get("report", { ...query, by: "ad" }),
+});
 
 /** The campaign's ads, then those that it served in the range and no longer has. */
 function adRows(campaign, report) {
   const sumOf = sumBy(report.rows, "ad_id");
-  const removed = report.rows.filter((row) => row.ad_title == null);
+  const ids = new Set(campaign.ads.map((ad) => ad.id));
+  const removed = report.rows.filter((row) => !ids.has(row.ad_id));
   return [
-    ...campaign.ads.map((ad) => ({ id: ad.id, title: ad.title, detail: `${ad.id} · ${ad.url}` })),
-    ...removed.map((row) => ({ id: row.ad_id, title: row.ad_id, detail: "Removed" })),
-  ].map((ad) => ({ ...ad, ...sumOf(ad.id) }));
+    ...campaign.ads.map((ad) => ({ ...ad, facts: [ad.status === "paused" && "Paused", ad.size, ad.id, ad.url] })),
+    ...removed.map((row) => ({ id: row.ad_id, title: row.ad_title ?? row.ad_id, facts: ["Removed", row.ad_id] })),
+  ].map(({ id, title, facts }) => ({ id, title, detail: facts.filter(Boolean).join(" · "), ...sumOf(id) }));
 }
 
-const adTable = (rows) =>
-  table([["Ad", (ad) => named(ad.title, null, ad.detail)], ...COUNT_COLUMNS], rows, (ad) => ad.id);
+const adTable = (rows, total) =>
+  table([["Ad", (ad) => named(ad.title, null, ad.detail)], ...COUNT_COLUMNS], rows, (ad) => ad.id, total);
 
-function notice(campaign, stats) {
-  if (!campaign.serving) {
-    return h("p", { class: "notice warn" }, h("strong", "Not serving. "), whyNotServing(campaign));
+function slotNotice(campaign, slots) {
+  const ids = unrequested(campaign, slots);
+  if (!ids.length) return null;
+  if (![...slots.values()].some((slot) => slot.requested) && campaign.serving) {
+    const link = slotLink(ids[0], `the snippet for the slot ${ids[0]}`);
+    return notice("", "Ready to serve.", "It will appear wherever you paste ", link, ".");
   }
-  if (stats.impressions) return null;
-  const [slot] = campaign.slots;
-  const link = h("a", { href: `#/slots/${slot}` }, `the snippet for the slot ${slot}`);
-  return h("p", { class: "notice" }, h("strong", "Ready to serve. "), "It will appear wherever you paste ", link, ".");
+  const links = commas(ids.slice(0, 8).map((id) => slotLink(id)));
+  const advice = ". Check the spelling, or paste the slot's snippet into your site.";
+  return notice("warn", "Never requested.", "No page has asked for ", links, ids.length > 8 && " and others", advice);
+}
+
+function misfitNotice(campaign, slots) {
+  const causeOf = (ad) => misfit(ad, campaign.slots, slots);
+  const ads = campaign.ads.filter(causeOf);
+  const titles = listed(ads.map((ad) => `“${ad.title}”`));
+  return ads.length > 0 && notice("warn", `${titles} cannot be shown.`, causeOf(ads[0]));
+}
+
+/** What the range leaves out is said, so that no bill is made from a part by mistake. */
+function coverage(report, stats) {
+  const [impressions, spend] = ["impressions", "spend"].map((name) => stats[name] - report.total[name]);
+  const owed = spend > 0 ? `, with revenue of ${money(spend)}` : "";
+  return period(report) + (impressions > 0 ? `. Outside these days: ${plural(impressions, "impression")}${owed}.` : "");
 }
 
 export async function campaignPage(page, id) {
-  const [{ today }, opened] = await Promise.all([get("stats"), get(`campaigns/${id}`)]);
-  const [title, state, buttons] = [h("bdi"), h("span"), h("div", { class: "row" })];
-  const [notices, goals] = [h("div"), h("div", { class: "stack" })];
-  const refusal = h("p", { class: "notice bad", role: "alert" });
-  const [tiles, facts] = [h("dl", { class: "tiles" }), h("dl", { class: "facts" })];
+  const [site, opened] = await Promise.all([get("stats"), get(`campaigns/${id}`)]);
+  const range = new Range(page.view, site, opened);
+  const [title, state, buttons] = [h("bdi", nameOf(opened)), h("span"), h("div", { class: "joined" })];
+  const [notices, goals] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
+  const [tiles, facts, days] = [h("dl", { class: "tiles" }), h("dl", { class: "facts" }), h("p", { class: "hint" })];
   const charts = dailyCharts(page);
-  const listing = new Listing("Search ads", page.refresh);
-  const download = h("a", { class: "button", download: true }, "Download CSV");
-  const edit = h("a", { class: "button primary", href: `#/campaigns/${id}/edit` }, "Edit");
+  const listing = new Listing(page.view, "Search ads");
+  const status = statusControls(page.refresh);
 
-  const setStatus = async (status) => {
-    refusal.textContent = await send("PATCH", `dashboard/campaigns/${id}`, { changes: { status } }).then(
-      () => "",
-      (error) => `Nothing was changed. ${error.message}.`,
-    );
-    await page.refresh();
-  };
-  const drawTerms = (campaign) => {
-    patch(title, nameOf(campaign));
-    patch(state, stateBadge(campaign.state));
-    patch(facts, terms(campaign));
-    patch(
-      buttons,
-      ACTIONS[campaign.status].map(([text, status]) =>
-        h("button", { class: "button", onclick: () => setStatus(status) }, text),
-      ),
-    );
-  };
+  const shown = async () => ({ ...(await range.days()), campaign: [id] });
+  const download = downloadButton(async () => {
+    const query = await shown();
+    const { from, to } = await get("report", query);
+    return { query: { ...query, by: "day,ad,slot" }, name: id, from, to };
+  });
 
-  drawTerms(opened);
   page.show(
     nameOf(opened),
     heading(title, {
       above: { name: "Campaigns", href: "#/campaigns" },
       below: [state, " ", id],
-      actions: [buttons, edit],
+      actions: [
+        buttons,
+        h("a", { class: "button", href: `#/campaigns/${id}/copy` }, "Duplicate"),
+        h("a", { class: "button primary", href: `#/campaigns/${id}/edit` }, "Edit"),
+      ],
     }),
-    refusal,
+    status.outcome,
     notices,
     h("div", { class: "pair" }, card("Delivery", {}, goals), card("Terms", {}, facts)),
     h(
       "header",
       { class: "heading section" },
-      h("h2", "Results"),
-      h("div", { class: "row" }, rangePicker(today, page.refresh), download),
+      h("div", h("h2", "Results"), days),
+      h("div", { class: "row" }, range.element, download.button),
     ),
+    download.outcome,
     tiles,
     charts.element,
-    card("Ads", { actions: opened.ads.length > listing.limit && listing.search }, listing.body),
+    card("Ads", { actions: (opened.ads.length > listing.limit || listing.search.value) && listing.search }, listing.body),
   );
-  await page.live(
-    () => load(id),
-    ({ query, campaign, stats, daily, byAd }) => {
-      drawTerms(campaign);
-      patch(notices, notice(campaign, stats));
-      patch(goals, delivery(campaign, stats));
-      patch(tiles, countTiles(daily.total));
-      charts.draw(daily);
-      listing.showAmong(adRows(campaign, byAd), (ad) => `${ad.title} ${ad.detail}`, adTable);
-      download.href = adminUrl("report", { ...query, by: "day,ad,slot", format: "csv" });
-    },
-  );
+  patch(buttons, status.buttons(opened));
+
+  await page.live(async () => load(id, await shown()), ({ campaign, slots, stats, daily, byAd }) => {
+    const archived = campaign.status === "archived";
+    patch(title, nameOf(campaign));
+    patch(state, stateBadge(campaign, slots));
+    patch(buttons, status.buttons(campaign));
+    patch(
+      notices,
+      !campaign.serving && notice("warn", "Not serving.", whyNotServing(campaign), archived && status.restore(campaign)),
+      !archived && [slotNotice(campaign, slots), misfitNotice(campaign, slots)],
+    );
+    patch(facts, terms(campaign));
+    patch(goals, delivery(campaign, stats));
+    patch(days, coverage(daily, stats));
+    patch(tiles, countTiles(daily.total));
+    charts.draw(daily);
+    listing.showCounts(listing.matching(adRows(campaign, byAd), (ad) => `${ad.title} ${ad.detail}`), adTable);
+  });
 }

@@ -1,59 +1,96 @@
-// The form that creates a campaign or edits one. An edit sends only the fields that were changed.
+// The form that creates a campaign, copies one or edits one.
 
-import { get, send } from "../api.js";
+import { get } from "../api.js";
+import { dayOf, moment } from "../dates.js";
 import { h } from "../dom.js";
 import { AdList } from "../forms/ads.js";
-import { followWithId } from "../forms/field.js";
+import { fieldsFor, followWithId, grid, slug, unused } from "../forms/field.js";
+import { CAMPAIGN_FIELDS } from "../forms/fields.js";
 import { Form } from "../forms/form.js";
-import { campaignFields } from "../forms/terms.js";
-import { nameOf } from "../parts/states.js";
+import { ignoreStrayDrops } from "../forms/upload.js";
+import { byId, unrequested } from "../parts/states.js";
 import { card, heading } from "../parts/widgets.js";
+import { listed, nameOf } from "../words.js";
 
-const BLANK = { slots: ["default"], priority: 0, pacing: "asap", ads: [{}] };
+const CAMPAIGNS = { name: "Campaigns", href: "#/campaigns" };
+const linkTo = (campaign) => ({ name: nameOf(campaign), href: `#/campaigns/${campaign.id}` });
 
-export async function editorPage(page, id) {
-  const [site, slots, saved] = await Promise.all([get("stats"), get("slots"), id && get(`campaigns/${id}`)]);
-  const campaign = saved || BLANK;
-  const fields = campaignFields(campaign, slots.map((slot) => slot.id));
-  const ads = new AdList(campaign.ads);
-  const back = saved ? `#/campaigns/${id}` : "#/campaigns";
+export const newCampaignPage = (page) =>
+  editor(page, "New campaign", CAMPAIGNS, { start: { slots: ["default"], ads: [{}] } });
+
+export async function copyCampaignPage(page, id) {
+  const [original, all] = await Promise.all([get(`campaigns/${id}`), get("campaigns")]);
+  const name = unused(`${nameOf(original)} copy`, new Set(all.map(nameOf)));
+  const taken = new Set(all.map((campaign) => campaign.id));
+  await editor(page, "Duplicate campaign", linkTo(original), { start: { ...original, id: null, name }, taken });
+}
+
+export async function editCampaignPage(page, id) {
+  const [saved, removed] = await Promise.all([get(`campaigns/${id}`), get(`campaigns/${id}/removed-ads`)]);
+  await editor(page, "Edit campaign", linkTo(saved), { start: saved, saved, removed });
+}
+
+const layout = (fields, site) => [
+  card("Campaign", {}, grid(fields, "name", "id"), grid(fields, "slots")),
+  card("Ads", { note: "With two or more ads in a slot, traffic moves to the one that does best." }, fields.ads.element),
+  card(
+    "Schedule and caps",
+    { note: `All optional. Days are in ${site.timezone}.` },
+    grid(fields, "starts", "ends", "pacing"),
+    grid(fields, "max_impressions", "max_daily_impressions", "max_per_page"),
+  ),
+  card(
+    "Price and priority",
+    { note: "All optional. Give one price at most. Priced campaigns serve before unpaid ones." },
+    grid(fields, "cpc", "cpm", "vcpm"),
+    grid(fields, "budget", "priority", "share"),
+  ),
+];
+
+/** A slot's name is only typed, so one that no page has asked for may be a slip of the finger. */
+function slotAdvice(ids, slots) {
+  const inUse = [...slots.values()].filter((slot) => slot.requested).map((slot) => slot.id);
+  const unknown = unrequested({ slots: ids }, slots);
+  if (!inUse.length || !unknown.length) return "";
+  return `Never requested by a page: ${listed(unknown)}. Your pages ask for ${listed(inUse, 8)}.`;
+}
+
+async function editor(page, title, back, { start, saved, removed = [], taken = new Set() }) {
+  const [site, slots] = await Promise.all([get("stats"), get("slots").then(byId)]);
+  const fields = fieldsFor(CAMPAIGN_FIELDS, start);
+  const campaignSlots = () => fields.slots.value ?? [];
+  fields.ads = new AdList(start.ads, { removed, slots, campaignSlots });
   if (saved) fields.id.input.readOnly = true;
-  else followWithId(fields.name, fields.id);
+  else followWithId(fields.id, [fields.name], () => unused(slug(fields.name.value ?? ""), taken));
 
-  const form = new Form(campaign, { ...fields, ads }, async (edit) => {
-    const { id: chosenId = id, ...changes } = edit.changes;
-    if (saved) await send("PATCH", `dashboard/campaigns/${id}`, edit);
-    else await send("POST", `dashboard/campaigns/${chosenId}`, { ...BLANK, ...changes });
-    page.hasUnsavedWork = () => false;
-    if (!page.signal.aborted) location.hash = `#/campaigns/${chosenId}`;
+  const adviseOnSlots = () => fields.slots.advise(slotAdvice(campaignSlots(), slots));
+  fields.slots.hint.textContent = `Where it runs, with commas between. A new name makes a new slot. You have ${listed([...slots.keys()], 8)}.`;
+  fields.slots.input.addEventListener("change", adviseOnSlots);
+  fields.slots.input.addEventListener("input", () => fields.ads.review());
+  if (start.id || start.name) adviseOnSlots();
+
+  const form = new Form(fields, {
+    saved,
+    path: ({ id }) => `campaigns/${id}`,
+    question: ({ ends }) =>
+      ends &&
+      ends !== saved?.ends &&
+      dayOf(ends, site.timezone) < site.today &&
+      `The last day, ${moment(ends)}, has passed, so the campaign will not serve. Is that what you want?`,
+    done({ id }) {
+      page.hasUnsavedWork = () => false;
+      if (!page.signal.aborted) location.hash = `#/campaigns/${id}`;
+    },
   });
   page.hasUnsavedWork = () => form.changed;
+  ignoreStrayDrops(page.signal);
 
-  const grid = (...names) => h("div", { class: "fields" }, names.map((name) => fields[name].element));
-  form.element.append(
-    card("Campaign", {}, grid("name", "id"), grid("slots")),
-    card("Ads", { note: "With two or more ads in a slot, traffic moves to the one that does best." }, ads.element),
-    card(
-      "Schedule and caps",
-      { note: `All optional. Days are in ${site.timezone}.` },
-      grid("starts", "ends", "pacing"),
-      grid("max_impressions", "max_daily_impressions"),
-    ),
-    card(
-      "Price and priority",
-      { note: "All optional. Give one price at most. Priced campaigns serve before unpaid ones." },
-      grid("cpc", "cpm", "budget"),
-      grid("priority", "share"),
-    ),
-    h(
-      "div",
-      { class: "row savebar" },
-      h("button", { class: "button primary" }, saved ? "Save changes" : "Create campaign"),
-      h("a", { class: "button", href: back }, "Cancel"),
-      form.outcome,
-    ),
-  );
-  const title = saved ? "Edit campaign" : "New campaign";
-  const above = { name: saved ? nameOf(saved) : "Campaigns", href: back };
-  page.show(title, h("div", { class: "narrow stack" }, heading(title, { above }), form.element));
+  const saves = saved
+    ? form.button("Save changes")
+    : [
+        form.button("Create campaign", { extra: { status: "active" } }),
+        form.button("Create paused", { extra: { status: "paused" }, primary: false }),
+      ];
+  form.layOut(layout(fields, site), [saves, h("a", { class: "button quiet", href: back.href }, "Cancel")], "savebar");
+  page.show(title, h("div", { class: "narrow stack" }, heading(title, { above: back }), form.element));
 }

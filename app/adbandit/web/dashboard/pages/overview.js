@@ -1,22 +1,23 @@
 // The whole site's figures for a range of days.
 
 import { get } from "../api.js";
+import { period } from "../dates.js";
 import { h, patch } from "../dom.js";
-import { count, signed } from "../format.js";
+import { count, signed } from "../numbers.js";
 import { dailyCharts } from "../parts/daily.js";
 import { limitsNotice } from "../parts/limits.js";
-import { rangePicker, span } from "../parts/range.js";
-import { campaignTable } from "../parts/states.js";
+import { Range } from "../parts/range.js";
+import { byId, campaignTable } from "../parts/states.js";
 import { countTiles, sumBy } from "../parts/totals.js";
 import { card, empty, heading, newCampaignButton, tile } from "../parts/widgets.js";
-import { slotTable } from "./slots.js";
+import { slotRows, slotTable } from "./slots.js";
 import { welcomePage } from "./welcome.js";
 
 const MOST_ROWS = 6;
 
-async function load() {
+async function load(range) {
   const site = await get("stats");
-  const days = span(site.today);
+  const days = range.daysOn(site.today);
   // One at a time, which is gentler on the worker that also serves ads.
   return {
     site,
@@ -34,9 +35,8 @@ function gainTile({ estimate, low, high, enough_evidence }) {
   return tile(name, signed(estimate), `over even rotation (${count(low)} to ${count(high)})`);
 }
 
-function busiest(things, sumOf) {
-  return things
-    .map((thing) => ({ ...thing, ...sumOf(thing.id) }))
+function busiest(rows) {
+  return rows
     .filter((row) => row.impressions || row.status !== "archived")
     .sort((one, other) => other.impressions - one.impressions)
     .slice(0, MOST_ROWS);
@@ -53,7 +53,8 @@ export async function overviewPage(page) {
   const [site, existing] = await Promise.all([get("stats"), get("campaigns")]);
   if (!existing.length) return welcomePage(page, () => page.open(overviewPage));
 
-  const notices = h("div", { class: "stack" });
+  const range = new Range(page.view, site);
+  const [notices, days] = [h("div", { class: "stack" }), h("span")];
   const tiles = h("dl", { class: "tiles" });
   const charts = dailyCharts(page);
   const [slots, campaigns] = [h("div"), h("div")];
@@ -61,8 +62,8 @@ export async function overviewPage(page) {
   page.show(
     "Overview",
     heading("Overview", {
-      below: `Updates live. Days are in ${site.timezone}.`,
-      actions: [rangePicker(site.today, page.refresh), newCampaignButton()],
+      below: [days, `Updates live. Days are in ${site.timezone}.`],
+      actions: [range.element, newCampaignButton()],
     }),
     notices,
     tiles,
@@ -70,12 +71,15 @@ export async function overviewPage(page) {
     card("Busiest slots", all("#/slots", "All slots"), slots),
     card("Busiest campaigns", all("#/campaigns", "All campaigns"), campaigns),
   );
-  await page.live(load, (data) => {
+  await page.live(() => load(range), (data) => {
+    patch(days, `${period(data.daily)}. `);
     patch(notices, limitsNotice(data.site), nextStep(data));
     patch(tiles, countTiles(data.daily.total), gainTile(data.gain));
     charts.draw(data.daily);
-    patch(slots, slotTable(busiest(data.slots, sumBy(data.daily.rows, "slot"))));
-    const leading = busiest(data.campaigns, sumBy(data.byCampaign.rows, "campaign_id"));
-    patch(campaigns, leading.length ? campaignTable(leading) : empty("Every campaign is archived."));
+    const inUse = data.slots.filter((slot) => slot.requested);
+    patch(slots, slotTable(busiest(slotRows(inUse.length ? inUse : data.slots, data.daily))));
+    const sumOf = sumBy(data.byCampaign.rows, "campaign_id");
+    const leading = busiest(data.campaigns.map((campaign) => ({ ...campaign, ...sumOf(campaign.id) })));
+    patch(campaigns, leading.length ? campaignTable(leading, byId(data.slots)) : empty("Every campaign is archived."));
   });
 }

@@ -7,13 +7,9 @@ import { Chart } from "../parts/chart.js";
 import { Listing } from "../parts/listing.js";
 import { Palette, adTable, curvesFigure, legend, otherShares, trafficFigure } from "../parts/race.js";
 import { snippet } from "../parts/snippet.js";
-import { card, heading, menu } from "../parts/widgets.js";
+import { card, heading, notice, viewMenu } from "../parts/widgets.js";
 
-const SPANS = [
-  ["24", "24 hours"],
-  ["168", "7 days"],
-  ["672", "4 weeks"],
-];
+const HOURS = { 24: "24 hours", 168: "7 days", 672: "4 weeks" };
 const FEW_ADS = 8;
 const NOTES = {
   ads: "All-time counts. Intervals and chances rest on the evidence that the policy trusts.",
@@ -22,37 +18,34 @@ const NOTES = {
   snippet: "Paste this where the ad should appear. One script serves all the slots of a page.",
 };
 
-function segmentPicker(changed) {
-  const select = h("select", { "aria-label": "Segment", onchange: changed });
-  const offer = (segments) => {
-    const chosen = select.value;
-    select.replaceChildren(new Option("All segments", ""), ...segments.map((id) => new Option(id)));
-    select.value = segments.includes(chosen) ? chosen : "";
-    select.hidden = !segments.length;
-  };
-  return { select, offer };
-}
+const segmentsOf = (slot) => [["", "All segments"], ...slot.segments.map((id) => [id, id])];
 
 export async function slotPage(page, id) {
-  const [slot, setup] = await Promise.all([get(`slots/${id}`), get("dashboard/setup")]);
+  const { view } = page;
+  let [slot, setup] = await Promise.all([get(`slots/${id}`), get("dashboard/setup")]);
   const palette = new Palette();
-  const listing = new Listing("Search ads", page.refresh);
-  const segments = segmentPicker(() => listing.turnTo(0));
-  const hours = menu(SPANS, "24", { "aria-label": "Time shown", onchange: page.refresh });
-  const verdict = h("div");
+  const listing = new Listing(view, "Search ads");
+  const hours = viewMenu(view, "hours", "Time shown", Object.entries(HOURS));
+  const [verdict, segments, code] = [h("div", { class: "stack" }), h("div"), h("div")];
   const curves = new Chart(page, "Posterior curves of the leading ads' click rates", "No ads to compare yet.");
   const traffic = new Chart(page, "Share of impressions by hour", "Nothing was served in this time.");
   const [curvesLegend, trafficLegend] = [0, 1].map(() => h("ul", { class: "legend" }));
+  const drawSettings = () => {
+    segments.replaceChildren(slot.segments.length ? viewMenu(view, "segment", "Segment", segmentsOf(slot)) : "");
+    code.replaceChildren(snippet(setup, slot));
+  };
   const settings = slotSettings(slot, setup, (saved) => {
-    segments.offer(saved.segments);
+    slot = saved;
+    drawSettings();
     page.refresh();
   });
-  segments.offer(slot.segments);
-  listing.search.hidden = true;
+  page.hasUnsavedWork = () => settings.changed;
+  drawSettings();
+  listing.search.hidden = !listing.search.value;
 
   page.show(
     `Slot ${id}`,
-    heading(`Slot “${id}”`, { above: { name: "Slots", href: "#/slots" }, actions: segments.select }),
+    heading(`Slot “${id}”`, { above: { name: "Slots", href: "#/slots" }, actions: segments }),
     verdict,
     h(
       "div",
@@ -64,22 +57,27 @@ export async function slotPage(page, id) {
     h(
       "div",
       { class: "pair" },
-      card("Settings", { note: "Counts are kept, so a new policy starts informed." }, settings),
-      card("Put it on your site", { note: NOTES.snippet }, snippet(setup, id)),
+      card("Settings", { note: "Counts are kept, so a new policy starts informed." }, settings.element),
+      card("Put it on your site", { note: NOTES.snippet }, code),
     ),
   );
 
   const load = () =>
     get(`dashboard/slots/${id}`, {
-      segment: segments.select.value,
-      hours: hours.value,
-      search: listing.search.value,
+      segment: view.choice("segment", segmentsOf(slot).map(([value]) => value)),
+      hours: view.choice("hours", Object.keys(HOURS)),
+      search: view.get("search"),
       skip: listing.skip,
       limit: listing.limit,
     });
   await page.live(load, (data) => {
     palette.assign(data.charted);
-    patch(verdict, h("p", { class: "verdict", "data-state": data.verdict.state }, data.verdict.sentence));
+    const unseen = !slot.requested && !data.ads.some((ad) => ad.impressions);
+    patch(
+      verdict,
+      unseen && notice("warn", "Never requested.", "No page has asked for this slot. Its snippet is below."),
+      h("p", { class: "verdict", "data-state": data.verdict.state }, data.verdict.sentence),
+    );
     if (data.ad_count > FEW_ADS) listing.search.hidden = false;
     listing.show(data.found, adTable(data, palette));
 

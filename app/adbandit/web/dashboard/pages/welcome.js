@@ -31,7 +31,7 @@ export async function welcomePage(page, done) {
         step(
           "Paste two lines into your site",
           "Put them where the ad should appear. They set no cookies and track nobody.",
-          snippet(setup, "default"),
+          snippet(setup, { id: "default" }),
         ),
         step(
           "Watch it learn",

@@ -1,6 +1,7 @@
 // Plotly, loaded when first needed and dressed in the page's colours.
 
 import { h } from "../dom.js";
+import { DECIMAL_MARK, GROUP_MARK } from "../numbers.js";
 
 const CONFIG = { displayModeBar: false, showTips: false, scrollZoom: false };
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
@@ -41,6 +42,7 @@ function dressed({ xaxis, yaxis, ...layout }) {
       bordercolor: colour("edge"),
       font: { family, color: colour("text") },
     },
+    separators: DECIMAL_MARK + GROUP_MARK,
     showlegend: false,
     dragmode: false,
     hoverdistance: -1,

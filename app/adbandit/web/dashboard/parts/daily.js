@@ -1,8 +1,9 @@
 // Impressions and clicks by day, side by side.
 
+import { addDays, dayAndMonth, daysBetween, moment, monthAndYear } from "../dates.js";
 import { h } from "../dom.js";
-import { addDays } from "../format.js";
 import { Chart, colour } from "./chart.js";
+import { MOST_DAYS } from "./range.js";
 import { sumBy } from "./totals.js";
 import { card } from "./widgets.js";
 
@@ -10,21 +11,23 @@ const MOST_TICKS = 5;
 
 function bars(report, metric, series) {
   const days = [];
-  for (let day = report.from; day <= report.to; day = addDays(day, 1)) days.push(day);
+  // One impression counted under a wrong clock can make "all time" decades long.
+  const first = daysBetween(report.from, report.to) > MOST_DAYS ? addDays(report.to, -MOST_DAYS) : report.from;
+  for (let day = first; day <= report.to; day = addDays(day, 1)) days.push(day);
   const sumOn = sumBy(report.rows, "day");
   const y = days.map((day) => sumOn(day)[metric]);
   const step = Math.ceil(days.length / MOST_TICKS);
+  const ticks = days.filter((_, index) => (days.length - 1 - index) % step === 0);
   const marker = { color: colour(series), cornerradius: 2 };
   return {
-    traces: [{ type: "bar", x: days, y, marker, hovertemplate: `%{y:,} ${metric}<extra></extra>` }],
+    traces: [{ type: "bar", x: days.map(moment), y, marker, hovertemplate: `%{y:,} ${metric}<extra></extra>` }],
     layout: {
       bargap: days.length < 4 ? 0.75 : 0.25,
       hovermode: "x unified",
       xaxis: {
-        type: "date",
-        tickvals: days.filter((_, index) => (days.length - 1 - index) % step === 0),
-        tickformat: days.length > 300 ? "%b %Y" : "%-d %b",
-        hoverformat: "%a %-d %b %Y",
+        type: "category",
+        tickvals: ticks.map(moment),
+        ticktext: ticks.map(days.length > 300 ? monthAndYear : dayAndMonth),
         tickangle: 0,
         ticklabeloverflow: "allow",
       },

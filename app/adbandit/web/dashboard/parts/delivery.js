@@ -1,11 +1,13 @@
 // A campaign's terms, and how far it has come against them.
 
+import { isInstant, moment, period } from "../dates.js";
 import { h } from "../dom.js";
-import { count, moment, money, percent, price } from "../format.js";
-import { empty, meter } from "./widgets.js";
+import { count, money, percent, price } from "../numbers.js";
+import { commas, empty, meter, slotLink } from "./widgets.js";
 
 // Pacing runs a little ahead on purpose, and traffic comes in waves.
 const PACE_TOLERANCE = 0.05;
+const PRICES = { cpc: "per click", cpm: "per 1,000 impressions", vcpm: "per 1,000 views" };
 
 function pace(part, flown) {
   if (part >= 1) return "Reached";
@@ -42,20 +44,20 @@ export function delivery(campaign, stats) {
 }
 
 function flight({ starts, ends }) {
+  if (starts && ends && ![starts, ends].some(isInstant)) return period({ from: starts, to: ends });
   if (starts && ends) return `${moment(starts)} to ${moment(ends)}`;
   if (starts) return `From ${moment(starts)}`;
   return ends ? `Until ${moment(ends)}` : "Open-ended";
 }
 
-function pricing({ cpc, cpm }) {
-  if (cpc) return `${price(cpc)} per click`;
-  return cpm ? `${price(cpm)} per 1,000 impressions` : "Unpaid";
+function pricing(campaign) {
+  const name = Object.keys(PRICES).find((each) => campaign[each]);
+  return name ? `${price(campaign[name])} ${PRICES[name]}` : "Unpaid";
 }
 
 export function terms(campaign) {
-  const slots = campaign.slots.map((id, i) => [i > 0 && ", ", h("a", { href: `#/slots/${id}` }, id)]);
   return Object.entries({
-    Slots: slots,
+    Slots: commas(campaign.slots.map((id) => slotLink(id))),
     Flight: flight(campaign),
     Price: pricing(campaign),
     Pacing: campaign.pacing === "even" ? "Evenly over the flight" : "As fast as possible",

@@ -1,7 +1,7 @@
 // A slot's ads compared: the table, the posterior curves and the share of traffic.
 
 import { h } from "../dom.js";
-import { chance, count, rate } from "../format.js";
+import { chance, count, rate } from "../numbers.js";
 import { asText, colour } from "./chart.js";
 import { badge, meter, named, table } from "./widgets.js";
 

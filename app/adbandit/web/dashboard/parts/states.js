@@ -1,6 +1,8 @@
 // How campaigns and their states are shown.
 
-import { inPlainWords } from "../format.js";
+import { moment } from "../dates.js";
+import { count, money } from "../numbers.js";
+import { listed, nameOf, sentence } from "../words.js";
 import { COUNT_COLUMNS } from "./totals.js";
 import { badge, named, table } from "./widgets.js";
 
@@ -15,25 +17,41 @@ const STATES = {
   capped_today: ["Capped today", "warn"],
   ahead_of_pace: ["Ahead of pace", "good"],
   outranked: ["Outranked"],
+  outbid: ["Outbid", "warn"],
 };
+// The service's reasons, where they quote a figure, in the browser's notation.
+const REASONS = {
+  not_started: ({ starts }) => `Its flight begins on ${moment(starts)}.`,
+  ended: ({ ends }) => `Its flight ended on ${moment(ends)}.`,
+  capped: ({ max_impressions: cap }) => `Capped: it has had its impression cap (${count(cap)}).`,
+  budget_spent: ({ budget }) => `Its budget (${money(budget)}) is spent.`,
+  capped_today: ({ max_daily_impressions: cap }) =>
+    `It has had its daily impression cap (${count(cap)}), and resumes at midnight.`,
+};
+export const whyNotServing = (campaign) => REASONS[campaign.state]?.(campaign) ?? sentence(campaign.reason);
 
-export const stateBadge = (state) => badge(...STATES[state]);
-export const whyNotServing = ({ reason }) => `${inPlainWords(reason)}.`;
-export const nameOf = (campaign) => campaign.name?.trim() || campaign.id;
+export const NEVER_REQUESTED = ["Never requested", "warn"];
 
-export function listed(names, most = 3) {
-  const rest = names.length > most ? ` and ${names.length - most} more` : "";
-  return names.slice(0, most).join(", ") + rest;
+/** The answer of `/admin/slots`, by id. */
+export const byId = (slots) => new Map(slots.map((slot) => [slot.id, slot]));
+
+/** The slots of a campaign that no page has ever asked for. */
+export const unrequested = (campaign, slots) => campaign.slots.filter((id) => !slots.get(id)?.requested);
+
+export function stateBadge(campaign, slots) {
+  const unseen = campaign.serving && unrequested(campaign, slots).length === campaign.slots.length;
+  return badge(...(unseen ? NEVER_REQUESTED : (STATES[campaign.state] ?? [campaign.state])));
 }
 
 /** Each row is a campaign together with its counts. */
-export const campaignTable = (rows) =>
+export const campaignTable = (rows, slots, total) =>
   table(
     [
       ["Campaign", (row) => named(nameOf(row), `#/campaigns/${row.id}`, listed(row.slots))],
-      ["State", (row) => stateBadge(row.state), "aside"],
+      ["State", (row) => stateBadge(row, slots), "aside"],
       ...COUNT_COLUMNS,
     ],
     rows,
     (row) => row.id,
+    total,
   );

@@ -1,19 +1,21 @@
 // The counts of a report's rows, as sums, tiles and table columns.
 
-import { count, money, percent, rate } from "../format.js";
+import { count, money, percent, rate } from "../numbers.js";
 import { tile } from "./widgets.js";
 
 const NONE = { impressions: 0, views: 0, clicks: 0, spend: 0 };
 const ratio = (part, whole) => (whole ? part / whole : null);
 
+// Money is added in millionths, as the service counts it, so a sum rounds to the same cent.
+const add = (one, other) => Math.round((one + other) * 1e6) / 1e6;
+const plus = (sum, row) => Object.fromEntries(Object.keys(NONE).map((name) => [name, add(sum[name], row[name])]));
+
+export const total = (rows) => rows.reduce(plus, NONE);
+
 /** Sum the rows that share a `field`. Returns a look-up that gives zeros for an unknown name. */
 export function sumBy(rows, field) {
   const sums = new Map();
-  for (const row of rows) {
-    const sum = sums.get(row[field]) ?? { ...NONE };
-    for (const name in NONE) sum[name] += row[name];
-    sums.set(row[field], sum);
-  }
+  for (const row of rows) sums.set(row[field], plus(sums.get(row[field]) ?? NONE, row));
   return (name) => sums.get(name) ?? NONE;
 }
 

@@ -40,6 +40,12 @@ export const tile = (name, value, note) =>
   );
 
 export const empty = (text) => h("p", { class: "empty" }, text);
+export const notice = (tone, lead, ...text) =>
+  h("p", { class: `notice ${tone}` }, lead && h("strong", `${lead} `), text);
+export const button = (text, onclick, attributes) =>
+  h("button", { class: "button", type: "button", onclick, ...attributes }, text);
+export const slotLink = (id, text = id) => h("a", { href: `#/slots/${id}` }, text);
+export const commas = (items) => items.map((item, index) => [index > 0 && ", ", item]);
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 export const newCampaignButton = (text = "New campaign") =>
   h("a", { class: "button primary", href: "#/new-campaign" }, text);
@@ -62,12 +68,17 @@ export const meter = (part, mark) =>
     mark != null && h("span", { class: "mark", style: `left: ${mark * 100}%` }),
   );
 
-/** A column is `[title, cell(row), class]`. On a phone, each row becomes a labelled block. */
-export function table(columns, rows, keyOf) {
+/**
+ * A column is `[title, cell(row), class]`. On a phone, each row becomes a labelled block.
+ * A `total` is one more row, of which only the number columns are shown.
+ */
+export function table(columns, rows, keyOf, total) {
   const cell = (row, [title, content, kind], index) =>
     index
       ? h("td", { class: kind, "data-label": title }, content(row))
       : h("th", { scope: "row" }, content(row));
+  const sum = ([title, content, kind], index) =>
+    cell(total, [title, kind === "number" ? content : () => !index && "Total", kind], index);
   return h(
     "table",
     h("thead", h("tr", columns.map(([title, , kind]) => h("th", { scope: "col", class: kind }, title)))),
@@ -77,6 +88,7 @@ export function table(columns, rows, keyOf) {
         h("tr", { "data-key": keyOf(row) }, columns.map((column, i) => cell(row, column, i))),
       ),
     ),
+    total && h("tfoot", h("tr", columns.map(sum))),
   );
 }
 
@@ -86,3 +98,10 @@ export function menu(options, chosen, attributes) {
   select.value = chosen;
   return select;
 }
+
+/** A menu that sets one value of a page's view. */
+export const viewMenu = (view, name, label, options) =>
+  menu(options, view.choice(name, options.map(([value]) => value)), {
+    "aria-label": label,
+    onchange: ({ target }) => view.set({ [name]: target.value, page: "" }),
+  });

@@ -1,0 +1,23 @@
+// Days, held as `2026-03-01`, and instants, held as they were written, with their offset.
+
+const DAY_MS = 86_400_000;
+const formatter = (options) => new Intl.DateTimeFormat(undefined, { ...options, timeZone: "UTC" });
+const inWords = formatter({ dateStyle: "medium" });
+
+export const isInstant = (moment) => moment?.length > 10;
+export const isDay = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text);
+
+export const moment = (text) => (isInstant(text) ? text.replace("T", " ") : inWords.format(new Date(text)));
+export const period = ({ from, to }) => inWords.formatRange(new Date(from), new Date(to));
+
+export const [dayAndMonth, monthAndYear] = [{ day: "numeric" }, { year: "numeric" }]
+  .map((options) => formatter({ month: "short", ...options }))
+  .map(({ format }) => (day) => format(new Date(day)));
+
+export const addDays = (day, days) => new Date(Date.parse(day) + days * DAY_MS).toJSON().slice(0, 10);
+export const daysBetween = (first, last) => (Date.parse(last) - Date.parse(first)) / DAY_MS;
+export const firstOfMonth = (day) => `${day.slice(0, 8)}01`;
+
+/** The day on which a moment falls in a time zone. Swedish happens to write days as we hold them. */
+export const dayOf = (moment, timeZone) =>
+  isInstant(moment) ? new Date(moment).toLocaleDateString("sv", { timeZone }) : moment;

@@ -1,0 +1,50 @@
+// The fields of a campaign, an ad and a slot, by their names in the API. An entry here, placed in
+// its form's layout, is read, checked, merged, compared in a conflict and named in messages.
+// An empty field is a mistake if it is `required`, and otherwise `blank`, or null.
+
+import { COUNT, ID, INTEGER, JSON_TEXT, LINK, LONG_TEXT, MOMENT, MONEY, PERCENTAGE } from "./kinds.js";
+import { SIZE, SIZE_OR_CARD, TEXT, listOf, oneOf } from "./kinds.js";
+
+export const CAMPAIGN_FIELDS = {
+  name: { label: "Name", kind: TEXT, hint: "Shown in reports, never to readers." },
+  id: { label: "Campaign id", kind: ID, required: true, hint: "Names it in reports and the API, and cannot change." },
+  slots: { label: "Slots", kind: listOf(ID), required: true },
+  starts: { label: "First day", kind: MOMENT },
+  ends: { label: "Last day", kind: MOMENT },
+  pacing: { label: "Pacing", kind: oneOf({ asap: "As fast as possible", even: "Evenly over the flight" }), blank: "asap" },
+  max_impressions: { label: "Impression cap", kind: COUNT, hint: "For the campaign's whole life." },
+  max_daily_impressions: { label: "Daily impression cap", kind: COUNT, hint: "Starts afresh at midnight." },
+  max_per_page: { label: "Most ads on one page", kind: COUNT, blank: 1, hint: "A reserved share holds in every slot." },
+  cpc: { label: "Price per click", kind: MONEY },
+  cpm: { label: "Price per 1,000 impressions", kind: MONEY },
+  vcpm: { label: "Price per 1,000 views", kind: MONEY },
+  budget: { label: "Budget", kind: MONEY, hint: "The most that it is ever charged." },
+  priority: { label: "Priority", kind: INTEGER, blank: 0, hint: "Only the highest present serves. Give house ads -1." },
+  share: { label: "Reserved share (%)", kind: PERCENTAGE, hint: "A sponsor gets this part of each slot, and no more." },
+};
+
+export const AD_FIELDS = {
+  title: { label: "Title", kind: TEXT, required: true },
+  body: { label: "Text", kind: LONG_TEXT, hint: "Optional. A banner does not show it." },
+  url: { label: "Link", kind: LINK, required: true },
+  image_url: { label: "Image", kind: LINK, hint: "Optional. Upload a file, or give its address." },
+  size: { label: "Banner size", kind: SIZE, hint: "Such as 728x90, to show the image alone. Empty: a card." },
+  id: { label: "Ad id", kind: ID, required: true, hint: "Learning follows the id: give a new creative a new one." },
+  status: { label: "Status", kind: oneOf({ active: "Active", paused: "Paused" }), blank: "active" },
+  slots: { label: "Only in these slots", kind: listOf(ID), hint: "Empty: all of the campaign's." },
+  data: { label: "Custom data", kind: JSON_TEXT, hint: "JSON, for a page that draws the ad itself." },
+};
+
+export const SLOT_FIELDS = {
+  sizes: {
+    label: "Sizes",
+    kind: listOf(SIZE_OR_CARD),
+    hint: "The ads that it takes, such as: 728x90, 320x50, card. Empty: any.",
+  },
+  segments: {
+    label: "Segments",
+    kind: listOf(ID),
+    blank: [],
+    hint: "Optional page contexts in which ads may do differently, such as: sports, mobile",
+  },
+};

@@ -1,0 +1,19 @@
+// Putting names and the service's messages into sentences.
+
+import { AD_FIELDS, CAMPAIGN_FIELDS } from "./forms/fields.js";
+
+const FIELDS = { ...AD_FIELDS, ...CAMPAIGN_FIELDS };
+
+/** A message of the service's as a sentence, with any field in it named as its form names it. */
+export const sentence = (text) =>
+  text
+    .replace(/`(\w+)`/g, (_, name) => FIELDS[name]?.label.toLowerCase() ?? name)
+    .replace(/^./, (first) => first.toUpperCase())
+    .replace(/[^.?]$/, "$&.");
+
+export function listed(names, most = 3) {
+  const rest = names.length > most ? ` and ${names.length - most} more` : "";
+  return names.slice(0, most).join(", ") + rest;
+}
+
+export const nameOf = (campaign) => campaign.name?.trim() || campaign.id;
