@@ -10,7 +10,7 @@ from adbandit.catalog.revision import Revision
 from adbandit.counting.backlog import REASONS, Backlog
 from adbandit.counting.committer import Committer
 from adbandit.counting.crawlers import load_crawler_list
-from adbandit.counting.jobs import Feedback, Job, Selection, Served
+from adbandit.counting.jobs import Feedback, HungUp, Job, Selection, Served
 from adbandit.counting.metrics import Metrics
 from adbandit.counting.queue import Queue, Unavailable
 from adbandit.counting.quota import Limits, OverQuota
@@ -81,10 +81,11 @@ class AdServer:
         requests: Sequence[AdRequest],
         uncounted: Reason | None,
         address: int | None,
+        hung_up: HungUp = None,
     ) -> list[Served | NoAd]:
         """For each slot an ad, already counted unless it says otherwise, or why there is none."""
         if address is None:
-            return await self._select(requests, uncounted)
+            return await self._select(requests, uncounted, hung_up)
         limits, now, slots = self.limits, self.clock(), len(requests)
         try:
             limits.take_requests(address, slots, now)
@@ -92,10 +93,10 @@ class AdServer:
             self._backlog.note(Miss("select", Reason.RATE_LIMITED))
             raise
         if uncounted or not limits.take_impressions(address, requests[0].slot_id, slots, now):
-            return await self._select(requests, uncounted or Reason.RATE_LIMITED)
+            return await self._select(requests, uncounted or Reason.RATE_LIMITED, None)
         counted = 0
         try:
-            answers = await self._select(requests, None)
+            answers = await self._select(requests, None, hung_up)
             counted = sum(isinstance(answer, Served) and answer.counted for answer in answers)
             return answers
         finally:
@@ -103,9 +104,9 @@ class AdServer:
                 limits.return_impressions(address, slots - counted)
 
     async def _select(
-        self, requests: Sequence[AdRequest], uncounted: Reason | None
+        self, requests: Sequence[AdRequest], uncounted: Reason | None, hung_up: HungUp
     ) -> list[Served | NoAd]:
-        selection = Selection(requests, uncounted)
+        selection = Selection(requests, uncounted, hung_up)
         if failure := await self.queue.submit(selection):
             if failure is Reason.OVERLOADED or not self.session.loaded:
                 self._backlog.note(Miss("select", failure))

@@ -127,7 +127,7 @@ async def test_a_batch_whose_reply_is_lost_counts_once(counter, monkeypatch):
         return reply
 
     monkeypatch.setattr(counter.database, "run", lose_a_reply)
-    assert await counter.commit(3, [(CLICK, 0)]) == (1, "c")
+    assert await counter.commit(3, [(CLICK, 0)]) == (1, "c", {})
     assert not losses
     assert await counter.delivery() == Delivery(4, 4, clicks=1)
 

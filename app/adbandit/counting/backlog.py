@@ -6,7 +6,7 @@ from itertools import islice
 from adbandit.counting.metrics import Metrics
 from adbandit.counting.uncounted import Miss, Reason, miss_increments
 from adbandit.decision.tallies import Tallies
-from adbandit.store.batch import Event, Increment
+from adbandit.store.batch import Batch, Event, Impressions, Increment
 from adbandit.store.keys import Keys
 from adbandit.store.writer import Mark
 
@@ -41,6 +41,7 @@ class Backlog:
         self._click_window = click_window
         self._misses: dict[Miss, int] = {}
         self._increments: list[Increment] = []
+        self._reversals: list[Impressions] = []
         # By kind, stream and serial.
         self._due: dict[tuple[str, str, int], HeldEvent] = {}
         self._later: dict[tuple[str, str, int], HeldEvent] = {}
@@ -48,11 +49,12 @@ class Backlog:
         self._hurried = False
 
     def __bool__(self) -> bool:
-        return bool(self._misses or self._increments or self._due or self._tallies)
+        return bool(self._misses or self._increments or self.is_urgent or self._tallies)
 
     @property
-    def has_events(self) -> bool:
-        return bool(self._due)
+    def is_urgent(self) -> bool:
+        """Whether it changes a bill, and so should not wait for a heartbeat."""
+        return bool(self._due or self._reversals)
 
     def note(self, miss: Miss, count: int = 1) -> None:
         self._misses[miss] = self._misses.get(miss, 0) + count
@@ -74,6 +76,14 @@ class Backlog:
         elif event[:3] not in self._later:
             self._due.setdefault(event[:3], HeldEvent(event, acknowledged=True))
 
+    def take_back(self, impressions: Impressions, unpaid: int) -> None:
+        """They have been counted, but will not be delivered."""
+        self._reversals.append(impressions.reversed(unpaid))
+        place = impressions.place
+        self.note(
+            Miss("select", Reason.HUNG_UP, place.slot_id, place.campaign_id), impressions.number
+        )
+
     def beat(self) -> None:
         self._beats += 1
         for key in [key for key, held in self._later.items() if held.due <= self._beats]:
@@ -85,7 +95,7 @@ class Backlog:
         self._due |= self._later
         self._later.clear()
 
-    def next_writes(self, most: int, now: float, day: str) -> tuple[list[Event], list[Increment]]:
+    def next_writes(self, most: int, now: float, day: str) -> Batch:
         """What goes with the next batch. Call `settle` once that has counted."""
         events = self._oldest_events(most, now) if self._due else []
         if not self._increments:
@@ -93,10 +103,10 @@ class Backlog:
             if self._misses:
                 self._increments += miss_increments(self._keys, self._misses, day)
                 self._misses = {}
-        return events, self._increments
+        return Batch(self._reversals, events, self._increments)
 
     def settle(self, events: list[Event], marks: str) -> None:
-        self._increments = []
+        self._increments, self._reversals = [], []
         for event, mark in zip(events, marks, strict=True):
             held = self._due.pop(event[:3])
             if mark == Mark.UNKNOWN and held.retries < RETRIES and not self._hurried:

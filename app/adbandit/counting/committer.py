@@ -87,15 +87,15 @@ class Committer:
     ) -> Refused | None:
         """If `strict`, the batch counts only if the catalog is still the one it was drawn from."""
         writer, version, now = self._session.writer, self._session.replica.version, self._clock()
-        day = self._calendar.day(now)
+        day, hour = self._calendar.day(now), int(now // HOUR)
         await self._decider.prepare((r for each in selections for r in each.requests), now)
         round = self._decider.round(now)
         pages = [(each, round.decide_page(each.requests)) for each in selections]
         misses = _misses(pages)
 
-        held, increments = self._backlog.next_writes(MAX_HELD_EVENTS, now, day)
+        reversals, held, increments = self._backlog.next_writes(MAX_HELD_EVENTS, now, day)
         batch = Batch(
-            _impressions(pages, day, int(now // HOUR)),
+            _impressions(pages, day, hour) + reversals,
             [job.event for job in feedback] + held,
             [*increments, *miss_increments(self._keys, misses, day)] if misses else increments,
         )
@@ -111,12 +111,17 @@ class Committer:
 
         round.settle(day)
         self._answer(pages, now, writer.stream_id, receipt.first_serial)
-        self._metrics.events[IMPRESSION.name].inc(batch.impression_count())
         for miss, count in misses.items():
             self._metrics.count_miss(miss, count)
         if feedback:
             self._settle(feedback, receipt.marks[: len(feedback)])
         self._backlog.settle(held, receipt.marks[len(feedback) :])
+        delivered = batch.impression_count()
+        if gone := [page for page in pages if page[0].hung_up and page[0].hung_up()]:
+            for each in _impressions(gone, day, hour):
+                self._backlog.take_back(each, receipt.unpaid.get(each.place, 0))
+                delivered -= each.number
+        self._metrics.events[IMPRESSION.name].inc(delivered)
         return None
 
     def _answer(self, pages: list[Page], now: float, stream_id: str, serial: int) -> None:

@@ -1,7 +1,7 @@
 """What a request asks of the next commit."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from adbandit.catalog.request import AdRequest
@@ -9,6 +9,9 @@ from adbandit.counting.uncounted import Reason
 from adbandit.decision.decide import Decision, NoAd
 from adbandit.store.batch import Event
 from adbandit.store.writer import Mark
+
+HungUp = Callable[[], bool] | None
+"""Says whether the caller has closed its connection, where the HTTP server can tell."""
 
 
 class Job:
@@ -35,10 +38,13 @@ class Served(NamedTuple):
 class Selection(Job):
     """An ad for each slot of a page."""
 
-    __slots__ = ("answers", "requests", "uncounted")
+    __slots__ = ("answers", "hung_up", "requests", "uncounted")
 
-    def __init__(self, requests: Sequence[AdRequest], uncounted: Reason | None) -> None:
+    def __init__(
+        self, requests: Sequence[AdRequest], uncounted: Reason | None, hung_up: HungUp
+    ) -> None:
         super().__init__()
+        self.hung_up = hung_up
         self.requests = requests
         self.uncounted: Reason | None = None
         self.answers: list[Served | NoAd] = []

@@ -137,7 +137,7 @@ class Queue:
 
     async def _commit_forever(self) -> None:
         while True:
-            if not (self._waiting or self._backlog.has_events):
+            if not (self._waiting or self._backlog.is_urgent):
                 self._work.clear()
                 await self._work.wait()
             await self._commit(self._next_jobs())

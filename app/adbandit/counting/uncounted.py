@@ -22,6 +22,7 @@ class Reason(StrEnum):
     REDIS_AWAY = "redis_away"
     OVERLOADED = "overloaded"
     LATE = "late"
+    HUNG_UP = "hung_up"
     NO_AD = "no_ad"
     UNKNOWN_SLOT = "unknown_slot"
     DUPLICATE = "duplicate"

@@ -31,6 +31,11 @@ class Impressions(NamedTuple):
     number: int
     cost: int
 
+    def reversed(self, unpaid: int) -> "Impressions":
+        """`unpaid` is what the budget had no room for, and so is not refunded."""
+        cost = max(self.cost - unpaid, 0) if self.number > 0 else self.cost
+        return self._replace(number=-self.number, cost=-cost)
+
 
 class Event(NamedTuple):
     """What followed an impression. It is credited to that impression's day, hour and price."""
@@ -66,7 +71,8 @@ class Batch(NamedTuple):
         return len(self.impressions) + len(self.events) + len(self.increments)
 
     def impression_count(self) -> int:
-        return sum([each.number for each in self.impressions])
+        """Leaving out those that it takes back."""
+        return sum([each.number for each in self.impressions if each.number > 0])
 
     def extend(self, later: "Batch") -> "Batch":
         self.impressions.extend(later.impressions)
@@ -74,13 +80,10 @@ class Batch(NamedTuple):
         self.increments.extend(later.increments)
         return self
 
-    def reversed(self, unpaid: dict[str, int]) -> "Batch":
-        """What undoes it, given what a budget had left `unpaid` of each line. Events stay."""
+    def reversed(self, unpaid: dict[Place, int]) -> "Batch":
+        """What undoes it, given what budgets had no room for. Its events stay counted."""
         return Batch(
-            [
-                each._replace(number=-each.number, cost=unpaid.get(str(line), 0) - each.cost)
-                for line, each in enumerate(self.impressions, 1)
-            ],
+            [each.reversed(unpaid.get(each.place, 0)) for each in self.impressions],
             [],
             [each._replace(amount=-each.amount) for each in self.increments],
         )

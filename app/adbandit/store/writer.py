@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json, to_json
 
 from adbandit.catalog.booking import Delivery
-from adbandit.store.batch import Batch, Demand, Encoder, Event
+from adbandit.store.batch import Batch, Demand, Encoder, Event, Place
 from adbandit.store.counts import DELIVERY_METRICS, to_delivery
 from adbandit.store.database import Database, RedisAway, Script
 from adbandit.store.events import FEEDBACK_KINDS
@@ -55,6 +55,8 @@ class Receipt(NamedTuple):
     first_serial: int
     marks: str
     """A `Mark` for each event."""
+    unpaid: dict[Place, int]
+    """What a budget had no room for, of its last impression's price."""
 
 
 class Refused(NamedTuple):
@@ -75,6 +77,10 @@ class Record(NamedTuple):
     refusal: str
     marks: str
     unpaid: dict[str, int]
+    """By the line of impressions, from 1."""
+
+    def unpaid_in(self, batch: Batch) -> dict[Place, int]:
+        return {batch.impressions[int(line) - 1].place: rest for line, rest in self.unpaid.items()}
 
 
 class Writer:
@@ -119,7 +125,7 @@ class Writer:
         if batch.size():
             self._log.append(entry)
         self._serial = entry.end
-        return Receipt(entry.start, record.marks)
+        return Receipt(entry.start, record.marks, record.unpaid_in(batch) if record.unpaid else {})
 
     async def recover(self, hold: Callable[[Event], None]) -> None:
         """Make Redis hold exactly the batches that it has acknowledged to this writer.
@@ -153,7 +159,7 @@ class Writer:
         """
         entry, self._acknowledged = self._in_doubt, record.number
         if entry and entry.number == record.number and not record.refusal:
-            reversal = self._next(entry.batch.reversed(record.unpaid), 0)
+            reversal = self._next(entry.batch.reversed(record.unpaid_in(entry.batch)), 0)
             self._log.append(entry)
             self._log.append(reversal)
             self._acknowledged, self._in_doubt = reversal.number, None
@@ -178,7 +184,7 @@ class Writer:
             impressions += entry.batch.impression_count()
             events += len(marks)
         self._acknowledged = last
-        if impressions > 0 or events:
+        if impressions or events:
             logger.warning(
                 "Redis had lost its last writes; put back %d impressions and %d views and clicks",
                 *(impressions, events),
