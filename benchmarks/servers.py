@@ -19,7 +19,7 @@ from adbandit.runtime.binary import find_server
 
 PORTS = range(20_000, 32_768)
 """Below those that the kernel picks, for outgoing connections or for port 0."""
-CLAIMS_KEPT = 200
+CLAIMS_KEPT = 100
 
 T = TypeVar("T")
 

@@ -157,3 +157,10 @@ def test_visitors_behind_a_link_local_or_shared_range_proxy_have_limits_of_their
     site.book()
     chains = [{"x-forwarded-for": f"203.0.113.{n}, {proxy}"} for n in (1, 2, 2)]
     assert [site.http.get("/select", headers=c).status_code for c in chains] == [200, 200, 429]
+
+
+def test_a_proxy_that_sets_only_x_real_ip_is_believed(open_site):
+    site = open_site(selects_per_minute=1)
+    site.book()
+    visitors = [{"x-real-ip": f"203.0.113.{n}"} for n in (1, 2, 2)]
+    assert [site.http.get("/select", headers=v).status_code for v in visitors] == [200, 200, 429]

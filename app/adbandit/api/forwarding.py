@@ -36,6 +36,8 @@ class Forwarding:
                 hop = hop.strip()[:LONGEST_ADDRESS]
                 if hop and (outsider := self._outsider(hop)) is not None:
                     break
+        elif outsider is None and b"x-real-ip" in headers:
+            outsider = self._outsider(headers[b"x-real-ip"][:LONGEST_ADDRESS].decode("latin-1"))
         return outsider
 
     def origin(self, scope: Scope, headers: Headers) -> str:
