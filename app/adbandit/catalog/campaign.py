@@ -15,7 +15,9 @@ DEFAULT_SLOT = "default"
 MAX_ADS_PER_SLOT = 2000
 MAX_SLOTS_PER_CAMPAIGN = 500
 MAX_DATA_BYTES = 2048
+# A saved campaign must be readable again, and JSON parsers bound their depth.
 MAX_DATA_DEPTH = 20
+TOO_DEEP = f"must be nested less than {MAX_DATA_DEPTH} deep"
 PRICES = ("cpc", "cpm", "vcpm")
 CARD = "card"
 SIZE = re.compile(r"\s*([1-9][0-9]{0,3})\s*[xX\N{MULTIPLICATION SIGN}]\s*([1-9][0-9]{0,3})\s*")
@@ -65,14 +67,17 @@ class Ad(Record):
     @field_validator("data")
     @classmethod
     def _small_json(cls, data: Any) -> Any:
-        _check_nesting(data)
         try:
             text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
             size = len(text.encode())
+        except RecursionError:
+            raise ValueError(TOO_DEEP) from None
         except (TypeError, ValueError):
             raise ValueError("must be JSON, with finite numbers and no broken character") from None
         if size > MAX_DATA_BYTES:
             raise ValueError(f"takes {size:,} bytes as JSON, and the limit is {MAX_DATA_BYTES:,}")
+        if text.count("[") + text.count("{") >= MAX_DATA_DEPTH and _depth(data) >= MAX_DATA_DEPTH:
+            raise ValueError(TOO_DEEP)
         return data
 
     @model_validator(mode="after")
@@ -82,17 +87,12 @@ class Ad(Record):
         return self
 
 
-def _check_nesting(data: Any) -> None:
-    """A saved campaign must be readable again, and JSON parsers bound their depth."""
-    level = [data]
-    for _ in range(MAX_DATA_DEPTH):
-        nested = [value for value in level if isinstance(value, dict | list)]
-        if not nested:
-            return
-        if sum(map(len, nested)) > MAX_DATA_BYTES:
-            raise ValueError(f"takes more than the limit of {MAX_DATA_BYTES:,} bytes as JSON")
+def _depth(data: Any) -> int:
+    depth, level = 0, [data]
+    while nested := [value for value in level if isinstance(value, (dict, list))]:
         level = [x for each in nested for x in (each.values() if isinstance(each, dict) else each)]
-    raise ValueError(f"must be nested less than {MAX_DATA_DEPTH} deep")
+        depth += 1
+    return depth
 
 
 class Campaign(Record):

@@ -9,6 +9,7 @@ from urllib.parse import quote, urlsplit
 from pydantic import AfterValidator, AnyHttpUrl, Field, StringConstraints
 
 MAX_URL = 2048
+MAX_HOST = 253
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 WEB = ("http://", "https://")
 # An address may be left out, so that the reader chooses one: `mailto:?subject=...`.
@@ -86,7 +87,9 @@ def _check_image(url: str) -> str:
 
 def _has_host(url: str) -> bool:
     try:
-        return bool(urlsplit(url).hostname and AnyHttpUrl(url).host)
+        host = urlsplit(url).hostname
+        # Encoding an international name takes time by the square of its length.
+        return bool(host and (host.isascii() or len(host) <= MAX_HOST) and AnyHttpUrl(url).host)
     except ValueError:
         return False
 
