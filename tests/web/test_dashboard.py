@@ -274,6 +274,8 @@ def test_a_campaign_shows_its_delivery_and_can_be_stopped(dashboard, site, page)
         dashboard.press(button)
         expect(notice).to_contain_text(f"It is {status}")
         assert site.get("campaigns/acme")["status"] == status
+    dashboard.press("Overview")
+    dashboard.expect_text("Nothing is running.")
 
 
 def test_an_outage_is_reported_and_the_figures_stay(dashboard, site, page):

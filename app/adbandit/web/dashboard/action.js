@@ -8,11 +8,7 @@ import { sentence } from "./words.js";
 /** How long a write, or the check on one, is waited for. */
 export const BRIEFLY = { timeout: 15_000 };
 
-class Unconfirmed extends Failure {
-  constructor() {
-    super("the service's reply was lost, so this may or may not have been done. It is safe to try again");
-  }
-}
+class Unconfirmed extends Failure {}
 
 /** Run `write`. If its reply is lost, `isDone` looks whether it took effect all the same. */
 export async function confirmed(write, isDone) {
@@ -23,7 +19,7 @@ export async function confirmed(write, isDone) {
     const done = await isDone().catch(() => null);
     if (done) return;
     // A call that timed out may still be on its way.
-    if (done === null || error.timedOut) throw new Unconfirmed();
+    if (done === null || error.timedOut) throw new Unconfirmed("no reply came from the service. It is safe to try again");
     throw error.status ? error : new Failure("the request did not reach the service. Try again");
   }
 }
@@ -33,8 +29,8 @@ export class Action {
   outcome = h("p", { class: "outcome", role: "status" });
   busy = false;
 
-  /** `doing` is said meanwhile, and then whatever `work` returns, or else `failed` with the cause. */
-  async run({ doing, failed }, work) {
+  /** `doing` is said meanwhile. Then comes whatever `work` returns, or `failed` or `unsure` with the cause. */
+  async run({ doing, failed, unsure = "This may or may not have been done." }, work) {
     if (this.busy) return;
     this.busy = true;
     this.say(doing);
@@ -43,7 +39,7 @@ export class Action {
       this.say(await work());
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      const message = `${error instanceof Unconfirmed ? "" : `${failed} `}${sentence(error.message)}`;
+      const message = `${error instanceof Unconfirmed ? unsure : failed} ${sentence(error.message)}`;
       this.say(message, "error");
       if (!this.outcome.isConnected) trouble("action", message);
     } finally {

@@ -37,6 +37,7 @@ export class Page {
 
   async open(build, id) {
     this.#shown = false;
+    this.#load = null;
     this.#root.replaceChildren(h("p", { class: "loading" }, "Loading…"));
     while (!(await this.#attempt(() => build(this, id))) && !this.#shown) {
       await new Promise((resolve) => setTimeout(resolve, SHORTEST_PAUSE_MS));

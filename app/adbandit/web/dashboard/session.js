@@ -53,7 +53,7 @@ const isSignedOut = () =>
   );
 
 export const signOut = (done) =>
-  action.run({ failed: "You are still signed in." }, async () => {
+  action.run({ failed: "You are still signed in.", unsure: "You may still be signed in." }, async () => {
     await confirmed(() => request("DELETE", "session", BRIEFLY), isSignedOut);
     done();
   });

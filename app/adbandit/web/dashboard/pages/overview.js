@@ -9,7 +9,7 @@ import { limitsNotice } from "../parts/limits.js";
 import { Range } from "../parts/range.js";
 import { byId, campaignTable } from "../parts/states.js";
 import { countTiles, sumBy } from "../parts/totals.js";
-import { card, empty, heading, newCampaignButton, tile } from "../parts/widgets.js";
+import { card, empty, heading, newCampaignButton, notice, slotLink, tile } from "../parts/widgets.js";
 import { slotRows, slotTable } from "./slots.js";
 import { welcomePage } from "./welcome.js";
 
@@ -43,10 +43,11 @@ function busiest(rows) {
 }
 
 function nextStep({ daily, campaigns }) {
-  const serving = campaigns.find((campaign) => campaign.serving);
-  if (daily.total.impressions || !serving) return null;
-  const link = h("a", { href: `#/slots/${serving.slots[0]}` }, "copy the snippet from its slot's page");
-  return h("p", { class: "notice" }, "No ad was served in this range. If yours is not on your site yet, ", link, ".");
+  const running = campaigns.find((campaign) => campaign.serving || campaign.state === "ahead_of_pace");
+  if (!running) return notice("warn", "Nothing is running.", "No campaign can serve now, so your slots are empty.");
+  if (daily.total.impressions) return null;
+  const link = slotLink(running.slots[0], "copy the snippet from its slot's page");
+  return notice("", "", "No ad was served in this range. If yours is not on your site yet, ", link, ".");
 }
 
 export async function overviewPage(page) {
