@@ -32,7 +32,8 @@ export function chance(value) {
 }
 
 const PARTS = new Intl.NumberFormat().formatToParts(1_000_000.5);
-const mark = (type) => PARTS.find((part) => part.type === type).value;
+// Some locales do not group digits at all.
+const mark = (type) => PARTS.find((part) => part.type === type)?.value ?? " ";
 export const [DECIMAL_MARK, GROUP_MARK] = [mark("decimal"), mark("group")];
 const DIGITS = [...decimal(9_876_543_210)].reverse();
 
