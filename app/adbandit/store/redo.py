@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
-from pydantic_core import to_json
 
 from adbandit.store.batch import Batch
 
@@ -41,7 +40,7 @@ class RedoLog:
         self._newest = bytearray()
 
     def append(self, entry: Entry) -> None:
-        self._newest += to_json(entry) + b"\n"
+        self._newest += ENTRY.serializer.to_json(entry) + b"\n"
         if len(self._newest) >= CHUNK_BYTES:
             chunk, self._newest = zlib.compress(self._newest, 1), bytearray()
             self._chunks.append((entry.number, chunk))
