@@ -2,6 +2,10 @@
 
 import asyncio
 import logging
+import os
+import re
+import signal
+import socket
 import threading
 import time
 from contextlib import suppress
@@ -104,3 +108,23 @@ def test_a_worker_that_starts_on_a_redis_without_room_serves_uncounted(open_site
     open_site(redis_url=own_redis.url).book()
     own_redis.call("CONFIG SET", "min-replicas-to-write", 1)
     assert open_site(redis_url=own_redis.url).select()["counted"] is False
+
+
+def test_callers_that_gave_up_on_a_paused_worker_are_not_billed(serve):
+    service = serve()
+    service.book(cpm=400, budget=1)
+    assert service.select()["counted"]
+    [worker] = map(int, re.findall(r"Worker (\d+) started", service.log))
+    address = service.http.base_url.host, service.http.base_url.port
+
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        for _ in range(2):
+            with socket.create_connection(address) as caller:
+                caller.sendall(b"GET /select HTTP/1.1\r\nhost: ads\r\n\r\n")
+    finally:
+        os.kill(worker, signal.SIGCONT)
+
+    wait_until(lambda: service.stats()["uncounted"] == {"select": {"hung_up": 2}})
+    assert (service.counts(), service.stats()["spend"]) == ((1, 0, 0), 0.4)
+    wait_until(service.select)

@@ -68,6 +68,8 @@ class HttpProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        # It reaches each request as `scope["state"]`, so that an ad nobody gets is not billed.
+        self.app_state = {**self.app_state, "hung_up": transport.is_closing}
         self._writes = JoinedWrites(transport)
         self.transport = cast(asyncio.Transport, self._writes)
         self._idle_since = self.loop.time()

@@ -15,6 +15,7 @@ from adbandit.api.bodies import read_body
 from adbandit.api.errors import KNOWN_FAULTS, failure_of
 from adbandit.api.forwarding import Forwarding, Headers
 from adbandit.counting.crawlers import is_declared_crawler, is_person
+from adbandit.counting.jobs import HungUp
 from adbandit.counting.uncounted import Reason
 from adbandit.server import AdServer
 from adbandit.store.images import ImageCache
@@ -43,12 +44,13 @@ BUSY = {b"title": b"This link cannot be opened just now", b"advice": b"Try again
 class Caller:
     """What a request tells about its caller. None of it is kept."""
 
-    __slots__ = ("_forwarding", "_scope", "address", "headers", "server")
+    __slots__ = ("_forwarding", "_scope", "address", "headers", "hung_up", "server")
 
     def __init__(self, scope: Scope, server: AdServer, forwarding: Forwarding) -> None:
         self.server = server
         self.headers: Headers = dict(scope["headers"])
         self.address = forwarding.address(scope, self.headers)
+        self.hung_up: HungUp = scope["state"].get("hung_up") if "state" in scope else None
         self._scope = scope
         self._forwarding = forwarding
 

@@ -69,7 +69,7 @@ def _token_in_path(scope: Scope, _: bytes) -> str:
 async def select(asked: Annotated[SelectRequest, Query()], caller: CurrentCaller) -> Reply:
     """Choose an ad for one slot. Its impression is in Redis before the answer is sent."""
     uncounted = caller.uncounted(asked.user_agent)
-    [answer] = await caller.server.select(asked.requests, uncounted, caller.address)
+    [answer] = await caller.server.select(asked.requests, uncounted, caller.address, caller.hung_up)
     if isinstance(answer, Served):
         return Reply(served_json(answer, caller.origin, caller.server.clock).encode())
     if answer is NoAd.UNKNOWN_SLOT:
@@ -97,7 +97,7 @@ async def select_by_post(
 async def select_page(asked: PageRequest, caller: CurrentCaller) -> Reply:
     """Fill all the slots of a page. A campaign appears at most `max_per_page` times."""
     uncounted = caller.uncounted(asked.user_agent)
-    answers = await caller.server.select(asked.requests, uncounted, caller.address)
+    answers = await caller.server.select(asked.requests, uncounted, caller.address, caller.hung_up)
     origin, clock = caller.origin, caller.server.clock
     ads = [served_json(ad, origin, clock) if isinstance(ad, Served) else "null" for ad in answers]
     return Reply(f'{{"ads":[{",".join(ads)}]}}'.encode())
