@@ -1,5 +1,6 @@
 """The group commit: draw for many requests, and count them all in one call to Redis."""
 
+import asyncio
 import secrets
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -41,9 +42,13 @@ class Committer:
         self._calendar = calendar
         self._clock = clock
 
-    async def open(self) -> None:
-        """Bring Redis and this worker into line with each other, before it draws anew."""
-        await self._session.open(self._backlog.keep_lost)
+    async def open(self, grace: float = 0) -> None:
+        """Bring Redis and this worker into line with each other, before it draws anew.
+
+        After lost writes, the other workers get a `grace` to put theirs back under the caps first.
+        """
+        if await self._session.open(self._backlog.keep_lost):
+            await asyncio.sleep(grace)
         await self._decider.refresh(self._clock())
 
     async def commit(self, jobs: Sequence[Job], seconds_left: Callable[[], float]) -> bool:

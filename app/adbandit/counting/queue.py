@@ -90,7 +90,7 @@ class Queue:
         while True:
             probed_at = monotonic()
             try:
-                await self._committer.open()
+                await self._committer.open(grace=3 * PROBE_INTERVAL)
                 if reported:
                     logger.info("Redis is back; counting again")
                 reported, self.connected = None, True

@@ -34,18 +34,22 @@ class Session:
         """Whether it has ever had all that an answer needs."""
         return bool(self.signer.keyring.keys)
 
-    async def open(self, hold: Callable[[Event], None]) -> None:
-        """At the start and after a fault. Reads come first, as Redis may take no writes."""
+    async def open(self, hold: Callable[[Event], None]) -> bool:
+        """At the start and after a fault. Returns whether Redis had lost writes.
+
+        The reads come first, so that ads can be served from a Redis that takes no writes.
+        """
         epoch = await agree(self._database, self._settings)
         await self.sync()
         if epoch == self.writer.epoch:
-            await self.writer.recover(hold)
+            had_lost = await self.writer.recover(hold)
             self._recovered_at = monotonic()
-        else:
-            await self.replica.edit(_unsaved_revisions)
-            writer = Writer(self._database, self._settings.click_window, epoch)
-            await writer.recover(hold)
-            self.writer, self._recovered_at = writer, -inf
+            return had_lost
+        await self.replica.edit(_unsaved_revisions)
+        writer = Writer(self._database, self._settings.click_window, epoch)
+        await writer.recover(hold)
+        self.writer, self._recovered_at = writer, -inf
+        return False
 
     def may_come_back(self, stream_id: str) -> bool:
         """Whether another worker may be about to put back impressions that Redis lacks."""

@@ -127,13 +127,14 @@ class Writer:
         self._serial = entry.end
         return Receipt(entry.start, record.marks, record.unpaid_in(batch) if record.unpaid else {})
 
-    async def recover(self, hold: Callable[[Event], None]) -> None:
-        """Make Redis hold exactly the batches that it has acknowledged to this writer.
+    async def recover(self, hold: Callable[[Event], None]) -> bool:
+        """Make Redis hold exactly the batches that it has acknowledged. True if it had lost some.
 
         An event whose impression another worker has yet to put back goes to `hold`. This ends with
         an empty batch, which proves that Redis takes writes and shuts out any still on its way.
         """
         self._start_stream()
+        acknowledged, had_lost = self._acknowledged, False
         while True:
             probe = self._next(Batch([], [], []), 0)
             record, _ = await self._send(probe, self._acknowledged)
@@ -146,11 +147,13 @@ class Writer:
                 continue
             if not record.number and record.time >= self._acknowledged_at:
                 self._log = RedoLog()  # Redis has only dropped the record of a long silent writer.
+            had_lost |= record.number < acknowledged
             await self._put_back(record.number, hold)
         self._acknowledged, self._acknowledged_at = record.number, record.time
         if self._in_doubt:
             await self._rewrite(self._in_doubt)
             self._in_doubt = None
+        return had_lost
 
     def _take_back(self, record: Record) -> None:
         """Redis counted a batch whose requests were answered as uncounted.
