@@ -187,7 +187,7 @@ class AdServer:
         return token, revision
 
     async def _tally(self, miss: Miss) -> Reason:
-        """Wait for the next commit, so that the stats show the miss once it has been answered."""
+        """Unless Redis is far away, the stats show the miss by the time that it is answered."""
         self._backlog.note(miss)
-        await self.queue.submit(Job())
+        await asyncio.wait([self.queue.submit(Job())], timeout=self.settings.deadline_ms / 10_000)
         return miss.reason

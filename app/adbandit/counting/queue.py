@@ -19,8 +19,9 @@ from adbandit.store.database import RedisAway
 logger = logging.getLogger(__name__)
 
 # Parts of the deadline. A job joins a batch by the first, Redis counts it only until the second,
-# and the reply is awaited until the first tick after the third. The rest is for the answer.
-JOIN_BY, COUNT_BY, REPLY_BY, TICK = 0.6, 0.8, 0.88, 0.04
+# and the reply is awaited until the first tick after the third. The rest is for the answer. At a
+# round trip of 0.2, that leaves time for the batch in flight and for three attempts.
+JOIN_BY, COUNT_BY, REPLY_BY, TICK = 0.65, 0.86, 0.9, 0.04
 HEARTBEAT = 1.0
 PROBE_INTERVAL = 0.2
 LAST_WRITES_SECONDS = 2.0
