@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from adbandit.evaluation.learner import Learner
+from adbandit.evaluation.player import PolicyPlayer
 from adbandit.evaluation.runner import play
 from adbandit.evaluation.schedule import Schedule
 from adbandit.evaluation.truth import Truth
 from adbandit.policies import Mask, Thompson
-from adbandit.reporting.statistics import estimate_gain, summarise
+from adbandit.reporting.gain import estimate_gain
+from adbandit.reporting.statistics import summarise
 from benchmarks.suite import SEED, Case, cases, options, print_heading, print_row
 
 STEADY = ["paper", "upworthy", "zozo", "needle"]
@@ -15,7 +16,7 @@ CONFIDENT = 0.95
 LOOKS = 100
 
 
-class Watched(Learner):
+class Watched(PolicyPlayer):
     """Looks at the statistics `LOOKS` times in a run, and notes the first winner they name."""
 
     def __init__(

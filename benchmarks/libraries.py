@@ -11,7 +11,7 @@ from vowpalwabbit import Workspace
 from adbandit.evaluation.clicks import Clicks, Integers
 from adbandit.evaluation.schedule import Schedule
 from adbandit.policies import Mask
-from adbandit.policies.sampling import DRAWS
+from adbandit.policies.classic_thompson import DRAWS
 
 
 class Library(Protocol):

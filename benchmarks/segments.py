@@ -5,42 +5,44 @@ from dataclasses import astuple
 import numpy as np
 
 from adbandit.evaluation.clicks import Clicks, Integers
-from adbandit.evaluation.learner import Learner, Ledger
+from adbandit.evaluation.player import PolicyPlayer
 from adbandit.evaluation.runner import play
 from adbandit.evaluation.scenarios import Setting, generate
 from adbandit.evaluation.schedule import Schedule
 from adbandit.evaluation.scores import Estimate
 from adbandit.evaluation.truth import Truth
-from adbandit.policies import Mask, Thompson, gather
+from adbandit.inference.learner import Learner
+from adbandit.inference.model import Cells
+from adbandit.policies import Thompson
 from benchmarks.suite import SEED, print_heading, print_row
 
 SEGMENTS = 8
 SLOTS = 150
 
 
-class Segmented(Learner):
-    """Each run is a segment, and every `SEGMENTS` runs in a row make up a slot."""
+class Segmented(PolicyPlayer):
+    """Each run is a segment, and every `SEGMENTS` runs in a row make up a site of one slot."""
 
     def __init__(
         self, shape: tuple[int, int], schedule: Schedule, rng: np.random.Generator, pooled: bool
     ) -> None:
         super().__init__(Thompson(), shape, schedule, rng)
         self.pooled = pooled
-        self.slots = Ledger(shape, schedule)
-        """For each segment, the counts of its whole slot."""
+        if not pooled:
+            run, ad = np.indices(shape).reshape(2, -1)
+            site = run // SEGMENTS
+            self.learner = Learner(Cells(site, site, run, site, site * shape[1] + ad))
 
     def record(self, impressions: Integers, clicks: Clicks, step: float) -> None:
+        """Pooled, each segment learns from the counts of all."""
+        if self.pooled:
+            by_slot = impressions.reshape(-1, SEGMENTS, impressions.shape[-1]).sum(1)
+            siblings = (clicks.run // SEGMENTS * SEGMENTS)[:, None] + np.arange(SEGMENTS)
+            clicks = Clicks(
+                siblings.ravel(), *(part.repeat(SEGMENTS) for part in astuple(clicks)[1:])
+            )
+            impressions = by_slot.repeat(SEGMENTS, 0)
         super().record(impressions, clicks, step)
-        by_slot = impressions.reshape(-1, SEGMENTS, impressions.shape[-1]).sum(1)
-        siblings = (clicks.run // SEGMENTS * SEGMENTS)[:, None] + np.arange(SEGMENTS)
-        shared = Clicks(siblings.ravel(), *(part.repeat(SEGMENTS) for part in astuple(clicks)[1:]))
-        self.slots.add(by_slot.repeat(SEGMENTS, 0), shared, step)
-
-    def update(self, live: Mask, step: int) -> None:
-        now, slot = step * self.schedule.seconds_per_step, self.slots.read(step)
-        self.evidence = (
-            gather(*slot, now) if self.pooled else gather(*self.ledger.read(step), now, slot)
-        )
 
 
 def main() -> None:

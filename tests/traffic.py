@@ -30,6 +30,7 @@ class Visitors:
         """Return how many of the requests each `campaign/ad` got."""
         clicks, self._clicks = self._clicks, []
         await asyncio.gather(*(self._click(token, n) for n, token in enumerate(clicks)))
+        await self.replan()
         answers = await asyncio.gather(
             *(
                 self._worker(n).select([AdRequest(slot, segment)], None, None)
@@ -46,6 +47,12 @@ class Visitors:
         self.served += served
         return served
 
+    async def replan(self):
+        """Do at once what the workers would have done in the time that the clock has skipped."""
+        await asyncio.gather(*(worker.queue.flush() for worker in self._workers))
+        await self._workers[0].planning.replan()
+        await asyncio.gather(*(worker.feed.refresh() for worker in self._workers))
+
     async def _click(self, text, number):
         worker = self._worker(number)
         token, revision = await worker.identify(text, "click")
@@ -57,8 +64,13 @@ class Visitors:
 
 @asynccontextmanager
 async def visitors_of(site, clock, rates=None, workers=2):
+    """Plans are made between visits and at no other time, so that a run can be repeated."""
+    site.app.server.planning.enabled = False
     async with AsyncExitStack() as stack:
         servers = [AdServer(site.settings, clock, Random(n).random) for n in range(workers)]
         for server in servers:
+            server.planning.enabled = False
             await stack.enter_async_context(server.running())
-        yield Visitors(servers, rates or {})
+        visitors = Visitors(servers, rates or {})
+        yield visitors
+        await visitors.replan()

@@ -17,12 +17,11 @@ from adbandit.counting.quota import Limits, OverQuota
 from adbandit.counting.session import Session
 from adbandit.counting.tokens import ForgedToken, Token, UnknownToken
 from adbandit.counting.uncounted import Miss, Reason
-from adbandit.decision.allowances import Allowances
-from adbandit.decision.bandits import Bandits
 from adbandit.decision.decide import NoAd
-from adbandit.decision.decider import Decider
-from adbandit.decision.reviewer import Reviewer
+from adbandit.decision.decider import Decider, Observer
+from adbandit.decision.feed import Feed
 from adbandit.decision.tallies import Tallies
+from adbandit.planning.service import PlanningService
 from adbandit.policies import delay_bucket, parse_policy
 from adbandit.settings import Settings
 from adbandit.store.batch import Event, Place
@@ -51,15 +50,15 @@ class AdServer:
         self.database = database = Database(settings.redis_url, settings.namespace)
         self.session = session = Session(settings, database, clock)
         self.replica = session.replica
-        self._reviewer = Reviewer(database, clock, settings.click_window)
-        policy, allowances = parse_policy(settings.policy), Allowances(database, calendar)
-        self.bandits = Bandits(database, session.replica, policy, allowances, self._reviewer)
-        self.decider = decider = Decider(self.bandits, Tallies(database.keys), random)
-        self._backlog = backlog = Backlog(
-            database.keys, metrics, decider.tallies, settings.click_window
-        )
+        policy, replica = parse_policy(settings.policy), session.replica
+        self.decider = decider = Decider(lambda: replica.catalog, policy, settings.zone)
+        self.observer = Observer(policy, settings.zone)
+        self.planning = PlanningService(database, replica, policy, settings, clock)
+        self.feed = feed = Feed(database, decider, calendar, clock)
+        tallies = Tallies(database.keys, random)
+        self._backlog = backlog = Backlog(database.keys, metrics, tallies, settings.click_window)
         self._committer = Committer(
-            session, database.keys, decider, backlog, metrics, calendar, clock
+            session, database.keys, feed, tallies, backlog, metrics, calendar, clock, random
         )
         self.queue = Queue(settings, session, self._committer, backlog, metrics)
         self.limits = Limits(settings)
@@ -68,11 +67,14 @@ class AdServer:
     async def running(self) -> AsyncIterator[None]:
         load_crawler_list()
         async with self.database, asyncio.TaskGroup() as group:
-            loops = self.queue.run(), self.queue.watch(), self._reviewer.run()
+            loops = self.queue.run(), self.queue.watch(), self.feed.run(), self.planning.run()
             tasks = [group.create_task(loop) for loop in loops]
             await self.queue.has_tried.wait()
+            if self.queue.connected:
+                await self.feed.refresh()
             yield
             await self.queue.flush()
+            await self.planning.resign()
             for task in tasks:
                 task.cancel()
 

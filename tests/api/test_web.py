@@ -41,9 +41,9 @@ def test_the_dashboards_own_calls_need_the_key(site):
     ("path", "heavy_work"),
     [
         ("/admin/dashboard/slots/default", "adbandit.reporting.slot.summarise"),
-        ("/admin/dashboard/slots/default", "adbandit.reporting.race.curves"),
+        ("/admin/dashboard/slots/default", "adbandit.reporting.race._curves"),
         ("/admin/dashboard/slots/default", "adbandit.reporting.traffic._shares"),
-        ("/admin/gain", "adbandit.reporting.gain._ScopeCounts.gain"),
+        ("/admin/gain", "adbandit.reporting.gain.estimate_gain"),
         ("/dashboard/plotly.js", "gzip.compress"),
     ],
 )

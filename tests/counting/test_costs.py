@@ -1,11 +1,14 @@
 """What serving asks of Redis, in commands and keys."""
 
+import re
 from collections import Counter
 
 import pytest
 
 from tests.servers import wait_until
 from tests.sites import ad
+
+TALLIES = re.compile(r":e |^\w+ \S+:requests:")
 
 
 @pytest.fixture
@@ -26,7 +29,7 @@ def commands_of(redis, action):
         while (seen := monitor.next_command())["command"] != "ECHO done":
             if seen["client_type"] != "lua":
                 calls.append(Counter())
-            if calls and ":e " not in seen["command"]:
+            if calls and not TALLIES.search(seen["command"]):
                 calls[-1][seen["command"].split()[0]] += 1
     return [call for call in calls if call["HINCRBY"] or call["EXISTS"] or call["SCAN"]]
 

@@ -81,8 +81,8 @@ def test_the_gradient_step_follows_its_rule():
         ("ucb:k=1", "unknown parameter 'k'; ucb takes c"),
         ("ucb:0.3", "key=value"),
         ("ucb:c=1,c=2", "given twice"),
-        ("ucb:c=nan", "c: .*finite"),
-        ("epsilon-greedy:epsilon=2", "epsilon: .*less than or equal to 1"),
+        ("ucb:c=nan", "c: must be a number"),
+        ("epsilon-greedy:epsilon=2", "epsilon: must be 1 or less"),
     ],
 )
 def test_a_wrong_policy_is_explained(text, cause):

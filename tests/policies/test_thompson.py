@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from adbandit.inference.learner import Learner
+from adbandit.inference.model import Cells
 from adbandit.policies import DELAY_BUCKETS, Record, Tally, Thompson, delay_bucket, gather, review
-from adbandit.policies.comeback import TRICKLE, second_looks
+from adbandit.policies.thompson import TRICKLE, second_looks
 from tests.evidence import evidence, record, tally
 
 
@@ -80,9 +82,9 @@ def test_a_segment_starts_from_its_slot_and_then_follows_its_own_counts():
     rest = tally((50_000, 1000), (50_000, 500))
 
     def shares(segment):
-        return Thompson().probabilities(
-            gather(record(segment), None, 0, (record(rest + segment), None))
-        )
+        cells = Cells(*np.array([[0] * 4, [0] * 4, [0, 0, 1, 1], [0] * 4, [0, 1, 0, 1]]))
+        [both] = Learner(cells).learn([(record(Tally.joined([rest, segment])), None)], 0)
+        return Thompson().probabilities(both[2:])
 
     assert shares(Tally.zeros(2))[0] > 0.85
     assert shares(tally((2000, 20), (2000, 60)))[1] > 0.95

@@ -2,8 +2,7 @@
 
 import pytest
 
-from adbandit.reporting.race import MAX_CHARTED
-from adbandit.reporting.verdict import _in_words
+from adbandit.reporting.race import MAX_CHARTED, _in_words
 
 
 def charts(site, **params):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from adbandit.policies import ClassicThompson, Tally, Thompson
-from adbandit.reporting.statistics import estimate_gain, summarise
+from adbandit.reporting.gain import estimate_gain
+from adbandit.reporting.statistics import summarise
 from tests.evidence import evidence, tally
 from tests.traffic import visitors_of
 

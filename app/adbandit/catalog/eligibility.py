@@ -24,7 +24,9 @@ class State(StrEnum):
     BUDGET_SPENT = "budget_spent"
     CAPPED_TODAY = "capped_today"
     AHEAD_OF_PACE = "ahead_of_pace"
+    NO_ADS = "no_ads"
     OUTRANKED = "outranked"
+    OUTBID = "outbid"
 
 
 class Progress(NamedTuple):

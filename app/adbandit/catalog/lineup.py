@@ -1,47 +1,148 @@
-"""Who competes for a request, among the eligible campaigns of a slot."""
+"""A slot's ads: which are eligible for a request, and in what order they claim it.
 
-from collections import defaultdict
-from collections.abc import Iterable
+A set of ads is an integer, with a bit for each of the slot's candidates.
+"""
+
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Set
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from adbandit.catalog.booking import Booking
+from adbandit.catalog.candidate import Candidate, candidates_of
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.eligibility import RULES
+from adbandit.catalog.request import AdRequest
+from adbandit.inference.tally import Floats, Mask
 
-
-class Sponsor(NamedTuple):
-    campaign_id: str
-    share: float
+MAX_REMEMBERED = 256
+FIELDS = [AdRequest._fields.index(rule.reads) for rule in RULES]
 
 
 class Lineup(NamedTuple):
-    """Sponsors take their shares. The rest goes to the first tier that is not wholly excluded."""
+    """Sponsors take their shares. Paced campaigns take what their goals need of what is left."""
 
-    sponsors: tuple[Sponsor, ...] = ()
-    tiers: tuple[frozenset[str], ...] = ()
-
-    @property
-    def unreserved(self) -> float:
-        return max(round(1 - sum(sponsor.share for sponsor in self.sponsors), 9), 0)
-
-    @property
-    def parts(self) -> list[tuple[frozenset[str], float]]:
-        """The groups of campaigns that get traffic when none is excluded, and how much."""
-        parts = [(frozenset([campaign_id]), share) for campaign_id, share in self.sponsors]
-        parts += [(tier, self.unreserved) for tier in self.tiers[:1]]
-        return [(campaigns, share) for campaigns, share in parts if share > 0]
+    sponsors: int
+    paced: int
+    rest: int
+    """Those that fill the remainder: of the highest priority, and priced if any are."""
 
 
-def line_up(eligible: Iterable[Booking]) -> Lineup:
-    sponsors = []
-    tiers = defaultdict(set)
-    for booking in eligible:
-        if booking.campaign.share is None:
-            tiers[rank(booking)].add(booking.id)
+class SlotAds:
+    def __init__(self, slot_id: str, catalog: Catalog) -> None:
+        self.slot_id = slot_id
+        self.bookings = catalog.by_slot[slot_id]
+        self.settings = catalog.settings(slot_id)
+        self.history = catalog.histories.get(slot_id)
+        self.candidates = candidates_of(slot_id, catalog)
+        self.names = tuple(each.name for each in self.candidates)
+        self.segments = ("", *self.settings.segments)
+        self.rows = {segment: row for row, segment in enumerate(self.segments)}
+        self.campaigns: dict[str, int] = {}
+        self._tiers: dict[tuple[int, bool], int] = {}
+        self._paced: dict[int, int] = {}
+        self._sponsors = 0
+        for index, each in enumerate(self.candidates):
+            self._enter(each.booking, 1 << index)
+        self._bits = {name: 1 << index for index, name in enumerate(self.names)}
+        self._widths = sorted({each.ad.width for each in self.candidates} | {0})
+        self._passed: list[dict[object, int]] = [{} for _ in RULES]
+        self._order = [
+            (self._tiers[tier], sum(bits for at, bits in self._paced.items() if at >= tier[0]))
+            for tier in sorted(self._tiers, reverse=True)
+        ]
+        self.all_paced = sum(self._paced.values())
+        self.usable = self._passing(AdRequest(slot_id), "slot_id")
+        """Those that some request could get."""
+
+    def is_as_in(self, catalog: Catalog) -> bool:
+        return (self.bookings, self.settings, self.history) == (
+            catalog.by_slot.get(self.slot_id),
+            catalog.settings(self.slot_id),
+            catalog.histories.get(self.slot_id),
+        )
+
+    def eligible(self, request: AdRequest, running: int) -> int:
+        """Those of the `running` ads that pass every rule."""
+        for rule, field, passed in zip(RULES, FIELDS, self._passed, strict=True):
+            bits = passed.get(request[field])
+            if bits is None:
+                if len(passed) >= MAX_REMEMBERED:
+                    passed.popitem()
+                bits = passed[request[field]] = self._passing(request, rule.reads)
+            running &= bits
+        # A campaign that appears again shows another ad, if it has one.
+        for name in request.shown_ads:
+            repeat = self._bits.get(name, 0)
+            if running & self.campaigns.get(name.partition(":")[0], 0) & ~repeat:
+                running &= ~repeat
+        return running
+
+    def line_up(self, eligible: int) -> Lineup:
+        for tier, paced in self._order:
+            if tier & eligible:
+                return Lineup(eligible & self._sponsors, eligible & paced, eligible & tier)
+        return Lineup(eligible & self._sponsors, eligible & self.all_paced, 0)
+
+    def pools(self) -> Iterator[int]:
+        """Each set of ads that a policy chooses among: a tier, a sponsor or a paced campaign."""
+        yield from self._tiers.values()
+        yield from (bits for _, bits in self.by_campaign(self._sponsors | self.all_paced))
+
+    def prices(self, view_rate: float) -> tuple[Floats, Floats]:
+        """What each ad pays for a click, and what it is expected to pay for an impression."""
+        per_click, per_impression, per_view = self._prices
+        return per_click, per_impression + view_rate * per_view
+
+    @cached_property
+    def _prices(self) -> Floats:
+        bookings = (each.booking for each in self.candidates)
+        prices = [(each.click_price, each.impression_price, each.view_price) for each in bookings]
+        return np.array(prices, dtype=float).reshape(-1, 3).T
+
+    def context_of(self, request: AdRequest) -> str:
+        """A name for all the requests that the slot's own ads cannot tell apart."""
+        if request.width is None or len(self._widths) == 1:
+            return ""
+        return f"w{self._widths[bisect(self._widths, request.width) - 1]}"
+
+    def request_in(self, segment: str, context: str) -> AdRequest:
+        return AdRequest(self.slot_id, segment, width=int(context[1:]) if context else None)
+
+    def of_campaigns(self, campaign_ids: Set[str]) -> int:
+        return sum(bits for id, bits in self.campaigns.items() if id in campaign_ids)
+
+    def by_campaign(self, bits: int) -> Iterator[tuple[Booking, int]]:
+        while bits:
+            booking = self.candidates[(bits & -bits).bit_length() - 1].booking
+            own = bits & self.campaigns[booking.id]
+            yield booking, own
+            bits ^= own
+
+    def members(self, bits: int) -> list[Candidate]:
+        return [self.candidates[index] for index in np.flatnonzero(self.mask(bits)).tolist()]
+
+    def mask(self, bits: int) -> Mask:
+        count = len(self.names)
+        packed = np.frombuffer(bits.to_bytes(-(-count // 8), "little"), np.uint8)
+        return np.unpackbits(packed, count=count, bitorder="little").view(bool)
+
+    def _enter(self, booking: Booking, bit: int) -> None:
+        self.campaigns[booking.id] = self.campaigns.get(booking.id, 0) | bit
+        priority = booking.campaign.priority
+        if booking.campaign.share is not None:
+            self._sponsors |= bit
+        elif booking.paced:
+            self._paced[priority] = self._paced.get(priority, 0) | bit
         else:
-            sponsors.append(Sponsor(booking.id, booking.campaign.share))
-    ranked = sorted(tiers, reverse=True)
-    return Lineup(tuple(sponsors), tuple(frozenset(tiers[tier]) for tier in ranked))
+            tier = priority, booking.priced
+            self._tiers[tier] = self._tiers.get(tier, 0) | bit
 
-
-def rank(booking: Booking) -> tuple[int, int]:
-    """By priority; within it, paced campaigns, then priced ones, then the rest."""
-    return booking.campaign.priority, 2 if booking.paced else 1 if booking.priced else 0
+    def _passing(self, request: AdRequest, field: str) -> int:
+        candidates: Iterable[Candidate] = self.candidates
+        for rule in RULES:
+            if rule.reads == field:
+                candidates = [each for each in candidates if rule.passes(each, request)]
+        return sum([self._bits[each.name] for each in candidates])

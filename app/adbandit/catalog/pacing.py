@@ -1,57 +1,74 @@
-"""Even pacing: how much of its goal a campaign may have had by now."""
+"""Even pacing: how much of its goal a campaign should, and may, have had by now."""
 
 from math import ceil, floor, inf
 from typing import NamedTuple
 
 from adbandit.catalog.booking import Booking, Delivery
 
-# Running a little ahead lets a flight fill although traffic falls away at its end.
-LEAD = 0.02
+# How far ahead of its line a campaign may get. The plan aims 2% ahead, and needs some play.
+MOST_AHEAD = 0.038
 # The allowance grows in steps, so that workers do not race for every single impression.
 STEPS = 1000
 LONGEST_STEP = 300.0
 
 
 class Allowance(NamedTuple):
-    """The lifetime impressions and spend at which a campaign is ahead of its pace."""
+    """Lifetime impressions and spend, such as those at which a campaign is ahead of its pace."""
 
     impressions: float = inf
     spend: float = inf
 
 
+def flight(booking: Booking) -> tuple[float, float]:
+    """The start and length of the line: from the flight's start or its last edit, to its end."""
+    start = max(booking.starts, booking.baseline.at)
+    return start, max(booking.ends - start, 1.0)
+
+
 def progress(booking: Booking, now: float) -> float:
-    """The part of the flight that has passed. With no `starts`, it began when it was booked."""
-    start, length = _flight(booking)
+    """The part of the line that has passed."""
+    start, length = flight(booking)
     return min(max((now - start) / length, 0.0), 1.0)
+
+
+def on_the_line(booking: Booking, part: float) -> Allowance:
+    """What the campaign has had once this part of the line is delivered."""
+    _, impressions, spend = booking.baseline
+    return Allowance(
+        _between(impressions, booking.max_impressions, part), _between(spend, booking.budget, part)
+    )
+
+
+def is_behind(booking: Booking, delivery: Delivery, now: float) -> bool:
+    due = on_the_line(booking, progress(booking, next_step(booking, now)))
+    return delivery.impressions < due.impressions and delivery.spend < due.spend
 
 
 def next_step(booking: Booking, now: float) -> float:
     """When the allowance next grows."""
-    start, length = _flight(booking)
+    start, length = flight(booking)
     step = min(length / STEPS, LONGEST_STEP)
     return start + (floor((now - start) / step) + 1) * step
 
 
 def allowance(booking: Booking, delivery: Delivery, now: float) -> Allowance:
     """What the campaign may reach before `next_step`, given its delivery as the step begins."""
-    part = progress(booking, next_step(booking, now)) + LEAD if booking.paced else inf
+    part = progress(booking, next_step(booking, now)) + MOST_AHEAD if booking.paced else inf
     if part >= 1:
         return Allowance()
-    impressions, spend = _part_of(booking.max_impressions, part), _part_of(booking.budget, part)
-    if booking.click_price and spend < inf:
+    impressions, spend = (
+        limit if limit == inf else ceil(limit) for limit in on_the_line(booking, part)
+    )
+    price = booking.click_price or booking.view_price
+    if price and spend < inf:
         # Spend lags the impressions that cause it. Serving until it caught up would overshoot,
         # so a step gets only the impressions that are expected to close the gap.
-        clicks_wanted = ceil(max(spend - delivery.spend, 0) / booking.click_price)
-        impressions_per_click = (delivery.impressions + 1) / (delivery.clicks + 1)
-        wanted = ceil(clicks_wanted * impressions_per_click)
+        charges = delivery.clicks if booking.click_price else delivery.views
+        charges_wanted = ceil(max(spend - delivery.spend, 0) / price)
+        wanted = ceil(charges_wanted * (delivery.impressions + 1) / (charges + 1))
         impressions = min(impressions, delivery.impressions + wanted)
     return Allowance(impressions, spend)
 
 
-def _flight(booking: Booking) -> tuple[float, float]:
-    start = booking.booked_at if booking.starts == -inf else booking.starts
-    return start, max(booking.ends - start, 1.0)
-
-
-def _part_of(goal: float, part: float) -> float:
-    return inf if goal == inf else ceil(goal * part)
+def _between(had: int, goal: float, part: float) -> float:
+    return inf if goal == inf else had + (goal - had) * part

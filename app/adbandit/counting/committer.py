@@ -12,7 +12,9 @@ from adbandit.counting.metrics import Metrics
 from adbandit.counting.session import Session
 from adbandit.counting.uncounted import Miss, Reason, miss_increments
 from adbandit.decision.decide import Decision, NoAd
-from adbandit.decision.decider import Decider
+from adbandit.decision.decider import Round
+from adbandit.decision.feed import Feed
+from adbandit.decision.tallies import Tallies
 from adbandit.store.batch import Batch, Demand, Impressions, Place
 from adbandit.store.events import IMPRESSION
 from adbandit.store.keys import Keys
@@ -28,15 +30,20 @@ class Committer:
         self,
         session: Session,
         keys: Keys,
-        decider: Decider,
+        feed: Feed,
+        tallies: Tallies,
         backlog: Backlog,
         metrics: Metrics,
         calendar: Calendar,
         clock: Callable[[], float],
+        random: Callable[[], float],
     ) -> None:
         self._session = session
         self._keys = keys
-        self._decider = decider
+        self._feed = feed
+        self._decider = feed.decider
+        self._tallies = tallies
+        self._random = random
         self._backlog = backlog
         self._metrics = metrics
         self._calendar = calendar
@@ -49,7 +56,7 @@ class Committer:
         """
         if await self._session.open(self._backlog.keep_lost):
             await asyncio.sleep(grace)
-        await self._decider.refresh(self._clock())
+        await self._feed.read_deliveries()
 
     async def commit(self, jobs: Sequence[Job], seconds_left: Callable[[], float]) -> bool:
         """Fill in the jobs' answers. False, with nothing counted, once their time has run out."""
@@ -68,8 +75,7 @@ class Committer:
                 await self.open()
                 continue
             await session.sync(version, refused.changes)
-            self._decider.allowances._deliveries.update(refused.deliveries or {})
-            self._decider.recheck()
+            self._decider.deliveries.update(refused.deliveries or {}, self._clock())
             # This catalog is newer than every job, so further edits need not hold them up.
             strict = False
         return False
@@ -78,7 +84,9 @@ class Committer:
         """From memory, and from the campaigns that have no cap or budget."""
         now = self._clock()
         selection.leave_uncounted(failure)
-        pages = [(selection, self._decider.round(now).decide_page(selection.requests))]
+        pages = [
+            (selection, Round(self._decider, now, self._random).decide_page(selection.requests))
+        ]
         self._answer(pages, now, "", 0)
         for miss, count in _misses(pages).items():
             self._backlog.note(miss, count)
@@ -93,8 +101,7 @@ class Committer:
         """If `strict`, the batch counts only if the catalog is still the one it was drawn from."""
         writer, version, now = self._session.writer, self._session.replica.version, self._clock()
         day, hour = self._calendar.day(now), int(now // HOUR)
-        await self._decider.prepare((r for each in selections for r in each.requests), now)
-        round = self._decider.round(now)
+        round = Round(self._decider, now, self._random)
         pages = [(each, round.decide_page(each.requests)) for each in selections]
         misses = _misses(pages)
 
@@ -114,7 +121,8 @@ class Committer:
         if isinstance(receipt, Refused):
             return receipt
 
-        round.settle(day)
+        round.settle()
+        self._tallies.note(round, day)
         self._answer(pages, now, writer.stream_id, receipt.first_serial)
         for miss, count in misses.items():
             self._metrics.count_miss(miss, count)
@@ -153,8 +161,6 @@ class Committer:
             job.mark, event = mark, job.event
             if mark == Mark.COUNTED:
                 counted[event.kind] += 1
-                if event.kind == "click":
-                    self._decider.bandits.notice_click(event.place.slot_id, event.place.segment)
         for kind, count in counted.items():
             self._metrics.events[kind].inc(count)
 

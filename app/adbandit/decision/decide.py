@@ -27,8 +27,10 @@ class NoAd(Enum):
 def decide(request: AdRequest, slot: SlotState, random: Callable[[], float]) -> Decision | NoAd:
     """Choose one ad, with the true chance of that choice."""
     segment, rivals = slot.segment_of(request), slot.eligible(request)
-    drawn = slot.odds(rivals, segment).draw(rivals.bits, random)
+    drawn = slot.odds(rivals, segment).draw(random)
     if drawn is None:
         return NoAd.NONE_ELIGIBLE
     index, probability = drawn
-    return Decision(request, slot.candidates[index], segment, slot.policy.name, probability, rivals)
+    return Decision(
+        request, slot.ads.candidates[index], segment, slot.policy.name, probability, rivals
+    )

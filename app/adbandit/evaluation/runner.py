@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from adbandit.evaluation.clicks import InFlight
-from adbandit.evaluation.learner import Learner, Player
+from adbandit.evaluation.player import Player, PolicyPlayer
 from adbandit.evaluation.schedule import Schedule
 from adbandit.evaluation.truth import Truth, ads_of
 from adbandit.importers.worlds import World
@@ -54,7 +54,7 @@ def simulate(
     progress: Progress = lambda done: None,
 ) -> Outcome:
     """Run once in each of `worlds`, which may repeat. The outcome has the runs in that order."""
-    new_player = partial(Learner, player) if isinstance(player, Policy) else player
+    new_player = partial(PolicyPlayer, player) if isinstance(player, Policy) else player
     order: list[int] = []
     outcomes = []
     for index, runs in enumerate(_groups(worlds)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adbandit.evaluation.learner import Learner
+from adbandit.evaluation.player import PolicyPlayer
 from adbandit.evaluation.runner import Outcome, Progress, part_of, play, simulate
 from adbandit.evaluation.scenarios import Setting, generate
 from adbandit.evaluation.schedule import Schedule
@@ -52,7 +52,9 @@ def run_study(steps: int, sweep_runs: int, runs: int, seed: int, progress: Progr
         # Policies broadcast their parameters over runs, so one pass plays every value.
         column = np.repeat(values, sweep_runs)[:, None]
         truth = Truth(worlds * len(values))
-        learner = Learner(policy.model_copy(update={parameter: column}), truth.shape, schedule, rng)
+        learner = PolicyPlayer(
+            policy.model_copy(update={parameter: column}), truth.shape, schedule, rng
+        )
         outcome = play(learner, truth, schedule, rng, part_of(progress, 0.4 / len(SWEPT)))
         rewards = outcome.mean_reward[:, -1].reshape(len(values), sweep_runs)
         sweeps.append(Sweep(policy, parameter, values, rewards))

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import betainc, expit, logit
 
-from adbandit.inference.beta import Beta
-from adbandit.inference.prices import Prices
+from adbandit.inference.belief import Beta
+from adbandit.inference.evidence import Prices
 from adbandit.inference.shares import share_among_highest
 from adbandit.inference.tally import Floats, Mask, Shares
 

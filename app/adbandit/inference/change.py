@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from adbandit.inference.rhythm import DAY
-from adbandit.inference.tally import Floats, Tally
+from adbandit.inference.tally import Floats, Indices, Tally
 
 THRESHOLD = 12.0
 """The log likelihood ratio that a change needs. Chance alone gives it once in thousands of ads."""
@@ -16,9 +15,9 @@ FIRST_DAY_CHANGE = 0.7
 """Until a day has repeated, its rhythm is unknown, and only a larger change is believed."""
 MIN_CLICKS = 8
 """Ads with fewer clicks are not searched, as they have next to no evidence to lose."""
+FEW_CLICKS, QUIET_HOURS = 3, 4
+"""Clicks that just stop may be a looping client's doing, until they have stayed away for hours."""
 ADS_AT_ONCE = 64
-
-Indices = NDArray[np.intp]
 
 
 class Changes(NamedTuple):
@@ -64,6 +63,7 @@ def _search(so_far: Tally, run: Indices, ad: Indices, least: float) -> Iterator[
         before, after = before[best], after[best]
         size = np.log((after.rate() + 1e-9) / (before.rate() + 1e-9)).clip(-1, 1)
         real = (disagreement(before, after) > THRESHOLD) & (np.abs(size) > least)
+        real &= (after.clicks >= FEW_CLICKS) | (so_far.clicks.shape[-1] - hour > QUIET_HOURS)
         run, ad = run[real], ad[real]
         yield Changes(run, hour[real] + 1, ad, size[real])
         so_far = (so_far[real] - before[real, None]).clamped()

@@ -1,24 +1,41 @@
-"""Everything that a policy may know, and how it is gathered from the counts."""
+"""Everything that a policy may know."""
 
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from adbandit.inference.change import THRESHOLD, disagreement
-from adbandit.inference.prices import Prices
-from adbandit.inference.prior import Belief
-from adbandit.inference.review import Review
+from adbandit.inference.belief import Belief
 from adbandit.inference.tally import Floats, Mask, Tally
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
-    """What the store knows of one scope: a whole slot, or one segment of it."""
+class Prices:
+    """Prices as parts of the highest competing one, so the currency cannot change exploration.
 
-    total: Tally
-    imported: Tally
-    delays: Floats
-    """The slot's clicks, counted by `delay_bucket`."""
+    An ad pays by the click or by the impression, never both.
+    """
+
+    per_click: Floats
+    per_impression: Floats
+
+    @classmethod
+    def scaled(cls, live: Mask, per_click: Floats | None, per_impression: Floats | None) -> Self:
+        """Scale prices in any unit of money. With no prices, every click is worth 1."""
+        nothing = np.zeros(live.shape)
+        if per_click is None and per_impression is None:
+            return cls(nothing + 1, nothing)
+        click = nothing if per_click is None else np.where(live, per_click, 0.0)
+        impression = nothing if per_impression is None else np.where(live, per_impression, 0.0)
+        highest = np.maximum(click, impression).max(-1, keepdims=True, initial=0.0)
+        free = highest == 0
+        return cls((click + free) / (highest + free), impression / (highest + free))
+
+    def __getitem__(self, index: Any) -> "Prices":
+        return Prices(self.per_click[index], self.per_impression[index])
+
+    def value(self, rate: Floats) -> Floats:
+        return self.per_click * rate + self.per_impression
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +47,25 @@ class Evidence:
     belief: Belief
     recent: Tally
     """The trusted counts of the last two days."""
+    preferences: Floats
+    """A number for each ad that the policy keeps for itself. It starts at 0."""
     live: Mask
     prices: Prices
-    priced: bool = False
-    preferences: Floats | None = None
+
+    @classmethod
+    def of(cls, lifetime: Tally, belief: Belief, recent: Tally, preferences: Floats) -> Self:
+        """With every ad competing, by its click rate."""
+        live = np.ones(preferences.shape, dtype=bool)
+        return cls(lifetime, belief, recent, preferences, live, Prices.scaled(live, None, None))
+
+    def __getitem__(self, index: Any) -> "Evidence":
+        return Evidence.of(
+            self.lifetime[index], self.belief[index], self.recent[index], self.preferences[index]
+        )
 
     @property
     def trusted(self) -> Tally:
-        """The counts that `thompson` uses."""
+        """The counts that the click model uses."""
         return self.belief.counts
 
     @property
@@ -53,54 +81,8 @@ class Evidence:
         An ad has one of the two prices, and 0 for the other.
         """
         live = np.broadcast_to(live, self.live.shape)
-        priced = per_click is not None or per_impression is not None
         prices = Prices.scaled(live, per_click, per_impression)
-        return replace(self, live=live, prices=prices, priced=priced)
+        return replace(self, live=live, prices=prices)
 
     def with_preferences(self, preferences: Floats) -> "Evidence":
         return replace(self, preferences=preferences)
-
-
-def gather(
-    record: Record,
-    review: Review | None,
-    now: float,
-    slot: tuple[Record, Review | None] | None = None,
-) -> Evidence:
-    """Join fresh totals to the last review. For a segment, `slot` is the whole slot."""
-    lifetime = (record.total + record.imported).clamped()
-    served, recent = _served(record, review, now)
-    counts = _with_imported(served, record, review)
-    belief = Belief(counts) if slot is None else _within(counts, record, *slot, now)
-    live = np.ones(lifetime.clicks.shape, dtype=bool)
-    return Evidence(lifetime, belief, recent, live, Prices.scaled(live, None, None))
-
-
-def _served(record: Record, review: Review | None, now: float) -> tuple[Tally, Tally]:
-    """Of the counts served here, those still trusted and the recent ones."""
-    if review is None:
-        return record.total.clamped(), record.total.clamped()
-    growth = review.growth(record.total, now)
-    return (review.trusted + growth).clamped(), (review.recent + growth).clamped()
-
-
-def _with_imported(served: Tally, record: Record, review: Review | None) -> Tally:
-    """Imported counts are the oldest evidence of all, and go when the served ones refute them."""
-    imported = record.imported
-    if not imported.impressions.any():
-        return served
-    imported *= disagreement(imported, served) < THRESHOLD
-    return served + (imported if review is None else imported.doubted(review.doubt))
-
-
-def _within(
-    counts: Tally, segment: Record, slot: Record, slot_review: Review | None, now: float
-) -> Belief:
-    """A segment's counts beside those of the rest of its slot."""
-    served, _ = _served(slot, slot_review, now)
-    # The slot sees a change sooner than one segment can, so the segment keeps no more of an ad's
-    # impressions than its part of those that the slot still trusts.
-    part = served.impressions * segment.total.impressions / np.maximum(slot.total.impressions, 1)
-    kept: Floats = part / np.maximum(counts.impressions, 1e-9)
-    rest = (_with_imported(served, slot, slot_review) - counts * kept).clamped()
-    return Belief(counts * kept.clip(max=1), Belief(rest))

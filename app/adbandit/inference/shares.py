@@ -1,7 +1,10 @@
 """Ways to turn a score for each ad into shares of traffic. Only live ads get any."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from adbandit.inference.evidence import Prices
 from adbandit.inference.tally import Floats, Mask, Shares
 
 
@@ -21,4 +24,20 @@ def share_by_softmax(scores: Floats, live: Mask, temperature: float = 1.0) -> Sh
     with np.errstate(over="ignore"):
         weights = np.exp(np.where(live, scores - highest, -np.inf) / temperature)
     shares: Shares = weights / np.maximum(weights.sum(-1, keepdims=True), 1.0)
+    return shares
+
+
+def share_by_revenue(
+    choose: Callable[[Mask, Prices], Shares], live: Mask, per_click: Floats, fixed: Floats
+) -> Shares:
+    """Let `choose` go by revenue, and then by clicks among ads that earn the same.
+
+    `fixed` is what an impression earns whether or not it is clicked.
+    """
+    shares = choose(live, Prices.scaled(live, per_click, fixed))
+    for price in np.unique((fixed * (shares > 0))[..., fixed > 0]):
+        alike = live & (fixed == price)
+        if price and alike.sum(-1).max() > 1:
+            together = (shares * alike).sum(-1, keepdims=True)
+            shares = shares * ~alike + together * choose(alike, Prices.scaled(alike, None, None))
     return shares

@@ -1,15 +1,22 @@
-"""Counts of impressions and clicks, and the array types that the policies share."""
+"""Counts of impressions and clicks, and the array types that all inference shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Shares = Floats
 """A probability for each ad along the last axis."""
+
+
+def sum_by(index: Indices, values: ArrayLike, size: int) -> Floats:
+    """The sum of the values that have each index below `size`."""
+    return np.asarray(np.bincount(index, np.asarray(values, float), size), np.float64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +29,14 @@ class Tally:
     @classmethod
     def zeros(cls, shape: int | tuple[int, ...]) -> Self:
         return cls(np.zeros(shape), np.zeros(shape))
+
+    @classmethod
+    def joined(cls, tallies: "Sequence[Tally]") -> Self:
+        """Flattened, and end to end."""
+        return cls(
+            np.concatenate([np.zeros(0), *(each.impressions.ravel() for each in tallies)]),
+            np.concatenate([np.zeros(0), *(each.clicks.ravel() for each in tallies)]),
+        )
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.impressions + other.impressions, self.clicks + other.clicks)
@@ -52,9 +67,9 @@ class Tally:
         clicks = np.maximum(self.clicks, 0.0)
         return Tally(np.maximum(self.impressions, clicks), clicks)
 
-    def doubted(self, variance: Floats) -> "Tally":
-        """The weaker counts that remain once the log click rate may have moved by `variance`."""
-        return self * (1 / (1 + variance * np.maximum(self.clicks, 1)))
+    def kept_after(self, variance: Floats) -> Floats:
+        """The part of the counts that holds once the log rate may have moved by `variance`."""
+        return 1 / (1 + variance * np.maximum(self.clicks, 1))
 
     def rate(self, unseen: float = 0.0) -> Floats:
         """Clicks per impression, and `unseen` where there are no impressions."""

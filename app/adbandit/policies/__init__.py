@@ -6,7 +6,8 @@ Arrays hold the ads along their last axis, and may have leading axes of independ
 """
 
 from adbandit.inference.delay import DELAY_BUCKETS, delay_bucket
-from adbandit.inference.evidence import Evidence, Record, gather
+from adbandit.inference.evidence import Evidence
+from adbandit.inference.learner import Record, gather
 from adbandit.inference.review import MEMORY_HOURS, Review, review
 from adbandit.inference.tally import Floats, Mask, Shares, Tally
 from adbandit.policies.classic_thompson import ClassicThompson

@@ -1,13 +1,12 @@
 """The gradient bandit."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from adbandit.inference.evidence import Evidence
-from adbandit.inference.prices import Prices
-from adbandit.inference.shares import share_by_softmax, share_evenly
+from adbandit.inference.evidence import Evidence, Prices
+from adbandit.inference.shares import share_by_softmax
 from adbandit.inference.tally import Floats, Mask, Shares, Tally
 from adbandit.policies.policy import Policy
 
@@ -16,16 +15,22 @@ class Gradient(Policy):
     """Share traffic by a softmax of preferences, which climb the gradient of the reward.
 
     After serving ad a with reward R, H += step_size (R - mean earlier reward)(onehot(a) - shares).
-    The caller keeps the preferences H, which start at 0, and advances them with `updated`.
+    The preferences H start at 0.
     """
+
+    keeps_preferences: ClassVar[bool] = True
 
     name: Literal["gradient"] = "gradient"
     step_size: float = Field(0.06, gt=0, le=1e6)
 
     def probabilities(self, evidence: Evidence) -> Shares:
-        if evidence.preferences is None:
-            return share_evenly(evidence.live)
         return share_by_softmax(evidence.preferences, evidence.live)
+
+    def update(self, before: Evidence, after: Evidence) -> Floats:
+        prices = after.prices.per_click, after.prices.per_impression
+        return self.updated(
+            before.preferences, before.lifetime, after.lifetime, after.live, *prices
+        )
 
     def updated(
         self,

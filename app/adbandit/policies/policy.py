@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from adbandit.inference.belief import Beta
 from adbandit.inference.evidence import Evidence
-from adbandit.inference.tally import Shares
+from adbandit.inference.tally import Floats, Shares
 
 
 class Policy(BaseModel):
@@ -16,14 +17,23 @@ class Policy(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    needs_review: ClassVar[bool] = False
-    """Whether the shares depend on a `Review` of the hourly counts."""
+    uses_model: ClassVar[bool] = False
+    """Whether it chooses by the site's click model. The plan then places paced campaigns by it."""
+    keeps_preferences: ClassVar[bool] = False
 
     name: str
 
     @abstractmethod
     def probabilities(self, evidence: Evidence) -> Shares:
         """Each ad's chance of being served: 0 unless it is live, and 1 in all if any is."""
+
+    def update(self, before: Evidence, after: Evidence) -> Floats:
+        """The preferences once the counts have grown, and the live ads of `after` have competed."""
+        return before.preferences
+
+    def posterior(self, evidence: Evidence) -> Beta | None:
+        """The policy's own view of the click rates, which reports then show for the model's."""
+        return None
 
     def allot(self, evidence: Evidence, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
         """Draw `count` impressions in every run, and return how many each ad got."""

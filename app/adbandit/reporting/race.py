@@ -1,18 +1,16 @@
-"""A slot's ads in order of their chance to win, and the few of them that are worth charting."""
+"""A slot's ads in order of their chance to win, the few worth charting, and the verdict."""
 
-import asyncio
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import Literal, Self
 
+import numpy as np
 from typing_extensions import TypedDict
 
-from adbandit.catalog.booking import Booking
-from adbandit.decision.bandit import Pool
 from adbandit.reporting.slot import AdRow, SlotView
-from adbandit.reporting.statistics import curves
-from adbandit.store.database import Database
+from adbandit.reporting.statistics import MIN_CLICKS
 from adbandit.store.keys import ad_name
 
+CONVINCING = 0.95
 MAX_CHARTED = 8
 
 
@@ -29,31 +27,38 @@ class Curve(TypedDict):
     density: list[float]
 
 
+class Verdict(TypedDict):
+    state: Literal["empty", "stopped", "alone", "early", "open", "winner"]
+    sentence: str
+
+
 @dataclass(frozen=True)
 class Race:
     view: SlotView
     by_revenue: bool
+    within: str | None
+    """The campaign whose own ads are the rivals, where other campaigns are served beside it."""
     entrants: list[Entrant]
     charted: list[Entrant]
     curves: list[Curve]
 
     @classmethod
-    async def read(cls, view: SlotView, database: Database) -> Self:
-        view = replace(view, contenders=_rivals(view))
-        return await asyncio.to_thread(cls._of, view, await view.rows(database))
-
-    @classmethod
-    def _of(cls, view: SlotView, rows: list[AdRow]) -> Self:
-        rivals = {arm.name for arm in view.contenders.members}
-        by_revenue = view.contenders.narrow(view.evidence).priced
+    def of(cls, view: SlotView) -> Self:
+        ads, pool = view.ads, _rivals(view)
+        live, (per_click, fixed) = ads.mask(pool), view.prices
+        by_revenue = len(set(zip(per_click[live], fixed[live], strict=True))) > 1
+        chances = view.summary.chance_to_earn_most(live, per_click, fixed)
+        rivals = {ads.names[index]: float(chances[index]) for index in np.flatnonzero(live)}
         entrants: list[Entrant] = []
-        for row in rows:
+        for row in view.rows:
             name = ad_name(row["campaign_id"], row["ad_id"])
-            chance = row["p_best_value"] if by_revenue else row["p_best"]
-            entrants.append({**row, "name": name, "chance": chance if name in rivals else None})
+            entrants.append({**row, "name": name, "chance": rivals.get(name)})
         entrants.sort(key=_standing, reverse=True)
         charted = _worth_charting(entrants)
-        return cls(view, by_revenue, entrants, charted, _curves(view, charted))
+        owners = [booking for booking, _ in ads.by_campaign(pool)]
+        alone = len(owners) == 1 and pool != sum(view.slot.lineup)
+        within = owners[0].campaign.name or owners[0].id if alone else None
+        return cls(view, by_revenue, within, entrants, charted, _curves(view, charted))
 
     @property
     def rivals(self) -> list[Entrant]:
@@ -66,21 +71,54 @@ class Race:
         ]
 
 
-def _rivals(view: SlotView) -> Pool:
-    """Leave out fallbacks: a house ad gets no traffic to be judged by, and would block a win."""
-    arms = view.bandit.arms
-    serving = {arm.booking for arm, share in zip(arms, view.shares, strict=True) if share}
-    lowest = min((_tier(each) for each in serving if each.campaign.share is None), default=None)
-    running = {arm.booking for arm in view.contenders.members}
-    return Pool.of(
-        arms,
-        {each.id for each in running if lowest is None or each in serving or _tier(each) >= lowest},
-    )
+def judge(race: Race) -> Verdict:
+    rivals = race.rivals
+    if not rivals and race.view.ads.names:
+        return {"state": "stopped", "sentence": "Nothing is running in this slot now."}
+    if not rivals:
+        return {"state": "empty", "sentence": "No campaign runs in this slot yet."}
+    title, chance = f"“{rivals[0]['title']}”", rivals[0]["chance"] or 0
+    if len(rivals) == 1:
+        sentence = f"{title} has no rival here. Add another ad to find out which does better."
+        return {"state": "alone", "sentence": sentence}
+    if sum(ad["evidence"]["clicks"] for ad in rivals) < MIN_CLICKS:
+        sentence = f"Too early to name a winner: there are fewer than {MIN_CLICKS} clicks to go by."
+        return {"state": "early", "sentence": sentence}
+    feat = "earns the most" if race.by_revenue else "has the best click rate"
+    claim = f"The chance that it {feat} is {_in_words(chance)}."
+    among = f" among the ads of {race.within}" if race.within else ""
+    if chance >= CONVINCING:
+        return {"state": "winner", "sentence": f"{title} is the winner{among}. {claim}"}
+    return {"state": "open", "sentence": f"No winner yet, but {title} leads{among}. {claim}"}
 
 
-def _tier(booking: Booking) -> tuple[int, bool]:
-    # Paced campaigns step in and out by the minute, so they are ranked with the priced ones.
-    return booking.campaign.priority, booking.priced or booking.paced
+def _in_words(chance: float) -> str:
+    """Rounding never hides a doubt, nor makes 94.9% the 95% of a winner."""
+    if chance > 0.99:
+        return "over 99%"
+    if chance < CONVINCING <= round(chance, 2):
+        return f"just under {CONVINCING:.0%}"
+    return f"{chance:.0%}" if chance >= 0.01 else "under 1%"
+
+
+def _rivals(view: SlotView) -> int:
+    """The ads that really take traffic from one another.
+
+    A sponsor or a paced campaign gets its traffic whatever the others do, so only its own ads are
+    its rivals. Of several such contests, that between priced ads comes first, then the busiest.
+    """
+    ads, (sponsors, paced, rest) = view.ads, view.slot.lineup
+    pools = [rest, *(bits for _, bits in ads.by_campaign(sponsors | paced))]
+    is_priced = any(booking.priced for booking, _ in ads.by_campaign(rest))
+
+    def interest(pool: int) -> tuple[int, bool, float]:
+        return (
+            min(pool.bit_count(), 2),
+            is_priced and pool == rest,
+            view.shares[ads.mask(pool)].sum(),
+        )
+
+    return max(pools, key=interest)
 
 
 def _standing(ad: Entrant) -> tuple[bool, bool, float, int]:
@@ -99,8 +137,8 @@ def _curves(view: SlotView, charted: list[Entrant]) -> list[Curve]:
     names = [ad["name"] for ad in charted if ad["chance"] is not None]
     if not names:
         return []
-    rates, density = curves(view.evidence.among(view.contenders.live), view.bandit.policy)
+    rates, density = view.summary.curves()
     return [
         {"name": name, "rates": rates[index].tolist(), "density": density[index].tolist()}
-        for name, index in zip(names, map(view.bandit.ads.index, names), strict=True)
+        for name, index in zip(names, map(view.ads.names.index, names), strict=True)
     ]

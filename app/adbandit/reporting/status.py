@@ -1,26 +1,32 @@
-"""Whether a campaign is serving now, and if not, why."""
+"""How a campaign stands: whether it is serving and if not why, where, and how it will end."""
 
-from collections.abc import Iterable
-from typing import NamedTuple, Self
+from collections import Counter
+from collections.abc import Iterator
+from math import ceil, inf
+from typing import NamedTuple
 
-from adbandit.catalog.booking import Booking, Delivery
-from adbandit.catalog.catalog import Catalog
-from adbandit.catalog.eligibility import Progress, State
-from adbandit.catalog.lineup import Lineup, line_up
-from adbandit.catalog.pacing import allowance
-from adbandit.server import AdServer
-from adbandit.store.counts import read_deliveries
+import numpy as np
+from typing_extensions import TypedDict
+
+from adbandit.catalog.booking import Booking
+from adbandit.catalog.campaign import Campaign
+from adbandit.catalog.eligibility import State
+from adbandit.reporting.serving import SiteNow, SlotNow
 
 NAMED_RIVALS = 3
+# A campaign is outbid with less than this part of an even share, in every segment of every slot.
+# Second looks alone give a losing ad up to a third of that.
+NEXT_TO_NOTHING = 0.05
+MAX_PLACEMENTS = 100
 REASONS = {
     State.PAUSED: "it is paused",
     State.ARCHIVED: "it is archived",
     State.NOT_STARTED: "not started: its flight begins on {starts}",
     State.ENDED: "its flight ended on {ends}",
-    State.CAPPED: "capped: it has had its max_impressions ({max_impressions})",
+    State.CAPPED: "capped: it has had its max_impressions ({max_impressions:,})",
     State.BUDGET_SPENT: "its budget ({budget}) is spent",
     State.CAPPED_TODAY: "capped today: it has had its max_daily_impressions "
-    "({max_daily_impressions}), and resumes at midnight",
+    "({max_daily_impressions:,}), and resumes at midnight",
     State.AHEAD_OF_PACE: "ahead of pace: it resumes as its schedule catches up",
 }
 
@@ -28,53 +34,145 @@ REASONS = {
 class Status(NamedTuple):
     state: State
     reason: str | None = None
+    expected_impressions: int | None = None
 
     @property
     def serving(self) -> bool:
         return self.state is State.SERVING
 
 
-class Standings:
-    """Who competes in some slots at one moment, by the counts in Redis."""
+class Placement(TypedDict):
+    """`part` is of the campaign's traffic now, and `share` of the place's. `ctr` is expected."""
 
-    def __init__(self, catalog: Catalog, deliveries: dict[str, Delivery], now: float) -> None:
-        self._catalog = catalog
-        self._deliveries = deliveries
-        self._now = now
-        self._lineups: dict[str, Lineup] = {}
+    slot: str
+    segment: str | None
+    part: float
+    share: float
+    ctr: float
 
-    @classmethod
-    async def read(cls, server: AdServer, slot_ids: Iterable[str]) -> Self:
-        catalog, now = server.replica.catalog, server.clock()
-        limited = {each.id for slot in slot_ids for each in catalog.by_slot[slot] if each.limited}
-        deliveries = await read_deliveries(server.database, limited, server.calendar.day(now))
-        return cls(catalog, deliveries, now)
 
-    def lineup(self, slot_id: str) -> Lineup:
-        if slot_id not in self._lineups:
-            bookings = self._catalog.by_slot[slot_id]
-            self._lineups[slot_id] = line_up(each for each in bookings if not self._obstacle(each))
-        return self._lineups[slot_id]
+class Placements(TypedDict):
+    """`rotation_ctr` is what its ads would get, rotating evenly over all its slots' traffic."""
 
-    def status(self, booking: Booking) -> Status:
-        campaign = booking.campaign
-        if state := self._obstacle(booking):
-            terms = campaign.model_dump(mode="json", exclude={"ads"})
-            return Status(state, REASONS[state].format_map(terms))
-        if campaign.share == 0:
-            return Status(State.OUTRANKED, "its share is 0")
-        groups = [ids for slot in campaign.slots for ids, _ in self.lineup(slot).parts]
-        if any(booking.id in ids for ids in groups):
-            return Status(State.SERVING)
-        rivals = sorted(frozenset[str]().union(*groups))
-        more = f" and {len(rivals) - NAMED_RIVALS} more" if len(rivals) > NAMED_RIVALS else ""
-        return Status(
-            State.OUTRANKED,
-            f"outranked by {', '.join(rivals[:NAMED_RIVALS])}{more}: shares come first, then "
-            "priority, then even pacing, then a price",
+    placements: list[Placement]
+    rotation_ctr: float | None
+
+
+def status_of(site: SiteNow, campaign_id: str) -> Status:
+    booking = site.catalog.bookings[campaign_id]
+    return Status(*_state(site, booking), _expected_impressions(site, booking))
+
+
+def placements_of(site: SiteNow, campaign_id: str) -> Placements:
+    places, requests, clicks = [], 0.0, 0.0
+    for slot, bits in _slots(site, site.catalog.bookings[campaign_id]):
+        ads = slot.state.ads
+        own = ads.mask(bits)
+        rates, shares = slot.state.plan.evidence.belief.posterior.mean[:, own], slot.shares[:, own]
+        requests, clicks = requests + slot.requests.sum(), clicks + slot.requests @ rates.mean(1)
+        for row in np.flatnonzero(slot.requests * shares.sum(1)).tolist():
+            share = shares[row].sum()
+            ctr = shares[row] @ rates[row] / share
+            places.append((slot.requests[row] * share, ads.slot_id, ads.segments[row], share, ctr))
+    total = sum(place[0] for place in places)
+    return {
+        "placements": [
+            {
+                "slot": slot_id,
+                "segment": segment or None,
+                "part": rate / total,
+                "share": share,
+                "ctr": ctr,
+            }
+            for rate, slot_id, segment, share, ctr in sorted(places, reverse=True)[:MAX_PLACEMENTS]
+            if rate >= 0.001 * total
+        ],
+        "rotation_ctr": clicks / requests if requests else None,
+    }
+
+
+def _state(site: SiteNow, booking: Booking) -> tuple[State, str | None]:
+    campaign = booking.campaign
+    if state := site.progress(booking.id).obstacle:
+        return state, REASONS[state].format_map(_terms(campaign))
+    if campaign.share == 0:
+        return State.OUTRANKED, "its share is 0"
+    ahead: list[SlotNow] = []
+    bid_in: list[SlotNow] = []
+    for slot, bits in _slots(site, booking):
+        sponsors, paced, rest = slot.lineup
+        ads = slot.state.ads
+        reserved = sum(each.campaign.share or 0 for each, _ in ads.by_campaign(sponsors))
+        if not bits & (sponsors | (paced | rest) * (reserved < 1 - 1e-9)):
+            ahead.append(slot)
+        elif not bits & rest or _has_traffic(slot, bits):
+            return State.SERVING, None
+        else:
+            bid_in.append(slot)
+    if bid_in:
+        return State.OUTBID, f"outbid by {_rivals(bid_in, booking)}: it gets next to no traffic"
+    if ahead:
+        order = "shares come first, then priority, then even pacing, then a price"
+        return State.OUTRANKED, f"outranked by {_rivals(ahead, booking)}: {order}"
+    if all(ad.status == "paused" for ad in campaign.ads):
+        return State.NO_ADS, "all its ads are paused"
+    return State.NO_ADS, "none of its active ads has a size that its slots take"
+
+
+def _has_traffic(slot: SlotNow, bits: int) -> bool:
+    _, paced, rest = slot.lineup
+    ads = slot.state.ads
+    even = min(bits.bit_count() / (paced | rest).bit_count(), 0.2)
+    return bool(slot.shares[:, ads.mask(bits)].sum(1).max() >= NEXT_TO_NOTHING * even)
+
+
+def _rivals(slots: list[SlotNow], booking: Booking) -> str:
+    """Those that get its traffic, the largest first."""
+    shares: Counter[str] = Counter()
+    for slot in slots:
+        for candidate, share in zip(slot.state.ads.candidates, slot.mix @ slot.shares, strict=True):
+            shares[candidate.booking.id] += share * (candidate.booking.id != booking.id)
+    most = max(shares.values())
+    rivals = [id for id, share in shares.most_common() if share > NEXT_TO_NOTHING * most]
+    more = f" and {len(rivals) - NAMED_RIVALS} more" if len(rivals) > NAMED_RIVALS else ""
+    return ", ".join(rivals[:NAMED_RIVALS]) + more
+
+
+def _expected_impressions(site: SiteNow, booking: Booking) -> int | None:
+    """None before its flight, without an end, or while the site's traffic is unknown."""
+    progress = site.progress(booking.id)
+    had, seconds = progress.delivery, booking.ends - site.now
+    if seconds == inf or progress.obstacle in (State.NOT_STARTED, State.PAUSED, State.ARCHIVED):
+        return None
+    if progress.obstacle in (State.ENDED, State.CAPPED, State.BUDGET_SPENT):
+        return had.impressions
+    if booking.paced and booking.campaign.share is None:
+        expected = site.plan.expected.get(booking.id)
+        return (
+            None
+            if expected is None
+            else round(min(max(expected, had.impressions), booking.max_impressions))
         )
+    slots = list(_slots(site, booking))
+    if not any(slot.requests.any() for slot, _ in slots):
+        return None
+    rate = sum(
+        slot.requests @ slot.shares[:, slot.state.ads.mask(bits)].sum(1) for slot, bits in slots
+    )
+    more = min(rate * seconds, booking.max_daily_impressions * ceil(seconds / 86_400))
+    bought = booking.budget / had.spend * had.impressions if had.spend else inf
+    return round(min(had.impressions + more, booking.max_impressions, bought))
 
-    def _obstacle(self, booking: Booking) -> State | None:
-        delivery = self._deliveries.get(booking.id) or Delivery()
-        pace = allowance(booking, delivery, self._now)
-        return Progress(booking, delivery, pace, self._now).obstacle
+
+def _slots(site: SiteNow, booking: Booking) -> Iterator[tuple[SlotNow, int]]:
+    """Those where it has an ad that could be served, and those ads."""
+    for slot in map(site.slot, booking.campaign.slots):
+        if bits := slot.state.ads.campaigns.get(booking.id, 0) & slot.state.ads.usable:
+            yield slot, bits
+
+
+def _terms(campaign: Campaign) -> dict[str, object]:
+    budget = f"{campaign.budget or 0:,.6f}"
+    return campaign.model_dump(mode="json", exclude={"ads"}) | {
+        "budget": budget[:-4] + budget[-4:].rstrip("0")
+    }

@@ -3,14 +3,14 @@
 import asyncio
 from datetime import datetime
 
-import numpy as np
-from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
 from adbandit.catalog.days import HOUR
+from adbandit.inference.review import Entries
+from adbandit.inference.tally import Floats, sum_by
 from adbandit.reporting.race import Race
 from adbandit.server import AdServer
-from adbandit.store.counts import Scope, read_hours
+from adbandit.store.learning import read_hours
 
 
 class Traffic(TypedDict):
@@ -28,21 +28,29 @@ async def read_traffic(server: AdServer, race: Race, hour_count: int) -> Traffic
         return {"edges": [], "impressions": [], "shares": {}}
     names = [ad["name"] for ad in served]
     end = int(server.clock() // HOUR) + 1
-    scope = Scope(race.view.bandit.slot_id, race.view.segment, names)
-    counts = await read_hours(server.database, scope, range(end - hour_count, end))
+    view, first = race.view, end - hour_count
+    entries = await read_hours(
+        server.database, view.ads.slot_id, [view.segment], names, range(first, end)
+    )
     columns = {ad["name"]: names.index(ad["name"]) for ad in race.charted if ad["impressions"]}
-    totals, shares = await asyncio.to_thread(_shares, counts[0], columns)
+    totals, shares = await asyncio.to_thread(_shares, entries, end, columns)
     hours = range(end - len(totals), end + 1) if totals else ()
     edges = [datetime.fromtimestamp(hour * HOUR, server.settings.zone) for hour in hours]
     return {"edges": edges, "impressions": totals, "shares": shares}
 
 
 def _shares(
-    impressions: NDArray[np.float32], columns: dict[str, int]
+    entries: Entries, end: int, columns: dict[str, int]
 ) -> tuple[list[int], dict[str, list[float]]]:
-    totals = np.trim_zeros(impressions.sum(axis=1, dtype=np.int64), "f")
-    recent = impressions[len(impressions) - len(totals) :]
-    return totals.tolist(), {
-        name: (recent[:, column] / np.maximum(totals, 1)).round(4).tolist()
+    first, impressions = entries.hour.min(initial=end), entries.counts.impressions
+
+    def by_hour(counts: Floats) -> Floats:
+        return sum_by(entries.hour - first, counts, end - first)
+
+    totals = by_hour(impressions)
+    return totals.astype(int).tolist(), {
+        name: (by_hour(impressions * (entries.cell == column)) / totals.clip(min=1))
+        .round(4)
+        .tolist()
         for name, column in columns.items()
     }

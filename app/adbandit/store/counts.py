@@ -2,18 +2,14 @@
 
 import json
 from collections.abc import Iterable, Sequence, Set
-from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic_core import from_json
 
 from adbandit.catalog.booking import Delivery
-from adbandit.policies import DELAY_BUCKETS, Floats, Tally
 from adbandit.store.batch import Place
 from adbandit.store.database import Database, Script
 from adbandit.store.events import EVENT_KINDS
-from adbandit.store.keys import Metric, delay_field
+from adbandit.store.keys import Metric
 
 READ_NUMBERS = Script("read_numbers")
 # About 2 ms of Redis's time, which is as long as a read may hold up the commits.
@@ -21,59 +17,6 @@ NUMBERS_PER_CALL = 5000
 # What reports and a campaign's `Delivery` hold, by the name of the field.
 FIGURES = {kind.plural: kind.metric for kind in EVENT_KINDS.values()} | {"spend": Metric.SPEND}
 DELIVERY_METRICS = [metric.value for metric in FIGURES.values()]
-
-
-class Scope:
-    """The counters of some ads in a slot, or in one segment of it."""
-
-    def __init__(self, slot_id: str, segment: str, ads: Sequence[str]) -> None:
-        self.slot_id, self.segment, self.ads = slot_id, segment, ads
-        fields = [f"{ad}:{metric}" for metric in (Metric.IMPRESSIONS, Metric.CLICKS) for ad in ads]
-        delays = [] if segment else [delay_field(bucket) for bucket in range(DELAY_BUCKETS)]
-        self.hour_fields = json.dumps(fields)
-        self.total_fields = json.dumps(fields + delays)
-        self.width = len(fields) + len(delays)
-
-
-class Totals(NamedTuple):
-    tally: Tally
-    delays: Floats
-    """Empty for a segment: delays are counted for the whole slot."""
-
-
-async def read_totals(database: Database, scopes: Sequence[Scope]) -> list[Totals]:
-    totals: list[Totals] = []
-    per_call = max(NUMBERS_PER_CALL // max((scope.width for scope in scopes), default=1), 1)
-    for start in range(0, len(scopes), per_call):
-        part = scopes[start : start + per_call]
-        keys = [database.keys.totals(scope.slot_id, scope.segment) for scope in part]
-        lists = await _read(database, keys, *(scope.total_fields for scope in part))
-        for scope, numbers in zip(part, lists, strict=True):
-            row = np.array(numbers, dtype=float) if numbers else np.zeros(scope.width)
-            ads = len(scope.ads)
-            totals.append(Totals(Tally(row[:ads], row[ads : 2 * ads]), row[2 * ads :]))
-    return totals
-
-
-async def read_hours(
-    database: Database, scope: Scope, hours: range, impressions: float = np.inf
-) -> NDArray[np.float32]:
-    """Impressions and clicks by hour and ad, as an array of shape (2, hours, ads).
-
-    It reads backwards, and stops once it has found `impressions`: earlier hours must be empty.
-    """
-    counts = np.zeros((2, len(hours), len(scope.ads)), dtype=np.float32)
-    per_call = min(max(NUMBERS_PER_CALL // max(scope.width, 1), 1), 48)
-    for end in range(len(hours), 0, -per_call):
-        rows = range(max(end - per_call, 0), end)
-        keys = [database.keys.hour(scope.slot_id, scope.segment, hours[row]) for row in rows]
-        for row, numbers in zip(rows, await _read(database, keys, scope.hour_fields), strict=True):
-            if numbers:
-                counts[:, row] = np.reshape(numbers, (2, -1))
-        impressions -= counts[0, rows.start : end].sum(dtype=float)
-        if impressions <= 0:
-            break
-    return counts
 
 
 async def read_deliveries(

@@ -19,7 +19,8 @@ from adbandit.catalog.money import from_micros
 from adbandit.catalog.pacing import progress
 from adbandit.catalog.patches import patched
 from adbandit.counting.uncounted import Misses, read_misses
-from adbandit.reporting.status import Standings, Status
+from adbandit.reporting.serving import observe
+from adbandit.reporting.status import Placements, Status, placements_of, status_of
 from adbandit.server import AdServer
 from adbandit.store.counts import read_deliveries
 
@@ -42,9 +43,10 @@ class CampaignAnswer(Campaign):
     serving: bool
     state: State
     reason: str | None
+    expected_impressions: int | None
 
 
-class CampaignStats(TypedDict):
+class CampaignStats(Placements):
     """Over all slots. `flight_progress` is the part of the flight that has passed, if it ends."""
 
     impressions: int
@@ -57,6 +59,7 @@ class CampaignStats(TypedDict):
     serving: bool
     state: State
     reason: str | None
+    expected_impressions: int | None
     uncounted: Misses
 
 
@@ -86,8 +89,9 @@ async def list_campaigns(server: Server) -> list[CampaignAnswer]:
 @router.get("/{campaign_id}")
 async def get_campaign(campaign_id: Id, server: Server, response: Response) -> CampaignAnswer:
     """Its `ETag` can be sent back in `If-Match`."""
-    campaign = _find(server.replica.catalog, campaign_id).campaign
-    return await _tagged(server, campaign_id, campaign, response)
+    booking = _find(server.replica.catalog, campaign_id)
+    await _await_plan(server, booking)
+    return await _tagged(server, campaign_id, booking.campaign, response)
 
 
 @router.put("/{campaign_id}", responses=STALE)
@@ -145,7 +149,12 @@ async def removed_ads(campaign_id: Id, server: Server) -> list[RemovedAd]:
 @router.get("/{campaign_id}/stats")
 async def campaign_stats(campaign_id: Id, server: Server) -> CampaignStats:
     booking, now = _find(server.replica.catalog, campaign_id), server.clock()
-    [status] = await _statuses(server, [booking])
+    await _await_plan(server, booking)
+    status, placements = await observe(
+        server,
+        booking.campaign.slots,
+        lambda site: (status_of(site, campaign_id), placements_of(site, campaign_id)),
+    )
     deliveries = await read_deliveries(server.database, [campaign_id], server.calendar.day(now))
     delivery = deliveries[campaign_id]
     return {
@@ -159,6 +168,8 @@ async def campaign_stats(campaign_id: Id, server: Server) -> CampaignStats:
         "serving": status.serving,
         "state": status.state,
         "reason": status.reason,
+        "expected_impressions": status.expected_impressions,
+        **placements,
         "uncounted": await read_misses(server.database, f"campaign:{campaign_id}"),
     }
 
@@ -170,10 +181,15 @@ def _find(catalog: Catalog, campaign_id: str) -> Booking:
     return booking
 
 
+async def _await_plan(server: AdServer, booking: Booking) -> None:
+    """What to expect of a paced campaign comes from a plan that has seen its last edit."""
+    if booking.paced and booking.starts <= server.clock() < booking.ends:
+        await server.feed.wait_for(lambda plan: plan.catalog_version == server.replica.version)
+
+
 async def _statuses(server: AdServer, bookings: list[Booking]) -> list[Status]:
     slot_ids = {slot_id for booking in bookings for slot_id in booking.campaign.slots}
-    standings = await Standings.read(server, slot_ids)
-    return [standings.status(booking) for booking in bookings]
+    return await observe(server, slot_ids, lambda site: [status_of(site, b.id) for b in bookings])
 
 
 async def _tagged(

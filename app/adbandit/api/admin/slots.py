@@ -24,8 +24,6 @@ from adbandit.catalog.fields import Id
 from adbandit.catalog.patches import patched
 from adbandit.catalog.slot import History, HistoryRow, Slot
 from adbandit.counting.uncounted import Misses, read_misses
-from adbandit.decision.bandit import Bandit
-from adbandit.policies import parse_policy
 from adbandit.reporting.slot import AdRow, SlotView
 from adbandit.server import AdServer
 
@@ -130,12 +128,12 @@ async def put_history(
 @router.get("/{slot_id}/stats")
 async def slot_stats(slot_id: Id, server: Server, segment: str | None = None) -> SlotStats:
     """Each ad's counts, click rate with its 95% interval, chance of being best, and share now."""
-    view = await SlotView.read(server, find_bandit(server, slot_id), segment)
-    ads = await view.rows(server.database)
+    view = await read_view(server, slot_id, segment)
+    ads = view.rows
     return {
         "slot": slot_id,
         "segment": segment or None,
-        "policy": str(view.bandit.policy),
+        "policy": str(view.slot.state.policy),
         "impressions": sum(ad["impressions"] for ad in ads),
         "views": sum(ad["views"] for ad in ads),
         "clicks": sum(ad["clicks"] for ad in ads),
@@ -144,11 +142,9 @@ async def slot_stats(slot_id: Id, server: Server, segment: str | None = None) ->
     }
 
 
-def find_bandit(server: AdServer, slot_id: str) -> Bandit:
-    bandit = server.bandits.get(slot_id, server.clock())
-    if bandit is None:
-        raise HTTPException(404, f"slot_id: there is no slot {slot_id}")
-    return bandit
+async def read_view(server: AdServer, slot_id: str, segment: str | None) -> SlotView:
+    _find(server.replica.catalog, slot_id)
+    return await SlotView.read(server, slot_id, segment)
 
 
 def _find(catalog: Catalog, slot_id: str) -> Slot:
@@ -165,7 +161,7 @@ async def _tagged(server: AdServer, slot_id: str, slot: Slot, response: Response
 
 async def _answers(server: AdServer, slots: dict[str, Slot]) -> list[SlotAnswer]:
     requested = await read_requested(server, list(slots))
-    default_policy = parse_policy(server.settings.policy)
+    default_policy = server.decider.default_policy
     return [
         SlotAnswer.model_construct(
             **dict(slot),

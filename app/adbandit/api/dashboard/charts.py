@@ -1,5 +1,6 @@
 """All that a slot's page draws, in one answer whose size does not grow with the slot."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import Query
@@ -7,14 +8,12 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from adbandit.api.admin.access import Server, admin_router
-from adbandit.api.admin.slots import find_bandit
+from adbandit.api.admin.slots import read_view
 from adbandit.catalog.campaign import MAX_ADS_PER_SLOT
 from adbandit.catalog.fields import Id, Model
 from adbandit.policies import MEMORY_HOURS
-from adbandit.reporting.race import Curve, Entrant, Race
-from adbandit.reporting.slot import SlotView
+from adbandit.reporting.race import Curve, Entrant, Race, Verdict, judge
 from adbandit.reporting.traffic import Traffic, read_traffic
-from adbandit.reporting.verdict import Verdict, judge
 
 router = admin_router("/admin/dashboard", "Dashboard")
 
@@ -42,8 +41,8 @@ class SlotCharts(TypedDict):
 
 @router.get("/slots/{id}")
 async def slot_charts(id: Id, wanted: Annotated[Wanted, Query()], server: Server) -> SlotCharts:
-    view = await SlotView.read(server, find_bandit(server, id), wanted.segment)
-    race = await Race.read(view, server.database)
+    view = await read_view(server, id, wanted.segment)
+    race = await asyncio.to_thread(Race.of, view)
     found = race.matching(wanted.search)
     return {
         "verdict": judge(race),

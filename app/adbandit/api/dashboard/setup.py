@@ -25,7 +25,7 @@ class Setup(TypedDict):
 async def setup(server: Server) -> Setup:
     return {
         "public_url": server.settings.public_url,
-        "default_policy": str(server.bandits.default_policy),
+        "default_policy": str(server.decider.default_policy),
         "policies": {
             name: {
                 "summary": (getdoc(kind) or "").partition("\n")[0].replace("`", ""),

@@ -1,5 +1,6 @@
 """A policy with the counts that the service would keep for it."""
 
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -7,17 +8,16 @@ import numpy as np
 from adbandit.evaluation.clicks import Clicks, Integers
 from adbandit.evaluation.schedule import Schedule
 from adbandit.inference.delay import ENDS
+from adbandit.inference.learner import Learner
+from adbandit.inference.model import Cells
 from adbandit.policies import (
     DELAY_BUCKETS,
     MEMORY_HOURS,
-    Evidence,
-    Gradient,
     Mask,
     Policy,
     Record,
     Review,
     Tally,
-    gather,
     review,
 )
 
@@ -90,16 +90,16 @@ class Ledger:
         return row - expired
 
 
-class Learner:
+class PolicyPlayer:
     """Plays one of the service's policies."""
 
     def __init__(
         self, policy: Policy, shape: tuple[int, int], schedule: Schedule, rng: np.random.Generator
     ) -> None:
         self.policy, self.schedule, self.rng = policy, schedule, rng
-        self.ledger = Ledger(shape, schedule, by_hour=policy.needs_review)
-        self.preferences = np.zeros(shape)
-        self.evidence: Evidence = gather(*self.ledger.read(0), now=0)
+        self.ledger = Ledger(shape, schedule, by_hour=policy.uses_model)
+        self.learner = Learner(Cells.of_runs(shape))
+        [self.evidence] = self.learner.learn([self.ledger.read(0)], now=0)
 
     def choose(self, live: Mask, count: int) -> Integers:
         return self.policy.allot(self.evidence.among(live), count, self.rng)
@@ -108,9 +108,9 @@ class Learner:
         self.ledger.add(impressions, clicks, step)
 
     def update(self, live: Mask, step: int) -> None:
-        before = self.evidence.lifetime
-        self.evidence = gather(*self.ledger.read(step), now=step * self.schedule.seconds_per_step)
-        if isinstance(self.policy, Gradient):
-            after = self.evidence.lifetime
-            self.preferences = self.policy.updated(self.preferences, before, after, live)
-            self.evidence = self.evidence.with_preferences(self.preferences)
+        if self.policy.uses_model:
+            now = step * self.schedule.seconds_per_step
+            [after] = self.learner.learn([self.ledger.read(step)], now)
+        else:
+            after = replace(self.evidence, lifetime=self.ledger.total)
+        self.evidence = after.with_preferences(self.policy.update(self.evidence, after.among(live)))

@@ -1,0 +1,104 @@
+"""A worker's view of which campaigns may serve, and how much room each has left.
+
+The view may lag behind other workers. That costs a redraw and never an impression too many, as
+Redis has the last word in every commit.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from math import inf
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from adbandit.catalog.booking import Booking, Delivery
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.days import end_of, local_day, start_of
+from adbandit.catalog.eligibility import Progress, room
+from adbandit.catalog.pacing import Allowance, allowance, is_behind, next_step
+
+UNPACED = Allowance()
+
+
+class Standing(NamedTuple):
+    """Campaign ids."""
+
+    running: frozenset[str]
+    behind: frozenset[str]
+    plan_is_late: bool
+
+
+class Deliveries:
+    def __init__(self, zone: ZoneInfo) -> None:
+        self._zone = zone
+        self._deliveries: dict[str, Delivery] = defaultdict(Delivery)
+        self._paces: dict[str, tuple[Booking, float, Allowance]] = {}
+        self._standing = Standing(frozenset(), frozenset(), True)
+        self._checked: tuple[Catalog, float] | None = None
+        self._holds_from = self._holds_until = 0.0
+        self._day = -inf, inf
+
+    def standing(self, catalog: Catalog, late_at: float, now: float) -> Standing:
+        """The same object for as long as it is true, so that slots notice a change at a glance."""
+        checked = self._checked
+        if (
+            checked
+            and checked[0] is catalog
+            and checked[1] == late_at
+            and self._holds_from <= now < self._holds_until
+        ):
+            return self._standing
+        self._turn_day(now)
+        running, behind, changes = set(), set(), [self._day[1], late_at]
+        for id, booking in catalog.bookings.items():
+            changes += booking.starts, booking.ends
+            if booking.paced and booking.starts <= now < booking.ends:
+                changes.append(next_step(booking, now))
+                if is_behind(booking, self._deliveries[id], now):
+                    behind.add(id)
+            if not self.progress(booking, now).obstacle:
+                running.add(id)
+        self._checked = catalog, late_at
+        self._holds_from, self._holds_until = now, min(at for at in changes if at > now)
+        fresh = Standing(frozenset(running), frozenset(behind), now >= late_at)
+        self._standing = self._standing if fresh == self._standing else fresh
+        return self._standing
+
+    def update(self, deliveries: Mapping[str, Delivery], now: float) -> None:
+        """Take what Redis holds for some campaigns."""
+        self._turn_day(now)
+        self._deliveries.update(deliveries)
+        self.recheck()
+
+    def recheck(self) -> None:
+        self._checked = None
+
+    def progress(self, booking: Booking, now: float) -> Progress:
+        return Progress(booking, self._deliveries[booking.id], self.pace(booking, now), now)
+
+    def pace(self, booking: Booking, now: float) -> Allowance:
+        """The allowance, which is fixed for a whole step by the delivery first seen in it."""
+        if not booking.paced:
+            return UNPACED
+        step = next_step(booking, now)
+        held = self._paces.get(booking.id)
+        if held is None or held[:2] != (booking, step):
+            fresh = allowance(booking, self._deliveries[booking.id], now)
+            held = self._paces[booking.id] = booking, step, fresh
+        return held[2]
+
+    def room(self, booking: Booking, now: float) -> float:
+        return room(booking, self._deliveries[booking.id], self.pace(booking, now))
+
+    def use(self, booking: Booking, impressions: int) -> None:
+        delivery = self._deliveries[booking.id]
+        delivery.impressions += impressions
+        delivery.impressions_today += impressions
+        delivery.spend += impressions * booking.impression_price
+
+    def _turn_day(self, now: float) -> None:
+        if self._day[0] <= now < self._day[1] < inf:
+            return
+        today = local_day(now, self._zone)
+        self._day = start_of(today, self._zone), end_of(today, self._zone)
+        for delivery in self._deliveries.values():
+            delivery.impressions_today = 0

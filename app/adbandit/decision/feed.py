@@ -1,0 +1,87 @@
+"""Keeps a worker's decider supplied with the plan and the deliveries, in the background."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+
+from adbandit.catalog.days import Calendar
+from adbandit.decision.decider import Decider
+from adbandit.planning.plan import Plan, SlotPlan
+from adbandit.store.counts import read_deliveries
+from adbandit.store.database import Database, RedisAway
+from adbandit.store.learning import HEAD, STAMP, read_plan
+
+logger = logging.getLogger(__name__)
+
+TICK = 0.1
+TICKS_PER_DELIVERIES = 10
+LONGEST_WAIT = 1.5
+
+
+class Feed:
+    def __init__(
+        self, database: Database, decider: Decider, calendar: Calendar, clock: Callable[[], float]
+    ) -> None:
+        self.decider = decider
+        self._database = database
+        self._calendar = calendar
+        self._clock = clock
+        self._stamp: str | None = None
+        self._digests: dict[str, str] = {}
+        self._reading = asyncio.Lock()
+        self._adopted = asyncio.Condition()
+
+    async def run(self) -> None:
+        for tick in count(1):
+            await asyncio.sleep(TICK)
+            # The committer reports an outage.
+            with suppress(RedisAway):
+                await (self._read_plan() if tick % TICKS_PER_DELIVERIES else self.refresh())
+
+    async def refresh(self) -> None:
+        with suppress(RedisAway):
+            await self.read_deliveries()
+            await self._read_plan()
+
+    async def read_deliveries(self) -> None:
+        now, bookings = self._clock(), self.decider.catalog().bookings.values()
+        limited = (
+            b.id for b in bookings if b.limited and b.campaign.status == "active" and now < b.ends
+        )
+        deliveries = await read_deliveries(self._database, limited, self._calendar.day(now))
+        self.decider.deliveries.update(deliveries, now)
+
+    async def wait_for(self, is_fresh: Callable[[Plan], bool]) -> Plan:
+        """For a report: the plan once it is fresh enough, or as it is after a short wait."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LONGEST_WAIT), self._adopted:
+                await self._adopted.wait_for(lambda: is_fresh(self.decider.plan))
+        return self.decider.plan
+
+    async def _read_plan(self) -> None:
+        """A plan that Redis has lost stays in use, as does one whose successor cannot be read."""
+        async with self._reading:
+            stamp = await self._database.call("HGET", self._database.keys.plan, STAMP)
+            if stamp in (None, self._stamp):
+                return
+            try:
+                await self._adopt((await read_plan(self._database, [HEAD]))[HEAD])
+            except RedisAway:
+                raise
+            except Exception:
+                logger.exception("Could not read the plan")
+            self._stamp = stamp
+        async with self._adopted:
+            self._adopted.notify_all()
+
+    async def _adopt(self, text: str) -> None:
+        head = json.loads(text)
+        digests = head.pop("digests")
+        changed = [id for id, digest in digests.items() if self._digests.get(id) != digest]
+        parts = await read_plan(self._database, changed)
+        fresh = await asyncio.to_thread(lambda: {id: SlotPlan.unpack(p) for id, p in parts.items()})
+        kept = {id: slot for id, slot in self.decider.plan.slots.items() if id in digests}
+        self.decider.plan, self._digests = Plan(kept | fresh, **head), digests

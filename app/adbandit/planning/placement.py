@@ -1,0 +1,303 @@
+"""Where each paced campaign's impressions do most good.
+
+Goals are first spread as evenly as they can be. That says how much of them fits, and sets each
+sponsor's floor. They are then placed again by what an impression gains in each place: revenue
+first, then clicks, and a bonus for what it would teach.
+"""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from adbandit.catalog.lineup import SlotAds
+from adbandit.inference.evidence import Evidence
+from adbandit.inference.tally import Floats, Indices, Mask
+from adbandit.planning.allocation import GIVE, Allocation, Bids
+from adbandit.planning.forecast import Forecast
+from adbandit.planning.goals import Goals
+
+# Tuned with `python -m benchmarks.sites`, on other seeds than it reports.
+TEMPERATURE = 0.04
+"""Gains that differ by this part of a typical impression's worth get traffic as e to 1."""
+OPTIMISM = 1.0
+"""The bonus for trying a place, in standard deviations of the click rate there."""
+FADING = 0.5
+FLOOR_MARGIN = 1.0
+# What a click is worth beside revenue, where that varies with clicks and where it does not. It
+# must only break ties, and fixed prices leave wide gaps between them.
+BESIDE_CLICK_PRICES, BESIDE_FIXED_PRICES = 0.02, 0.2
+# Prices at which the rest of the slot has long lost: under rotation, and in units of an impression.
+SOLD_OUT, HIGHEST_PRICE, HIGHEST_CLICK_PRICE = 10.0, 200.0, 4.0
+
+
+class SlotMarket(NamedTuple):
+    """One slot as the planner finds it."""
+
+    ads: SlotAds
+    evidence: Evidence
+    view_rate: float
+    uses_model: bool
+
+
+class Places(NamedTuple):
+    """For each segment of each slot, the ad that fills it when no paced campaign does."""
+
+    rate: Floats
+    bonus: Floats
+    fixed_revenue: Floats
+    click_revenue: Floats
+    view_rate: Floats
+    uses_model: Floats
+
+
+class Offers(NamedTuple):
+    """For each paced campaign in each of its places, the ad that it would show there."""
+
+    place: Indices
+    campaign: Indices
+    rate: Floats
+    bonus: Floats
+    even_rate: Floats
+    """The mean over its ads."""
+
+
+@dataclass
+class Memory:
+    """A campaign's part of the last solution, from which the next one starts."""
+
+    even_price: float = 0.0
+    long_price: float = 0.0
+    price: float = 0.0
+    premium: float = 0.0
+    uplift: float = 1.0
+    """Its click rate as placed, over that under rotation."""
+
+
+class Placement:
+    """Arrays by campaign follow `goals.bookings`."""
+
+    def __init__(
+        self, slots: Sequence[SlotMarket], running: Set[str], goals: Goals, forecast: Forecast
+    ) -> None:
+        self.goals = goals
+        self._count = len(goals.bookings)
+        numbers = {booking.id: number for number, booking in enumerate(goals.bookings)}
+        contexts: dict[str, list[tuple[str, str, int]]] = {}
+        for (slot_id, segment, context), column in forecast.groups.items():
+            contexts.setdefault(slot_id, []).append((segment, context, column))
+
+        self.paced: list[tuple[str, ...]] = []
+        """Each slot's paced campaigns. Its offers are a table of segments by these."""
+        places, offers, entries, groups = [], [], [], []
+        first_place = first_offer = 0
+        for slot in slots:
+            ads = slot.ads
+            live = ads.usable & ads.of_campaigns(running)
+            campaigns = list(ads.by_campaign(live & ads.all_paced))
+            self.paced.append(tuple(booking.id for booking, _ in campaigns))
+            if not campaigns:
+                continue
+            owners = np.array([numbers[booking.id] for booking, _ in campaigns])
+            places.append(_fillers(slot, ads.line_up(live).rest))
+            offers.append(_offers(slot, [bits for _, bits in campaigns], owners, first_place))
+            columns: dict[int, Indices] = {}
+            for segment, context, column in contexts.get(ads.slot_id, ()):
+                sponsors, paced, _ = ads.line_up(
+                    ads.eligible(ads.request_in(segment, context), live)
+                )
+                free = 1 - sum(each.campaign.share or 0 for each, _ in ads.by_campaign(sponsors))
+                if paced and free > 1e-9:
+                    if paced not in columns:
+                        columns[paced] = np.flatnonzero(
+                            [bits & paced != 0 for _, bits in campaigns]
+                        )
+                    row = ads.rows.get(segment, 0)
+                    entries.append(first_offer + row * len(campaigns) + columns[paced])
+                    groups.append((column, free))
+            first_place += len(ads.segments)
+            first_offer += len(ads.segments) * len(campaigns)
+
+        self.is_possible = bool(groups)
+        if groups:
+            self.places = Places(*map(np.concatenate, zip(*places, strict=True)))
+            self.offers = Offers(*map(np.concatenate, zip(*offers, strict=True)))
+            self._entries = np.concatenate(entries)
+            self._group = np.repeat(np.arange(len(groups)), [len(each) for each in entries])
+            self._columns, self._free = map(np.array, zip(*groups, strict=True))
+
+    def solve(self, rates: Floats, memory: Sequence[Memory]) -> tuple[Floats, Floats]:
+        """Every offer's score as placed, and under rotation. NaN where no request has come."""
+        offers, places, entries = self.offers, self.places, self._entries
+        even, evenly = self._rotation(rates), Bids.even(offers.campaign)
+        uplift = np.array([each.uplift for each in memory])
+        wanted, by_spend = self._impressions(self.goals.wanted, even, uplift)
+        even_prices = self._rotate(even, wanted, [each.even_price for each in memory])
+        rotated = even.impressions(even_prices)
+        fits = np.minimum(even.by_campaign(rotated) / wanted, 1)
+        floors = self._mean(even, rotated, offers.even_rate[entries])
+
+        bids, usual = self._bids(even, rotated, floors, by_spend, memory)
+        modelled = places.uses_model[offers.place] > 0
+        # A slot with another policy keeps to rotation. The others place what that leaves.
+        elsewhere = even.by_campaign(rotated * bids.usage[entries] * ~modelled[entries])
+        usage = np.where(by_spend, self.goals.wanted[1] / usual, wanted) * fits
+        traffic = even.traffic * modelled[entries][np.flatnonzero(np.diff(self._group, prepend=-1))]
+        placed = Allocation(bids.only(entries), self._group, traffic + 1e-15, self._count)
+        by_clicks = by_spend & (self._price("click_price") > 0)
+        highest = np.where(by_clicks, HIGHEST_CLICK_PRICE, HIGHEST_PRICE)
+        start = np.array([(each.price, each.premium) for each in memory]).T
+        prices = (
+            placed.solve(usage - elsewhere, highest + 1, highest, start) if traffic.any() else start
+        )
+
+        won = np.where(modelled[entries], placed.impressions(prices), rotated)
+        uplift = self._mean(even, won, offers.rate[entries]) / self._mean(even, *self._usual(even))
+        for number, each in enumerate(memory):
+            each.even_price, each.uplift = even_prices[0, number], uplift[number]
+            each.price, each.premium = prices[:, number]
+        unknown = np.where(even.by_campaign(even.traffic[self._group]) > 1e-9, 0, np.nan)
+        even_scores = evenly.scores(even_prices) + unknown[offers.campaign]
+        return np.where(modelled, bids.scores(prices), even_scores) + 0 * even_scores, even_scores
+
+    def expected(self, rates: Floats, memory: Sequence[Memory]) -> Floats:
+        """Each campaign's impressions by its end, if traffic and rivals stay as they are."""
+        even, goals = self._rotation(rates), self.goals
+        uplift = np.array([each.uplift for each in memory])
+        needed, _ = self._impressions(goals.needed, even, uplift)
+        prices = self._rotate(even, needed, [each.long_price for each in memory])
+        for each, price in zip(memory, prices[0], strict=True):
+            each.long_price = price
+        delivered = even.by_campaign(even.impressions(prices))
+        short = (prices[0] > SOLD_OUT) | (delivered < 0.9 * needed)
+        expected: Floats = goals.had[0] + np.where(short, delivered, needed) * goals.time_left
+        return expected
+
+    def _rotation(self, rates: Floats) -> Allocation:
+        traffic = rates[self._columns] * self._free + 1e-15
+        bids = Bids.even(self.offers.campaign[self._entries])
+        return Allocation(bids, self._group, traffic, self._count)
+
+    def _rotate(self, even: Allocation, wanted: Floats, start: Sequence[float]) -> Floats:
+        _, rank = np.unique(
+            [each.campaign.priority for each in self.goals.bookings], return_inverse=True
+        )
+        ceiling = SOLD_OUT + 10 * GIVE * rank
+        return even.solve(
+            wanted, ceiling, ceiling + 50 * GIVE, np.array([start, np.zeros(self._count)])
+        )
+
+    def _impressions(
+        self, amounts: Floats, even: Allocation, uplift: Floats
+    ) -> tuple[Floats, Mask]:
+        """The impressions that reach the first of two limits, and whether that is the budget."""
+        weights, rates = self._usual(even)
+        views = self.places.view_rate[self.offers.place[self._entries]]
+        spend = (
+            self._price("impression_price")
+            + self._price("view_price") * self._mean(even, weights, views)
+            + self._price("click_price") * self._mean(even, weights, rates) * uplift
+        )
+        bought = amounts[1] / np.maximum(spend, 1e-9)
+        return np.maximum(np.minimum(amounts[0], bought), 1e-15), bought < amounts[0]
+
+    def _bids(
+        self,
+        even: Allocation,
+        rotated: Floats,
+        floors: Floats,
+        by_spend: Mask,
+        memory: Sequence[Memory],
+    ) -> tuple[Bids, Floats]:
+        """Also returns the spend that each campaign's unit of usage stands for."""
+        offers, places, entries = self.offers, self.places, self._entries
+        place, owner = offers.place, offers.campaign
+        click_price = self._price("click_price")
+        varying = (
+            click_price[owner] * offers.rate
+            + self._price("view_price")[owner] * places.view_rate[place]
+        )
+        spend = varying + self._price("impression_price")[owner]
+        usual = np.maximum(self._mean(even, rotated, spend[entries]), 1e-9)
+        by_clicks = by_spend & (click_price > 0)
+
+        # Revenue that a limit fixes is the same wherever it is earned, so it is left out.
+        earned = np.where(by_spend[owner], 0, varying)
+        traffic = np.bincount(place[entries], even.traffic[self._group], len(places.rate)) + 1e-18
+        typical = np.bincount(place, offers.rate) / np.bincount(place)
+        mean_rate = np.average(typical, weights=traffic)
+        fixed = np.average(places.fixed_revenue, weights=traffic)
+        gaps = np.average((places.fixed_revenue - fixed) ** 2, weights=traffic) ** 0.5
+        at_stake = (
+            np.average(places.click_revenue, weights=traffic)
+            + fixed * by_clicks.any()
+            + rotated @ (earned * (click_price > 0)[owner])[entries] / even.traffic.sum()
+        )
+        for_clicks = BESIDE_CLICK_PRICES * at_stake + BESIDE_FIXED_PRICES * gaps
+        for_clicks = for_clicks if for_clicks > 1e-6 * fixed else 1.0
+        unit = at_stake + for_clicks
+
+        forgone = places.click_revenue + places.fixed_revenue - fixed * (not by_clicks.any())
+        clicks = (offers.rate - places.rate[place]) / mean_rate
+        size = (typical / mean_rate)[place]
+        keenness = np.where(by_clicks, np.maximum([each.price for each in memory], 1), 1)
+        keenness = keenness * self.goals.part_left**FADING
+        bonus = size * (keenness[owner] * offers.bonus - places.bonus[place])
+        bids = Bids(
+            owner,
+            (earned - forgone[place] + for_clicks * clicks) / unit + bonus,
+            np.where(by_spend[owner], spend / usual[owner], 1),
+            np.where(click_price[owner] > 0, 0, offers.rate / (FLOOR_MARGIN * floors[owner]) - 1),
+            TEMPERATURE * size,
+        )
+        return bids, usual
+
+    def _usual(self, even: Allocation) -> tuple[Floats, Floats]:
+        return even.traffic[self._group], self.offers.rate[self._entries]
+
+    def _price(self, kind: str) -> Floats:
+        return np.array([getattr(each, kind) for each in self.goals.bookings], dtype=float)
+
+    @staticmethod
+    def _mean(even: Allocation, weights: Floats, values: Floats) -> Floats:
+        """By campaign, and 1 for one that has no bid."""
+        return (even.by_campaign(weights * values) + 1e-300) / (even.by_campaign(weights) + 1e-300)
+
+
+def _hopes(evidence: Evidence) -> tuple[Floats, Floats]:
+    """Each ad's click rate, and what it might well be."""
+    rates = evidence.belief.posterior
+    return rates.mean, rates.mean + OPTIMISM * np.sqrt(rates.variance)
+
+
+def _fillers(slot: SlotMarket, rest: int) -> Places:
+    rows = np.arange(len(slot.ads.segments))
+    alike = np.full(len(rows), slot.view_rate), np.full(len(rows), float(slot.uses_model))
+    if not rest:
+        nothing = np.zeros(len(rows))
+        return Places(nothing, nothing, nothing, nothing, *alike)
+    mask = slot.ads.mask(rest)
+    per_click, fixed = (prices[mask] for prices in slot.ads.prices(slot.view_rate))
+    rate, hope = (each[:, mask] for each in _hopes(slot.evidence))
+    best = (fixed + (per_click + 1e-6) * hope).argmax(1)
+    rate, hope = rate[rows, best], hope[rows, best]
+    # A fixed price needs no trial, and a lesser ad's bonus would only hold paced ones back.
+    return Places(
+        rate, (hope / rate - 1) * (fixed[best] == 0), fixed[best], per_click[best] * rate, *alike
+    )
+
+
+def _offers(
+    slot: SlotMarket, campaigns: Sequence[int], owners: Indices, first_place: int
+) -> Offers:
+    mask, sizes = slot.ads.mask(sum(campaigns)), [bits.bit_count() for bits in campaigns]
+    starts = np.cumsum([0, *sizes[:-1]])
+    rates, hopes = (each[:, mask] for each in _hopes(slot.evidence))
+    hope = np.maximum.reduceat(hopes, starts, axis=1)
+    rate = np.maximum.reduceat(rates * (hopes == hope.repeat(sizes, axis=1)), starts, axis=1)
+    even = np.add.reduceat(rates, starts, axis=1) / sizes
+    places = first_place + np.arange(len(rates)).repeat(len(sizes))
+    return Offers(
+        places, np.tile(owners, len(rates)), rate.ravel(), (hope / rate - 1).ravel(), even.ravel()
+    )

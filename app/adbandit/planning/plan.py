@@ -1,0 +1,115 @@
+"""The plan: all that a worker needs to know of the counts, and its form in Redis."""
+
+import json
+import zlib
+from base64 import b64decode, b64encode
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from math import inf
+from typing import Self
+
+import numpy as np
+
+from adbandit.catalog.lineup import SlotAds
+from adbandit.inference.belief import Belief
+from adbandit.inference.evidence import Evidence
+from adbandit.inference.learner import Record, gather
+from adbandit.inference.tally import Floats, Tally
+from adbandit.planning.counts import FIRST_VIEW_RATE, imported, with_whole_slot_first
+
+
+@dataclass(frozen=True)
+class SlotPlan:
+    """Arrays are (segments, ads), or (segments, paced campaigns)."""
+
+    segments: tuple[str, ...]
+    names: tuple[str, ...]
+    history: str
+    """A digest of the imported counts behind the evidence."""
+    total: Tally
+    evidence: Evidence
+    view_rate: float
+    traffic: list[tuple[str, str, float]]
+    """Each segment and context, with its requests in an average second."""
+    paced: tuple[str, ...]
+    scores: Floats
+    """The log odds of each paced campaign against whatever else would fill the slot."""
+    even_scores: list[float]
+    """The same under even rotation, for every segment."""
+
+    @classmethod
+    def empty(cls) -> Self:
+        none = Tally.zeros((0, 0))
+        evidence = gather(Record(none, none, np.zeros(0)), None, 0)
+        return cls((), (), "", none, evidence, FIRST_VIEW_RATE, [], (), none.clicks, [])
+
+    def fitted_to(self, ads: SlotAds) -> "SlotPlan":
+        """For a slot that was edited since. Until the next plan, it learns from its own totals."""
+        if (self.segments, self.names, self.history) == (ads.segments, ads.names, digest(ads)):
+            return self
+        rows, columns = _positions(ads.segments, self.segments), _positions(ads.names, self.names)
+
+        def moved(table: Floats) -> Floats:
+            return np.pad(table, (0, 1))[np.ix_(rows, columns)]
+
+        total = Tally(moved(self.total.impressions), moved(self.total.clicks))
+        alone = Record(with_whole_slot_first(total), imported(ads), np.zeros(0))
+        return SlotPlan(
+            ads.segments,
+            ads.names,
+            digest(ads),
+            total,
+            gather(alone, None, 0).with_preferences(moved(self.evidence.preferences)),
+            self.view_rate,
+            self.traffic,
+            self.paced,
+            np.vstack([self.scores, self.even_scores])[rows],
+            self.even_scores,
+        )
+
+    def pack(self) -> str:
+        evidence, belief = self.evidence, self.evidence.belief
+        tallies = self.total, evidence.lifetime, belief.counts, evidence.recent
+        tables = [table for each in tallies for table in (each.impressions, each.clicks)]
+        tables += belief.predicted, belief.doubt, evidence.preferences, self.scores
+        head = [self.segments, self.names, self.history, self.view_rate, self.traffic]
+        text = json.dumps([*head, self.paced, self.even_scores]).encode()
+        body = np.hstack(tables).T.astype("<f4").tobytes()
+        return b64encode(zlib.compress(text + b"\n" + body, 1)).decode()
+
+    @classmethod
+    def unpack(cls, packed: str) -> Self:
+        text, _, body = zlib.decompress(b64decode(packed)).partition(b"\n")
+        segments, names, history, view_rate, traffic, paced, even_scores = json.loads(text)
+        joined = np.frombuffer(body, "<f4").reshape(-1, len(segments)).T.astype(float)
+        *counts, predicted, doubt, preferences, scores = np.hsplit(
+            joined, len(names) * np.arange(1, 12)
+        )
+        total, lifetime, trusted, recent = map(Tally, counts[::2], counts[1::2])
+        evidence = Evidence.of(lifetime, Belief(trusted, predicted, doubt), recent, preferences)
+        return cls(
+            *(tuple(segments), tuple(names), history, total, evidence, view_rate, traffic),
+            *(tuple(paced), scores, even_scores),
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    slots: dict[str, SlotPlan] = field(default_factory=dict)
+    made_at: float = -inf
+    late_at: float = -inf
+    """From then on its scores no longer hold paced campaigns back."""
+    expected: dict[str, float] = field(default_factory=dict)
+    """The impressions that each paced campaign now in flight should have by its end."""
+    catalog_version: str = ""
+
+
+def digest(ads: SlotAds) -> str:
+    rows = [(row.name, row.impressions, row.clicks) for row in ads.history or ()]
+    return blake2b(json.dumps(rows).encode(), digest_size=8).hexdigest()
+
+
+def _positions(wanted: tuple[str, ...], held: tuple[str, ...]) -> list[int]:
+    """Where each name stands in `held`, and -1 for a new one."""
+    positions = {name: position for position, name in enumerate(held)}
+    return [positions.get(name, -1) for name in wanted]

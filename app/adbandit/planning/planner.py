@@ -1,0 +1,173 @@
+"""From a site's counts to its plan. The service and the simulator both plan through this."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from math import inf
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from adbandit.catalog.booking import Booking, Delivery
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.eligibility import Progress
+from adbandit.catalog.lineup import SlotAds
+from adbandit.catalog.pacing import Allowance, flight
+from adbandit.inference.evidence import Evidence
+from adbandit.inference.learner import Learner
+from adbandit.inference.model import Cells
+from adbandit.inference.tally import Floats, Indices
+from adbandit.planning.counts import SlotCounts, with_whole_slot_first
+from adbandit.planning.forecast import Forecast
+from adbandit.planning.goals import HORIZON, Goals
+from adbandit.planning.placement import Memory, Placement, SlotMarket
+from adbandit.planning.plan import Plan, SlotPlan, digest
+from adbandit.policies import Policy
+
+# With fewer requests than this there is no forecast, and paced campaigns go first.
+FEWEST_REQUESTS = 50
+# A plan is never late sooner than this, which leaves time for another worker to take over.
+SHORTEST_LIFE = 10.0
+
+Scores = tuple[tuple[str, ...], Floats, list[float]]
+
+
+class Planner:
+    """Keeps the counts, and its last solution as the start of the next."""
+
+    def __init__(self, default_policy: Policy, zone: ZoneInfo) -> None:
+        self.catalog = Catalog()
+        self.slots: dict[str, SlotCounts] = {}
+        self.forecast = Forecast(zone)
+        self._default_policy = default_policy
+        self._learner: Learner | None = None
+        self._memory: dict[str, Memory] = {}
+
+    def follow(self, catalog: Catalog) -> None:
+        """Adopt a catalog. A slot whose ads or segments differ starts with no counts."""
+        slots = {}
+        for slot_id in catalog.by_slot:
+            counts = self.slots.get(slot_id)
+            if counts is None or not counts.ads.is_as_in(catalog):
+                ads = SlotAds(slot_id, catalog)
+                if counts and (counts.ads.names, counts.ads.segments) == (ads.names, ads.segments):
+                    counts.ads = ads
+                else:
+                    counts, self._learner = SlotCounts(ads), None
+            slots[slot_id] = counts
+        if list(slots) != list(self.slots):
+            self._learner = None
+        self.catalog, self.slots = catalog, slots
+
+    def policy_of(self, counts: SlotCounts) -> Policy:
+        return counts.ads.settings.policy or self._default_policy
+
+    def running(self, deliveries: Mapping[str, Delivery], now: float) -> dict[str, Booking]:
+        """The campaigns that nothing but their pace may stop."""
+        return {
+            id: booking
+            for id, booking in self.catalog.bookings.items()
+            if not Progress(booking, deliveries.get(id) or Delivery(), Allowance(), now).obstacle
+        }
+
+    def plan(self, deliveries: Mapping[str, Delivery], now: float) -> Plan:
+        """Fit the click model, and place the paced campaigns by it."""
+        slots = list(self.slots.values())
+        self._learner = self._learner or Learner(cells_of([each.ads for each in slots]))
+        learned = self._learner.learn([(each.record, each.review) for each in slots], now)
+        markets = [
+            SlotMarket(
+                counts.ads,
+                self._for_policy(counts, evidence),
+                counts.view_rate,
+                self.policy_of(counts).uses_model,
+            )
+            for counts, evidence in zip(slots, learned, strict=True)
+        ]
+        running = self.running(deliveries, now)
+        paced = [each for each in running.values() if each.paced and each.campaign.share is None]
+        usual = self.forecast.usual_rates(now)
+        scores, expected = self._place(markets, running, paced, deliveries, usual, now)
+
+        traffic: dict[str, list[tuple[str, str, float]]] = {}
+        for (slot_id, segment, context), rate in zip(
+            self.forecast.groups, usual.tolist(), strict=True
+        ):
+            if rate:
+                traffic.setdefault(slot_id, []).append((segment, context, rate))
+        plans = {}
+        for counts, (ads, evidence, view_rate, _) in zip(slots, markets, strict=True):
+            plans[ads.slot_id] = SlotPlan(
+                *(ads.segments, ads.names, digest(ads), counts.total, evidence, view_rate),
+                traffic.get(ads.slot_id, []),
+                *scores.get(ads.slot_id, ((), np.zeros((len(ads.segments), 0)), [])),
+            )
+        life = max(HORIZON / 2 * shortest_flight(paced), SHORTEST_LIFE)
+        return Plan(plans, now, now + life, expected)
+
+    def _for_policy(self, counts: SlotCounts, evidence: Evidence) -> Evidence:
+        """The evidence as the slot's policy gets it, with any preferences brought up to date."""
+        counts.rates, policy, ads = (
+            evidence.belief.posterior.mean,
+            self.policy_of(counts),
+            counts.ads,
+        )
+        if policy.keeps_preferences:
+            served = with_whole_slot_first(counts.total)
+            after = replace(evidence, lifetime=served)
+            for pool in ads.pools():
+                before = replace(
+                    after, lifetime=counts.learned_from or served, preferences=counts.preferences
+                )
+                rivals = after.among(ads.mask(pool), *ads.prices(counts.view_rate))
+                counts.preferences = policy.update(before, rivals)
+            counts.learned_from = served
+        lifetime = with_whole_slot_first(evidence.lifetime)
+        return replace(evidence, lifetime=lifetime, preferences=counts.preferences)
+
+    def _place(
+        self,
+        markets: list[SlotMarket],
+        running: Mapping[str, Booking],
+        paced: list[Booking],
+        deliveries: Mapping[str, Delivery],
+        usual: Floats,
+        now: float,
+    ) -> tuple[dict[str, Scores], dict[str, float]]:
+        if not paced or self.forecast.total < FEWEST_REQUESTS:
+            return {}, {}
+        goals = Goals(paced, deliveries, self.forecast, now)
+        placement = Placement(markets, running.keys(), goals, self.forecast)
+        if not placement.is_possible:
+            return {}, {}
+        self._memory = {each.id: self._memory.get(each.id) or Memory() for each in paced}
+        memory = list(self._memory.values())
+        placed, even = placement.solve(self.forecast.rates(goals.horizon.min() / 2, now), memory)
+        scores, start = {}, 0
+        for market, ids in zip(markets, placement.paced, strict=True):
+            shape = len(market.ads.segments), len(ids)
+            table = placed[start : start + shape[0] * shape[1]].reshape(shape)
+            scores[market.ads.slot_id] = ids, table, even[start : start + len(ids)].tolist()
+            start += table.size
+        return scores, dict(
+            zip(self._memory, placement.expected(usual, memory).tolist(), strict=True)
+        )
+
+
+def shortest_flight(bookings: Iterable[Booking]) -> float:
+    return min((flight(each)[1] for each in bookings if each.paced), default=inf)
+
+
+def cells_of(slots: list[SlotAds]) -> Cells:
+    """The cells of one site, slot by slot and then segment by segment."""
+    numbers: dict[tuple[str, str], int] = {}
+
+    def numbered(kind: str, names: Iterable[str]) -> Indices:
+        return np.array([numbers.setdefault((kind, name), len(numbers)) for name in names], np.intp)
+
+    labels = []
+    for slot, ads in enumerate(slots):
+        segments = numbered("segment", ads.segments)[:, None]
+        campaigns = numbered("campaign", (name.partition(":")[0] for name in ads.names))
+        grid = np.broadcast_arrays(0, slot, segments, campaigns, numbered("ad", ads.names))
+        labels.append(np.reshape(grid, (5, -1)))
+    return Cells(*np.hstack(labels))

@@ -1,0 +1,92 @@
+"""What the slots are serving now, worked out as a worker does it."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from adbandit.catalog.eligibility import Progress, State
+from adbandit.catalog.lineup import Lineup
+from adbandit.decision.decider import Decider
+from adbandit.decision.slot import SlotState
+from adbandit.inference.tally import Floats, sum_by
+from adbandit.server import AdServer
+from adbandit.store.counts import read_deliveries
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class SlotNow:
+    """Arrays are (segments, ads), or by segment."""
+
+    state: SlotState
+    lineup: Lineup
+    """With the campaigns that are only waiting for their pace."""
+
+    @cached_property
+    def requests(self) -> Floats:
+        """In an average second."""
+        rows, traffic = self.state.ads.rows, self.state.plan.traffic
+        at = np.array([rows.get(segment, 0) for segment, _, _ in traffic], dtype=int)
+        return sum_by(at, [rate for _, _, rate in traffic], len(rows))
+
+    @property
+    def mix(self) -> Floats:
+        """Each segment's part of the requests, or of the impressions before there is a forecast."""
+        seen = self.requests if self.requests.any() else self.state.plan.total.impressions.sum(1)
+        parts: Floats = seen / seen.sum() if seen.any() else np.eye(1, len(seen))[0]
+        return parts
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each ad's chance for the next request of each segment."""
+        state, ads = self.state, self.state.ads
+        unseen = [(segment, "", 0.0) for segment, row in ads.rows.items() if not self.requests[row]]
+        shares = np.zeros((len(ads.segments), len(ads.names)))
+        for segment, context, rate in (*state.plan.traffic, *unseen):
+            request = ads.request_in(segment, context)
+            row = ads.rows.get(segment, 0)
+            odds = state.odds(state.eligible(request), ads.segments[row])
+            shares[row] += odds.shares() * (rate / self.requests[row] if rate else 1)
+        return shares
+
+
+class SiteNow:
+    def __init__(self, decider: Decider, now: float) -> None:
+        self.now = now
+        self.catalog = decider.catalog()
+        self.plan = decider.plan
+        self._decider = decider
+        self._slots: dict[str, SlotNow] = {}
+
+    def progress(self, campaign_id: str) -> Progress:
+        return self._decider.deliveries.progress(self.catalog.bookings[campaign_id], self.now)
+
+    def slot(self, slot_id: str) -> SlotNow:
+        if slot_id not in self._slots:
+            state = self._decider.slot(slot_id, self.now)
+            assert state
+            ads, waiting = state.ads, 0
+            for booking, bits in ads.by_campaign(ads.all_paced & ~state.running):
+                waiting |= bits * (self.progress(booking.id).obstacle is State.AHEAD_OF_PACE)
+            self._slots[slot_id] = SlotNow(
+                state, ads.line_up((state.running | waiting) & ads.usable)
+            )
+        return self._slots[slot_id]
+
+
+async def observe(server: AdServer, slot_ids: Iterable[str], look: Callable[[SiteNow], T]) -> T:
+    """Look at some slots in a thread, with the deliveries that Redis holds. It changes nothing."""
+    catalog, plan, now = server.replica.catalog, server.decider.plan, server.clock()
+    ids = {each.id for slot_id in set(slot_ids) for each in catalog.by_slot.get(slot_id, ())}
+    deliveries = await read_deliveries(server.database, ids, server.calendar.day(now))
+
+    def run() -> T:
+        with server.observer.at(catalog, plan, deliveries, now) as decider:
+            return look(SiteNow(decider, now))
+
+    return await asyncio.to_thread(run)

@@ -1,0 +1,159 @@
+"""What the planner reads and writes: counts by segment and hour, preferences, and the plan."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from itertools import product
+
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from adbandit.inference.delay import DELAY_BUCKETS
+from adbandit.inference.review import Entries
+from adbandit.inference.tally import Floats, Tally
+from adbandit.store.database import Database, Script
+from adbandit.store.keys import Metric, delay_field
+
+READ_COUNTERS = Script("read_counters")
+HOLD_LEASE = Script("hold_lease")
+KEYS_PER_CALL = 500
+HOURS_PER_STEP = 48
+BYTES_PER_CALL = 1 << 20
+HEAD, STAMP = ":head", ":stamp"
+"""The fields of the plan that are not a slot's part. Workers watch the stamp, which is short."""
+
+Counters = dict[str, str]
+
+
+async def read_counters(database: Database, keys: Sequence[str]) -> AsyncGenerator[Counters]:
+    """Each of some hashes in turn."""
+    done = 0
+    while done < len(keys):
+        for flat in from_json(await database.run(READ_COUNTERS, keys[done : done + KEYS_PER_CALL])):
+            done += 1
+            yield dict(zip(flat[::2], flat[1::2], strict=True)) if flat else {}
+
+
+class Columns:
+    """Turns a slot's counters into arrays with a column for each of some ads."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.count = len(names)
+        fields = product((Metric.IMPRESSIONS, Metric.CLICKS), names)
+        self._positions = {f"{name}:{metric}": at for at, (metric, name) in enumerate(fields)}
+
+    def table(self, hashes: Sequence[Counters]) -> Tally:
+        """A row for each hash."""
+        table = np.zeros((len(hashes), 2 * self.count + 1))
+        for row, counters in zip(table, hashes, strict=True):
+            if counters:
+                at = [self._positions.get(field, -1) for field in counters]
+                row[at] = np.array(list(counters.values()), dtype=float)
+        return Tally(table[:, : self.count], table[:, self.count : -1])
+
+
+def by_segment(counts: Tally) -> Tally:
+    """Counters hold the whole slot first. This puts there only what had no segment."""
+    unsegmented = (counts[..., 0, :] - counts[..., 1:, :].summed())[..., None, :]
+    return Tally(
+        np.concatenate([unsegmented.impressions.clip(min=0), counts.impressions[..., 1:, :]], -2),
+        np.concatenate([unsegmented.clicks.clip(min=0), counts.clicks[..., 1:, :]], -2),
+    )
+
+
+def delays_in(totals: Counters) -> Floats:
+    return np.array([totals.get(delay_field(at), 0) for at in range(DELAY_BUCKETS)], dtype=float)
+
+
+def sum_in(totals: Counters, metric: Metric) -> int:
+    ending = f":{metric}"
+    return sum(int(count) for field, count in totals.items() if field.endswith(ending))
+
+
+async def read_hours(
+    database: Database,
+    slot_id: str,
+    segments: Sequence[str],
+    names: Sequence[str],
+    hours: range,
+    impressions: float = np.inf,
+) -> Entries:
+    """The counts of the first of `segments` include the others', and come back without them.
+
+    It reads backwards, and stops once it has found `impressions`: earlier hours must be empty.
+    """
+    columns, found = Columns(names), [Entries.none()]
+
+    def entries(some: Sequence[int], hashes: list[Counters]) -> Entries:
+        table = by_segment(columns.table(hashes).reshape(len(some), len(segments), len(names)))
+        table = table.reshape(len(some), -1)
+        row, cell = np.nonzero(table.impressions + table.clicks)
+        return Entries(np.array(some)[row], cell, table[row, cell])
+
+    step = max(min(HOURS_PER_STEP, KEYS_PER_CALL // len(segments)), 1)
+    for end in range(len(hours), 0, -step):
+        some = hours[max(end - step, 0) : end]
+        keys = [database.keys.hour(slot_id, segment, hour) for hour in some for segment in segments]
+        hashes = [each async for each in read_counters(database, keys)]
+        if any(hashes):
+            found.append(await asyncio.to_thread(entries, some, hashes))
+            impressions -= found[-1].counts.impressions.sum()
+        if impressions <= 0:
+            break
+    return Entries.joined(found)
+
+
+async def read_preferences(
+    database: Database, slot_id: str, segments: Sequence[str], names: Sequence[str], total: Tally
+) -> tuple[Floats, Tally]:
+    """The preferences and the totals behind them. An ad without one starts at 0, from `total`."""
+    table = np.stack([0 * total.clicks, total.impressions, total.clicks], axis=-1)
+    for row, segment in zip(table, segments, strict=True):
+        text = await database.call("GET", database.keys.preferences(slot_id, segment))
+        stored = from_json(text or "{}")
+        for column, name in enumerate(names):
+            row[column] = stored.get(name, row[column])
+    return table[..., 0], Tally(table[..., 1], table[..., 2])
+
+
+async def write_preferences(
+    database: Database,
+    slot_id: str,
+    segments: Sequence[str],
+    names: Sequence[str],
+    preferences: Floats,
+    learned_from: Tally,
+) -> None:
+    table = np.stack([preferences, learned_from.impressions, learned_from.clicks], axis=-1)
+    for row, segment in zip(table, segments, strict=True):
+        if row.any():
+            text = to_json(dict(zip(names, row.tolist(), strict=True)))
+            await database.call("SET", database.keys.preferences(slot_id, segment), text)
+
+
+async def hold_lease(database: Database, holder: str, seconds: float) -> bool:
+    """Whether `holder` is now the one that plans for the site."""
+    return bool(
+        await database.run(HOLD_LEASE, [database.keys.planner], holder, int(1000 * seconds))
+    )
+
+
+async def write_plan(database: Database, parts: Mapping[str, str], head: str, stamp: str) -> None:
+    """Each slot's part stands on its own, so a reader may get some from a later plan."""
+    fields: list[str] = []
+    size = 0
+    for name, text in (*parts.items(), (HEAD, head), (STAMP, stamp)):
+        fields += name, text
+        size += len(text)
+        if size >= BYTES_PER_CALL or name == STAMP:
+            await database.call("HSET", database.keys.plan, *fields)
+            fields, size = [], 0
+
+
+async def read_plan(database: Database, names: Iterable[str], per_call: int = 8) -> dict[str, str]:
+    wanted = list(names)
+    parts: dict[str, str] = {}
+    for start in range(0, len(wanted), per_call):
+        some = wanted[start : start + per_call]
+        texts = await database.call("HMGET", database.keys.plan, *some)
+        parts |= {name: text for name, text in zip(some, texts, strict=True) if text}
+    return parts
