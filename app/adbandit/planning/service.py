@@ -187,7 +187,9 @@ class PlanningService:
             own = [await anext(hashes) for _ in ads.segments]
             total = learning.by_segment(learning.Columns(ads.names).table(own))
             if total.impressions.sum() < 0.99 * counts.total.impressions.sum():
-                counts.forget_hours()  # Redis was flushed or restored.
+                # Redis was flushed or restored.
+                counts.forget_hours()
+                counts.learned_from = None
             counts.total, counts.delays = total, learning.delays_in(own[0])
             counts.views = learning.sum_in(own[0], Metric.VIEWS)
             counts.viewable = learning.sum_in(own[0], Metric.IMPRESSIONS)
