@@ -115,7 +115,7 @@ def test_only_another_page_brings_a_new_ad(site, publisher, page, reader, book):
     assert site.stats("a")["impressions"] == drawn
 
 
-def test_a_slot_replaced_while_its_ad_is_on_the_way_gets_that_ad(publisher, page, reader, book):
+def test_a_slot_mounted_again_gets_and_keeps_the_ad_on_its_way(publisher, page, reader, book):
     book("a")
     held = []
     page.route("**/select/page", lambda route: held.append(route))
@@ -124,6 +124,7 @@ def test_a_slot_replaced_while_its_ad_is_on_the_way_gets_that_ad(publisher, page
     page.locator(SLOT).evaluate("slot => slot.replaceWith(slot.cloneNode())")
     held[0].continue_()
     expect(reader.ads).to_be_visible()
+    page.evaluate("adbandit.refresh()")
     assert len(reader.asked()) == 1
 
 

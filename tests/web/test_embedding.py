@@ -9,7 +9,7 @@ from tests.web.publisher import slot
 THEME = """
     body { color: rgb(1, 2, 3) }
     .entry-content a {
-        color: blue; text-decoration: underline; font-weight: 700; transition: all 9s;
+        color: blue; text-decoration: underline !important; font-weight: 700; transition: all 9s;
         border-bottom: 2px dotted; box-shadow: 0 1px;
     }
     .adbandit-ad { padding: 0; background: rgb(9, 9, 9) }

@@ -127,3 +127,24 @@ def test_turbo_counts_no_ad_for_its_previews(built, publisher, page, ads, expect
     page.go_back()
     expect_impressions(5)
     expect(ads).to_have_count(1)
+
+
+def test_turbo_does_not_open_a_click_link_on_the_sites_own_host(
+    built, site, publisher, page, reader, book
+):
+    def proxy(route):
+        url = route.request.url.replace(f"{publisher.url}/ads", site.url)
+        route.fulfill(response=route.fetch(url=url, max_redirects=0))
+
+    book("a")
+    reader.stop_clock()
+    publisher.policy = "frame-src 'none'"
+    page.route("**/ads/**", proxy)
+    script = (built / "turbo.js").read_text()
+    script += "window.fetched = []; addEventListener('turbo:before-fetch-request', e => "
+    script += "fetched.push(e.detail.url.pathname))"
+    page.goto(publisher.publish('<a href="/next">Next</a>', slot(host="/ads"), script=script))
+    for link in (page.get_by_text("Next"), reader.ads):
+        link.hover()
+        reader.wait(500)
+    assert page.evaluate("fetched") == ["/next"]

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.servers import wait_until
+from tests.web.publisher import png
 
 
 def test_a_first_campaign_is_seen_clicked_and_counted(signed_out, site, publisher, context):
@@ -34,3 +35,27 @@ def test_a_first_campaign_is_seen_clicked_and_counted(signed_out, site, publishe
     # A headless browser does not say by itself that the user is back in this tab.
     dashboard.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     dashboard.expect_counts(1, 1, 1)
+
+
+def test_an_uploaded_banner_fills_the_space_that_the_snippet_reserves(
+    dashboard, site, publisher, page, reader
+):
+    site.put("slots/default", {"sizes": ["728x90"]})
+    dashboard.open("/campaigns")
+    dashboard.press("New campaign")
+    dashboard.fill({"Name": "Acme", "Title": "Spring sale", "Link": f"{publisher.url}/spring"})
+    file = {"name": "spring.png", "mimeType": "image/png", "buffer": png("728x90")}
+    page.locator("[type=file]").set_input_files(file)
+    expect(page.locator(".preview .adbandit-banner")).to_be_visible()
+    dashboard.press("Create campaign")
+    expect(page.get_by_text("Ready to serve.")).to_be_visible()
+    dashboard.open("/slots/default")
+    snippet = page.locator("pre").inner_text()
+
+    publisher.policy += "; style-src-attr 'unsafe-inline'"
+    page.goto(publisher.publish(snippet, "<div>Text</div>", tag=False))
+    wait_until(lambda: site.counts() == (1, 1, 0))
+    assert reader.layout_shift() == 0
+    page.get_by_role("link", name="Spring sale", exact=True).click()
+    expect(page).to_have_url(f"{publisher.url}/spring")
+    assert site.counts() == (1, 1, 1)

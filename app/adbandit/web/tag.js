@@ -13,8 +13,8 @@
   const GIVE_UP_MS = 30000;
   // Long enough for a spinner between a component's two mounts.
   const REMOUNT_MS = 2000;
-  // Long enough for a router's hooks to follow its navigation.
-  const ROUTER_MS = 1000;
+  // Long enough for an app's hooks to follow a navigation or a mount.
+  const HOOK_MS = 1000;
   // A slot gets three ads at once, and then one in each such time.
   const BRAKE_MS = 3000;
   // How often to check what no observer reports: opacity, visibility and overlays.
@@ -100,6 +100,8 @@
     const line = (name, textContent) => element("span", name, { textContent, dir: "auto" });
     const mark = line("label", label);
     if (top != self) link.target = "_blank";
+    // Turbo would fetch a link on the page's own host as soon as the pointer is over it.
+    link.dataset.turbo = false;
     if (image && ad.size) {
       // Inline styles, so that no rule of the page's changes a banner's size.
       const [width, height] = ad.size.split("x");
@@ -132,13 +134,13 @@
     const twin = link.cloneNode();
     const plain = link.cloneNode();
     twin.className += "-twin";
-    plain.style.cssText = STYLES.ad;
+    plain.style.cssText = STYLES.ad.replace(/;|$/g, "!important;");
     link.after(twin, plain);
     for (const name of plain.style) {
       const themed = css(twin)[name];
       if (themed != css(plain)[name] && themed == css(link)[name]) {
         link.style.transition = "none";
-        link.style[name] = plain.style[name];
+        link.style.setProperty(name, plain.style[name], "important");
       }
     }
     twin.remove();
@@ -268,12 +270,13 @@
   //   state        "waiting" for a request, "asked", or "answered"
   //   near         whether it is near the viewport; null until the browser has said
   //   leftAt       when its element left the document, if it has
+  //   movedAt      when it last went to another page or element
   //   readyAt      when it may next be asked for
   //   ad, link     the answer, and the element that the tag drew for it
   //   own          the slot's own children, where they had to be taken out
   //   seen, stop   whether the ad has been viewed, and the way to stop watching for that
   const placements = new Set();
-  let busy, timer, lastPage, navigatedAt;
+  let busy, timer, lastPage;
 
   const nameOf = (slot) => setting(slot, "slot") ?? "default";
   const keyOf = (slot) => [nameOf(slot), setting(slot, "segment")].join();
@@ -351,8 +354,8 @@
       changed("path") ||
       (changed("query") && changed("entry") && !document.querySelector("input:focus"))
     ) {
-      navigatedAt = Date.now();
       for (const placement of placements) {
+        placement.movedAt = Date.now();
         placement.readyAt = 0;
         expire(placement);
       }
@@ -386,6 +389,7 @@
       };
       // A copy of a page, such as Turbo keeps, holds a copy of its ad.
       slot.querySelector("[slot=adbandit]")?.remove();
+      if (placement.leftAt) placement.movedAt = Date.now();
       placements.add(Object.assign(placement, { slot, leftAt: 0 }));
       locate(placement);
       if (placement.state == "answered") show(placement);
@@ -447,9 +451,9 @@
 
   const refresh = (root) => {
     noticeNavigation();
-    // A router's hook asks for what the navigation has already brought.
-    if (Date.now() - navigatedAt < ROUTER_MS) return;
     for (const placement of placements) {
+      // A hook that refreshes on each navigation or mount asks for what has been seen to.
+      if (Date.now() - placement.movedAt < HOOK_MS) continue;
       if ((root?.contains ? root : document).contains(placement.slot)) expire(placement);
     }
     queueMicrotask(update);
