@@ -1,5 +1,6 @@
 """A looping client against a busy office, and the other rules of the limits on one address."""
 
+import asyncio
 import os
 import signal
 from contextlib import suppress
@@ -7,10 +8,12 @@ from random import Random
 
 import pytest
 
+from adbandit.catalog.request import AdRequest
 from adbandit.counting.quota import Limits, OverQuota
 from adbandit.settings import Settings
 from tests.operations.processes import workers
 from tests.sites import BROWSER, GOOGLEBOT, at_once
+from tests.traffic import visitors_of
 
 OUTSIDER = {"x-forwarded-for": "203.0.113.7", "user-agent": BROWSER}
 ADDRESS, NOW, DAY = 7, 1_800_000_000.0, 86_400
@@ -164,3 +167,22 @@ def test_a_proxy_that_sets_only_x_real_ip_is_believed(open_site):
     site.book()
     visitors = [{"x-real-ip": f"203.0.113.{n}"} for n in (1, 2, 2)]
     assert [site.http.get("/select", headers=v).status_code for v in visitors] == [200, 200, 429]
+
+
+@pytest.mark.anyio
+async def test_a_loop_neither_spends_a_budget_nor_flips_a_slot(site, clock):
+    clock.set("2026-03-01T00:00Z")
+    site.book(ads=["better", "worse"], cpm=10, budget=50)
+    site.book("house")
+    async with visitors_of(site, clock, {"acme/better": 0.1, "acme/worse": 0.03}, 1) as visitors:
+        for _ in range(24):
+            await visitors.visit(60)
+            clock.advance(3600)
+        spent = site.stats()["spend"]
+        for _ in range(10):
+            loop = (visitors._workers[0].select([AdRequest("default")], None, 7) for _ in range(600))
+            await asyncio.gather(*loop)
+            clock.advance(60)
+            await visitors.visit(0)
+        assert site.stats()["spend"] - spent <= 3
+        assert (await visitors.visit(100))["acme/better"] > 75
