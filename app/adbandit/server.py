@@ -55,7 +55,7 @@ class AdServer:
         self.observer = Observer(policy, settings.zone)
         self.planning = PlanningService(database, replica, policy, settings, clock)
         self.feed = feed = Feed(database, decider, calendar, clock)
-        tallies = Tallies(database.keys, random)
+        self.tallies = tallies = Tallies(database.keys, random)
         self._backlog = backlog = Backlog(database.keys, metrics, tallies, settings.click_window)
         self._committer = Committer(
             session, database.keys, feed, tallies, backlog, metrics, calendar, clock, random

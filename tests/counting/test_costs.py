@@ -66,6 +66,8 @@ def test_made_up_names_create_no_keys_fields_or_labels(site, own_redis):
         site.select(segment=name, exclude=name)
 
     ask("first")
+    for made_later in "plan", "planner", "requests:*":
+        wait_until(lambda name=made_later: own_redis.call("KEYS", f"*:{name}"))
     before = footprint()
     for number in range(200):
         ask(f"name{number}")

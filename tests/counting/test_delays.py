@@ -128,3 +128,24 @@ def test_callers_that_gave_up_on_a_paused_worker_are_not_billed(serve):
     wait_until(lambda: service.stats()["uncounted"] == {"select": {"hung_up": 2}})
     assert (service.counts(), service.stats()["spend"]) == ((1, 0, 0), 0.4)
     wait_until(service.select)
+
+
+def test_a_refusal_costs_one_more_round_trip_and_no_read(open_site, monkeypatch):
+    site, other = open_site(), open_site()
+    site.book(max_impressions=2, priority=1)
+    site.book("house")
+    site.select()
+    server, calls = site.app.server, []
+    call = server.database.call
+
+    async def note_calls(*command, **options):
+        if asyncio.current_task().get_coro().__qualname__ == "Queue.run":
+            calls.append(command[1])
+        return await call(*command, **options)
+
+    monkeypatch.setattr(server.database, "call", note_calls)
+    other.select()
+    assert site.select()["campaign_id"] == "house"
+    other.book("new", priority=2)
+    assert site.select()["campaign_id"] == "new"
+    assert set(calls) == {COMMIT.sha}

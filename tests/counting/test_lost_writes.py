@@ -126,7 +126,7 @@ def test_a_torn_commit_counts_once_also_after_the_next_restart(open_worker, disk
     site = open_worker()
     site.book(cpc=1)
     token = site.select()["token"]
-    wait_until(lambda: not site.app.server.decider.tallies)
+    wait_until(lambda: not site.app.server.tallies)
     site.feedback("forged")  # It is answered after a commit, so none is still on its way.
     saved = disk.now()
     site.select() if last == "impression" else site.click(token)

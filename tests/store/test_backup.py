@@ -113,6 +113,9 @@ def test_a_restored_site_equals_the_original_key_for_key(
     site, clock, back_up, restore, shared_redis, own_redis, copy
 ):
     fill(site, clock)
+    keys = Keys(site.settings.namespace)
+    wait_until(lambda: shared_redis.call("EXISTS", keys.preferences("top", "sports")))
+    wait_until(lambda: not site.app.server.tallies)
 
     def backed_up_at_rest():
         before = keyspace(shared_redis, site.settings.namespace)
@@ -124,6 +127,7 @@ def test_a_restored_site_equals_the_original_key_for_key(
     assert keyspace(own_redis, copy) == original
     kinds = {name.partition(":")[0] for name in original}
     assert kinds >= {"stream", "hour", "day", "totals", "delivery", "preferences", "uncounted"}
+    assert "requests" in kinds
 
 
 def test_a_site_moves_into_a_cluster_and_out_again(
