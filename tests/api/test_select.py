@@ -26,6 +26,7 @@ def test_an_answer_holds_the_ad_and_is_counted_before_it_is_sent(site):
         "click_url": f"{site.url}/click/{token}",
         "token": token,
         "policy": "thompson",
+        "holdout": False,
         "probability": 1.0,
         "counted": True,
     }

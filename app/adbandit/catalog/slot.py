@@ -12,6 +12,7 @@ from adbandit.policies import AnyPolicy, parse_policy
 MAX_SEGMENTS = 64
 MAX_SIZES = 32
 MAX_POLICY_FIELDS = 32
+MAX_HOLDOUT = 0.5
 
 
 def _size_or_card(text: str) -> str:
@@ -38,9 +39,19 @@ class Slot(Record):
     sizes: Sizes | None = Field(
         None, description="Banner sizes, and `card` for ads without one. Unset: it takes any."
     )
+    holdout: float = Field(
+        0.0, strict=True, description="The part of the traffic that rotates evenly, up to 0.5."
+    )
 
     def takes(self, ad: Ad) -> bool:
         return self.sizes is None or (ad.size or CARD) in self.sizes
+
+    @field_validator("holdout")
+    @classmethod
+    def _at_most_half(cls, holdout: float) -> float:
+        if not 0 <= holdout <= MAX_HOLDOUT:
+            raise FieldError("", "must be from 0 to 0.5, as 0.1 for 10%", "must be from 0% to 50%")
+        return holdout
 
     @field_validator("policy", mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.request import AdRequest
+from adbandit.decision.holdout import HELD_OUT
 from adbandit.decision.slot import Rivals, SlotState
 
 
@@ -17,6 +18,12 @@ class Decision(NamedTuple):
     policy: str
     probability: float
     rivals: Rivals
+    arm: str
+    """Empty unless the slot has a holdout."""
+
+    @property
+    def holdout(self) -> bool:
+        return self.arm[:1] == HELD_OUT
 
 
 class NoAd(Enum):
@@ -30,7 +37,7 @@ def decide(request: AdRequest, slot: SlotState, random: Callable[[], float]) -> 
     drawn = slot.odds(rivals, segment).draw(random)
     if drawn is None:
         return NoAd.NONE_ELIGIBLE
-    index, probability = drawn
+    index, probability, arm = drawn
     return Decision(
-        request, slot.ads.candidates[index], segment, slot.policy.name, probability, rivals
+        request, slot.ads.candidates[index], segment, slot.policy.name, probability, rivals, arm
     )

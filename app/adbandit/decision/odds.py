@@ -1,6 +1,6 @@
 """A slot's odds: first among campaigns, by the plan; then among ads, by the policy."""
 
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -49,8 +49,8 @@ class Odds:
         self._bounds = list(accumulate([chance for chance, _ in claims]))
         self._pools: list[tuple[Pool, float] | None] = [None] * len(claims)
 
-    def draw(self, random: Callable[[], float]) -> tuple[int, float] | None:
-        """The index of an ad, and the chance that it had."""
+    def draw(self, random: Callable[[], float]) -> tuple[int, float, str] | None:
+        """The index of an ad, the chance that it had, and no arm of a holdout."""
         at = 0 if self._bounds[:1] == [1.0] else bisect(self._bounds, random())
         if at == len(self._claims):
             return None
@@ -58,7 +58,16 @@ class Odds:
         while True:
             drawn = bisect(pool.bounds, random()) if pool.bounds else 0
             if eligible >> pool.indexes[drawn] & 1:
-                return pool.indexes[drawn], min(chance * pool.chances[drawn] / kept, 1.0)
+                return pool.indexes[drawn], min(chance * pool.chances[drawn] / kept, 1.0), ""
+
+    def chance_of(self, index: int) -> float:
+        for at, (chance, eligible) in enumerate(self._claims):
+            if eligible >> index & 1:
+                pool, kept = self._pools[at] or self._pool(at)
+                found = bisect_left(pool.indexes, index)
+                if pool.indexes[found : found + 1] == [index]:
+                    return chance * pool.chances[found] / kept
+        return 0.0
 
     def shares(self) -> Shares:
         """Every ad's chance, as `draw` has it."""

@@ -8,6 +8,7 @@ from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.lineup import SlotAds
 from adbandit.catalog.request import AdRequest
 from adbandit.decision.deliveries import Standing
+from adbandit.decision.holdout import Split
 from adbandit.decision.odds import Odds, Ranking
 from adbandit.planning.plan import SlotPlan
 from adbandit.policies import Policy, Random
@@ -35,6 +36,7 @@ class SlotState:
         self.ranking = Ranking(ads, self.plan, self.policy, self.plan.scores)
         self.rotation = Ranking(ads, self.plan, Random(), even_scores)
         """What `random` would do under the same rules."""
+        self.holdout = ads.settings.holdout
         self.running = 0
         self.standing: Standing | None = None
 
@@ -52,5 +54,9 @@ class SlotState:
     def eligible(self, request: AdRequest) -> Rivals:
         return Rivals(self.ads, self.ads.eligible(request, self.running))
 
-    def odds(self, rivals: Rivals, segment: str) -> Odds:
-        return self.ranking.odds(rivals.bits, self.ads.rows[segment])
+    def odds(self, rivals: Rivals, segment: str) -> Odds | Split:
+        row = self.ads.rows[segment]
+        odds = self.ranking.odds(rivals.bits, row)
+        if not self.holdout:
+            return odds
+        return Split(odds, self.rotation.odds(rivals.bits, row), self.holdout)

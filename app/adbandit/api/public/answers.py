@@ -39,6 +39,7 @@ def served_json(served: Served, origin: str, clock: Callable[[], float]) -> str:
     return (
         f'{{"slot":"{slot_id}","segment":{segment},"campaign_id":"{campaign_id}",{fields},'
         f'"click_url":"{origin}/click/{token}","token":"{token}","policy":"{decision.policy}",'
+        f'"holdout":{"true" if decision.arm and decision.holdout else "false"},'
         f'"probability":{decision.probability},"counted":{"true" if counted else "false"}}}'
     )
 

@@ -135,6 +135,7 @@ class ServedAd(TypedDict):
     click_url: str
     token: str
     policy: str
+    holdout: bool
     probability: float
     counted: bool
 
