@@ -43,7 +43,7 @@ def test_the_dashboards_own_calls_need_the_key(site):
         ("/admin/dashboard/slots/default", "adbandit.reporting.slot.summarise"),
         ("/admin/dashboard/slots/default", "adbandit.reporting.race._curves"),
         ("/admin/dashboard/slots/default", "adbandit.reporting.traffic._shares"),
-        ("/admin/gain", "adbandit.reporting.gain.estimate_gain"),
+        ("/admin/gain", "adbandit.reporting.gain._Sums.gain"),
         ("/dashboard/plotly.js", "gzip.compress"),
     ],
 )

@@ -9,6 +9,7 @@ import { dailyCharts } from "../parts/daily.js";
 import { delivery, terms } from "../parts/delivery.js";
 import { downloadButton } from "../parts/download.js";
 import { Listing } from "../parts/listing.js";
+import { placements } from "../parts/placements.js";
 import { Range } from "../parts/range.js";
 import { byId, stateBadge, unrequested, whyNotServing } from "../parts/states.js";
 import { statusControls } from "../parts/status.js";
@@ -69,7 +70,7 @@ export async function campaignPage(page, id) {
   const [site, opened] = await Promise.all([get("stats"), get(`campaigns/${id}`)]);
   const range = new Range(page.view, site, opened);
   const [title, state, buttons] = [h("bdi", nameOf(opened)), h("span"), h("div", { class: "joined" })];
-  const [notices, goals] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
+  const [notices, goals, places] = [0, 1, 2].map(() => h("div", { class: "stack" }));
   const [tiles, facts, days] = [h("dl", { class: "tiles" }), h("dl", { class: "facts" }), h("p", { class: "hint" })];
   const charts = dailyCharts(page);
   const listing = new Listing(page.view, "Search ads");
@@ -96,6 +97,7 @@ export async function campaignPage(page, id) {
     status.outcome,
     notices,
     h("div", { class: "pair" }, card("Delivery", {}, goals), card("Terms", {}, facts)),
+    card("Where it is served", { note: "As planned now. The plan moves it to where it does most good." }, places),
     h(
       "header",
       { class: "heading section" },
@@ -121,6 +123,7 @@ export async function campaignPage(page, id) {
     );
     patch(facts, terms(campaign));
     patch(goals, delivery(campaign, stats));
+    patch(places, placements(stats));
     patch(days, coverage(daily, stats));
     patch(tiles, countTiles(daily.total));
     charts.draw(daily);

@@ -2,45 +2,65 @@
 
 import { isInstant, moment, period } from "../dates.js";
 import { h } from "../dom.js";
-import { count, money, percent, price } from "../numbers.js";
+import { count, money, percent, plural, price } from "../numbers.js";
 import { commas, empty, meter, slotLink } from "./widgets.js";
 
-// Pacing runs a little ahead on purpose, and traffic comes in waves.
+// The plan delivers a goal that fits to within 1%, and keeps within 5% of an even line on the way.
+const GOAL_TOLERANCE = 0.01;
 const PACE_TOLERANCE = 0.05;
 const PRICES = { cpc: "per click", cpm: "per 1,000 impressions", vcpm: "per 1,000 views" };
 
-function pace(part, flown) {
-  if (part >= 1) return "Reached";
-  const lead = part - flown;
-  const word = Math.abs(lead) <= PACE_TOLERANCE ? "On" : lead > 0 ? "Ahead of" : "Behind";
-  return `${word} pace: ${percent(part)} delivered, ${percent(flown)} of the flight gone`;
+const isMet = (amount, limit) => amount >= limit * (1 - GOAL_TOLERANCE);
+
+/** A price per click or view turns impressions into money at the rate seen so far. */
+function expectedSpend({ cpm, budget }, { expected_impressions: expected, impressions, spend }) {
+  if (expected == null || !(cpm || spend)) return null;
+  return Math.min(spend + (expected - impressions) * (cpm ? cpm / 1000 : spend / impressions), budget);
 }
 
-function goal(name, reached, limit, format, flown) {
-  if (limit == null) return null;
-  const part = limit ? reached / limit : 1;
-  return progress(name, `${format(reached)} of ${format(limit)}`, part, flown);
+/** Where a goal is heading. Without a forecast nothing is claimed. `owed`: falling short is a fault. */
+function outlook({ reached, expected, limit, format }, flown, owed) {
+  const hint = (text) => h("span", { class: "hint" }, text);
+  const warning = (text) => h("span", { class: "advice" }, text);
+  if (reached >= limit) return hint("Reached");
+  if (flown >= 1) return owed && warning(`Ended ${format(limit - reached)} short`);
+  if (expected == null) return null;
+  const pace = reached >= limit * flown * (1 - PACE_TOLERANCE) ? "On pace, and" : "Behind, but";
+  if (isMet(expected, limit)) return hint(`${owed ? `${pace} expected` : "Expected"} to be reached by the end`);
+  const forecast = `About ${format(expected)} expected by the end`;
+  return owed ? warning(`${forecast}: ${format(limit - expected)} short`) : hint(forecast);
 }
 
-function progress(name, text, part, flown) {
-  return h(
+const progress = (name, text, bar, note) =>
+  h(
     "div",
     { class: "goal", "data-key": name },
     h("div", { class: "heading" }, h("span", name), h("span", { class: "number" }, text)),
-    meter(part, flown),
-    flown != null && h("span", { class: "hint" }, pace(part, flown)),
+    bar,
+    note,
   );
-}
+
+const against = ({ name, reached, limit, format }, mark, note) =>
+  progress(name, `${format(reached)} of ${format(limit)}`, meter(limit ? reached / limit : 1, mark), note);
 
 export function delivery(campaign, stats) {
+  const { max_impressions: cap, max_daily_impressions: dailyCap, budget } = campaign;
   const flown = stats.flight_progress;
   const goals = [
-    goal("Impression cap", stats.impressions, campaign.max_impressions, count, flown),
-    goal("Budget", stats.spend, campaign.budget, money, flown),
-    goal("Today's cap", stats.impressions_today, campaign.max_daily_impressions, count),
-    flown != null && progress("Flight", `${percent(flown)} gone`, flown),
+    { name: "Impression cap", limit: cap, reached: stats.impressions, expected: stats.expected_impressions, format: count },
+    { name: "Budget", limit: budget, reached: stats.spend, expected: expectedSpend(campaign, stats), format: money },
+  ].filter((goal) => goal.limit != null);
+  // Serving stops at the first goal that is reached, so the other is then not owed.
+  const met = goals.filter((goal) => isMet(goal.expected ?? goal.reached, goal.limit));
+  const paced = campaign.pacing === "even";
+  const isOwed = (goal) => paced && (!met.length || (met.includes(goal) && flown < 1));
+  const today = { name: "Today's cap", limit: dailyCap, reached: stats.impressions_today, format: count };
+  const bars = [
+    ...goals.map((goal) => against(goal, paced && flown ? flown : null, outlook(goal, flown, isOwed(goal)))),
+    dailyCap != null && against(today),
+    flown != null && progress("Flight", flown ? `${percent(flown)} gone` : "Not begun", meter(flown)),
   ];
-  return goals.some(Boolean) ? goals : empty("No cap, budget or last day: it runs until you stop it.");
+  return bars.some(Boolean) ? bars : empty("No cap, budget or last day: it runs until you stop it.");
 }
 
 function flight({ starts, ends }) {
@@ -62,7 +82,7 @@ export function terms(campaign) {
     Price: pricing(campaign),
     Pacing: campaign.pacing === "even" ? "Evenly over the flight" : "As fast as possible",
     ...(campaign.share == null
-      ? { Priority: count(campaign.priority) }
+      ? { Priority: count(campaign.priority), "On one page": `At most ${plural(campaign.max_per_page, "ad")}` }
       : { "Reserved share": percent(campaign.share) }),
   }).map(([name, value]) => [h("dt", name), h("dd", value)]);
 }

@@ -1,9 +1,9 @@
 // A slot's ads compared: the table, the posterior curves and the share of traffic.
 
 import { h } from "../dom.js";
-import { chance, count, rate } from "../numbers.js";
+import { chance, count, money, rate } from "../numbers.js";
 import { asText, colour } from "./chart.js";
-import { badge, meter, named, table } from "./widgets.js";
+import { badge, gauge, named, table } from "./widgets.js";
 
 const SERIES = Array.from({ length: 8 }, (_, index) => `series-${index + 1}`);
 const OTHERS = "series-rest";
@@ -44,13 +44,15 @@ function interval(ad, widest) {
   );
 }
 
+const REVENUE = ["Revenue per 1,000", (ad) => money(ad.revenue_per_1000), "number"];
+
 export function adTable({ ads, by_revenue, verdict }, palette) {
   // Against a rival nothing is certain, though the arithmetic may round to it.
   const doubt = verdict.state === "alone" ? 0 : 0.001;
   const rivals = ads.filter((ad) => ad.chance != null);
   const widest = Math.max(...(rivals.length ? rivals : ads).map((ad) => ad.ctr_high));
   const tinted = (ad, content) => h("div", { style: `--colour: var(--${palette.of(ad.name)})` }, content);
-  const gauge = (ad, part) => tinted(ad, h("div", { class: "gauge" }, h("span", chance(part)), meter(part)));
+  const odds = (ad, part) => tinted(ad, gauge(chance(part), part));
   const name = (ad) =>
     h(
       "div",
@@ -60,18 +62,19 @@ export function adTable({ ads, by_revenue, verdict }, palette) {
     );
   const standing = (ad) =>
     ad.chance == null
-      ? badge(ad.removed ? "Removed" : "Not competing")
-      : gauge(ad, Math.min(Math.max(ad.chance, doubt), 1 - doubt));
-  const known = (ad) => ad.chance != null || ad.evidence.impressions > 0;
+      ? badge(ad.removed ? "Removed" : ad.probability > 0 ? "Served by its deal" : "Not competing")
+      : odds(ad, Math.min(Math.max(ad.chance, doubt), 1 - doubt));
+  const known = (ad) => ad.chance != null || ad.probability > 0 || ad.evidence.impressions > 0;
   return table(
     [
       ["Ad", name],
       ["Impressions", (ad) => count(ad.impressions), "number"],
       ["Clicks", (ad) => count(ad.clicks), "number"],
       ["Click rate", (ad) => rate(ad.ctr), "number"],
+      ...(ads.some((ad) => ad.revenue_per_1000 != null) ? [REVENUE] : []),
       ["95% interval", (ad) => known(ad) && tinted(ad, interval(ad, widest)), "drawn"],
       [by_revenue ? "Chance to earn most" : "Chance to be best", standing, "drawn"],
-      ["Traffic now", (ad) => (ad.chance != null || ad.probability > 0) && gauge(ad, ad.probability), "drawn"],
+      ["Traffic now", (ad) => (ad.chance != null || ad.probability > 0) && odds(ad, ad.probability), "drawn"],
     ],
     ads,
     (ad) => ad.name,
@@ -95,7 +98,7 @@ export function curvesFigure({ charted, curves }, palette) {
     fillcolor: `${colour(palette.of(name))}22`,
     hovertemplate: "%{fullData.name}<br>%{x:.2%}<extra></extra>",
   }));
-  const xaxis = { tickformat: ".2~%", showgrid: true, nticks: 9, tickangle: 0, rangemode: "tozero" };
+  const xaxis = { tickformat: ".2~%", showgrid: true, nticks: 7, tickangle: 0, rangemode: "tozero" };
   return { traces, layout: { xaxis, yaxis: { visible: false, range: [0, 1.04] } } };
 }
 

@@ -18,6 +18,7 @@ const STATES = {
   ahead_of_pace: ["Ahead of pace", "good"],
   outranked: ["Outranked"],
   outbid: ["Outbid", "warn"],
+  no_ads: ["No ad to show", "warn"],
 };
 // The service's reasons, where they quote a figure, in the browser's notation.
 const REASONS = {

@@ -68,6 +68,8 @@ export const meter = (part, mark) =>
     mark != null && h("span", { class: "mark", style: `left: ${mark * 100}%` }),
   );
 
+export const gauge = (text, part) => h("div", { class: "gauge" }, h("span", text), meter(part));
+
 /**
  * A column is `[title, cell(row), class]`. On a phone, each row becomes a labelled block.
  * A `total` is one more row, of which only the number columns are shown.
