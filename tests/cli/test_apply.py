@@ -4,6 +4,7 @@ from pathlib import Path
 from PIL import Image
 
 from tests.cli.commands import one_line
+from tests.sites import ad
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "campaigns.toml"
 ACME = """
@@ -72,3 +73,21 @@ def test_an_image_beside_the_file_is_uploaded_only_when_the_file_is_applied(
 def test_a_file_that_is_no_image_is_named(run, saved):
     refusal = one_line(run("apply", saved(ACME.replace("url =", 'image = "file", url ='))))
     assert re.search(r"campaigns.acme.ads.0.image: \S+/file: ", refusal)
+
+
+def test_a_dump_reads_back_unchanged_and_carries_its_images(run, site, saved, tmp_path):
+    run("apply", saved(run("dump").stdout)).check_returncode()
+    run("apply", EXAMPLE).check_returncode()
+    run("apply", with_banner(tmp_path, saved)).check_returncode()
+    ads = [ad("a", body='"Été"\r\n\\', data={"a": [1, None]}), ad("b", data={"a.b": "2026-01-01"})]
+    site.book("acme.uk", ads, starts="2026-03-01", ends="2099-03-01T09:00:00.25+01:00")
+    before, text = site.get("catalog"), run("dump").stdout
+    assert "starts = 2026-03-01\n" in text
+    lines = run("apply", "--dry-run", saved(text)).stdout.splitlines()
+    assert {line.split()[0] for line in lines[:-1]} == {"unchanged"}
+
+    portable = run("dump", "--images", tmp_path / "images").stdout
+    run("apply", saved(ACME)).check_returncode()
+    assert site.admin.delete("/admin/images").json()["removed"] >= 1
+    run("apply", saved(portable)).check_returncode()
+    assert site.get("catalog") == before

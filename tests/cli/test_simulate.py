@@ -7,6 +7,7 @@ import pytest
 
 from adbandit.cli import simulate
 from adbandit.evaluation.scenarios import SCENARIOS
+from adbandit.evaluation.site_scenarios import SITE_SCENARIOS
 from tests.sites import adbandit
 
 
@@ -42,6 +43,8 @@ def test_a_publishers_counts_give_a_table_and_a_plot(saved, tmp_path):
         ("--scenario drop --policy best", "unknown policy 'best'"),
         ("--scenario drop --steps 100000000 --batch 1", "raise the batch"),
         ("--scenario drop --plot absent/plot.png", "no folder absent"),
+        ("--scenario drop --page-size 3", "--page-size is not for single slots"),
+        ("--scenario mixed --plot a.png", "--plot is not for whole sites"),
         ("--worlds absent.csv", "absent.csv"),
     ],
 )
@@ -54,6 +57,7 @@ def test_a_wrong_request_gets_one_line(arguments, cause):
 
 def test_the_help_names_every_scenario():
     assert simulate.SCENARIOS.split(", ") == list(SCENARIOS)
+    assert simulate.SITE_SCENARIOS.split(", ") == list(SITE_SCENARIOS)
 
 
 def test_the_study_writes_its_tables_and_figures(tmp_path):
@@ -89,3 +93,21 @@ def test_without_matplotlib_the_tables_still_come(tmp_path, saved, monkeypatch):
         assert "thompson" in done.stdout
         assert "adbandit[lab]" in done.stderr
     assert {"policies.csv", "steps.csv"} < {path.name for path in tmp_path.iterdir()}
+
+
+def test_a_generated_site_is_saved_and_then_played_from_the_file(tmp_path):
+    path = tmp_path / "sites.jsonl"
+    shape = "--steps", 100_000, "--click-rate", 0.05
+    adbandit("simulate", "--scenario", "sponsors", *shape, "--save", path).check_returncode()
+    path.write_text(first := path.read_text().splitlines()[0])
+    done = adbandit("simulate", "--sites", path, "--batch", 1000, "--json")
+
+    learned, rotated = json.loads(done.stdout)["results"]
+    assert learned["captured"] > 0.5
+    assert rotated["captured"] == pytest.approx(0, abs=0.1)
+    (world,) = learned["worlds"]
+    assert sum(own["impressions"] for own in world.values()) == 100_000
+    deal, own = json.loads(first)["campaigns"]["sponsor0"], world["sponsor0"]
+    assert own["impressions"] == pytest.approx(deal["max_impressions"], rel=0.01)
+    assert own["spend"] == pytest.approx(own["impressions"] * deal["cpm"] / 1000)
+    assert 0 < own["expected_clicks"] < own["impressions"]

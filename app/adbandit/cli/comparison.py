@@ -1,16 +1,17 @@
 """How the measuring commands show their progress, and compare what policies earned."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from rich.console import Console
 from rich.progress import Progress as Bar
 
 from adbandit.cli.terminal import print_table, warn
 from adbandit.errors import UserError
-from adbandit.evaluation.optimum import Result, Yardsticks, captured, fairness
+from adbandit.evaluation.optimum import Profile, Result, Yardsticks, captured, fairness
 from adbandit.evaluation.runner import Outcome, Progress
 from adbandit.evaluation.scores import Estimate, figures
 from adbandit.importers.sites import SiteWorld
@@ -44,10 +45,12 @@ def print_comparison(outcomes: Mapping[str, Outcome]) -> None:
     print("\nMeans per run, ± a 95% interval. Regret is expected clicks lost against the best ad.")
 
 
-def solve(worlds: Sequence[SiteWorld]) -> list[Yardsticks] | None:
+def solve(
+    worlds: Sequence[SiteWorld], profile: Callable[[SiteWorld], Profile] = lambda _: np.ones_like
+) -> list[Yardsticks] | None:
     """The worlds' yardsticks, or a warning that says why they have none."""
     try:
-        yardsticks = [Yardsticks.of(world) for world in worlds]
+        yardsticks = [Yardsticks.of(world, profile(world)) for world in worlds]
     except UserError as error:
         warn(str(error))
         return None

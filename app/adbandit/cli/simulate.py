@@ -1,6 +1,7 @@
 """`adbandit simulate`."""
 
 import json
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,10 +19,20 @@ from adbandit.cli.options import (
 from adbandit.errors import UserError
 
 POLICIES = ["thompson", "classic-thompson", "random"]
+SITE_POLICIES = ["thompson", "random"]
 STEPS = 100_000
 MAX_RUNS = 100_000
 MAX_UPDATES = 2_000_000
 SCENARIOS = "steady, paper, headlines, catalog, needle, churn, drop, rise, switch, fatigue, season"
+SITE_SCENARIOS = "promos, alike, sponsors, overlap, budgets, mixed"
+DAYS = 14
+FOR_SITES = "Whole sites"
+
+
+class Traffic(StrEnum):
+    EVEN = "even"
+    DAY_AND_NIGHT = "day-and-night"
+    FALLING = "falling"
 
 
 class ManyPolicies(TyperCommand):
@@ -39,35 +50,77 @@ class ManyPolicies(TyperCommand):
 def simulate(
     worlds: Annotated[Path | None, typer.Option(help="True rates from a worlds file.")] = None,
     counts: Annotated[Path | None, typer.Option(help="True rates from a counts file.")] = None,
-    scenario: Annotated[str | None, typer.Option(help=f"Generated worlds: {SCENARIOS}.")] = None,
+    sites: Annotated[Path | None, typer.Option(help="Whole sites from a file.")] = None,
+    scenario: Annotated[
+        str | None,
+        typer.Option(help=f"Generated slots: {SCENARIOS}. Generated sites: {SITE_SCENARIOS}."),
+    ] = None,
     policy: Annotated[
-        list[str], typer.Option(help="One or more, such as thompson ucb:c=0.3.")
-    ] = POLICIES,
+        list[str] | None,
+        typer.Option(
+            help="One or more, such as thompson ucb:c=0.3.",
+            show_default=f"{' '.join(POLICIES)}; for sites, {' '.join(SITE_POLICIES)}",
+        ),
+    ] = None,
     steps: Annotated[
         int | None,
         typer.Option(
             min=1,
             max=10**12,
-            help="Impressions in a run.",
-            show_default=f"{STEPS}, or a counts file's mean per slot",
+            help="Impressions in a run. A site is scaled to them.",
+            show_default=f"{STEPS}, a counts file's mean per slot, or a site's own",
         ),
     ] = None,
     runs: Annotated[int, typer.Option(min=1, max=MAX_RUNS, help="Runs in each world.")] = 1,
     days: Annotated[
-        float, typer.Option(min=0.001, max=3650, callback=finite, help="The length of a run.")
-    ] = 14,
+        float | None,
+        typer.Option(
+            min=0.001,
+            max=3650,
+            callback=finite,
+            help="The length of a run.",
+            show_default=f"{DAYS}, or a site's own",
+        ),
+    ] = None,
     delay: Annotated[
         float,
         typer.Option(min=0, max=10**12, callback=finite, help="A click's mean delay in steps."),
     ] = 0,
     batch: Annotated[
-        int | None, typer.Option(min=1, help="Steps between updates.", show_default="steps / 1000")
+        int | None,
+        typer.Option(
+            min=1, help="Steps between updates.", show_default="steps / 1000; for sites, 336 plans"
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
     plot: Annotated[
         Path | None, typer.Option(help="Draw regret and reward in this PNG, SVG or PDF file.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    page_size: Annotated[
+        int, typer.Option(min=1, max=20, help="Slots on a page.", rich_help_panel=FOR_SITES)
+    ] = 1,
+    traffic: Annotated[
+        Traffic,
+        typer.Option(
+            help="How requests arrive; falling loses a third halfway.", rich_help_panel=FOR_SITES
+        ),
+    ] = Traffic.EVEN,
+    click_rate: Annotated[
+        float | None,
+        typer.Option(
+            min=1e-5,
+            max=0.5,
+            callback=finite,
+            help="The mean click rate of generated sites.",
+            show_default="0.0086",
+            rich_help_panel=FOR_SITES,
+        ),
+    ] = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(help="Write the sites to this file, and stop.", rich_help_panel=FOR_SITES),
+    ] = None,
     ad_column: AdColumn = None,
     impressions_column: ImpressionsColumn = None,
     clicks_column: ClicksColumn = None,
@@ -87,20 +140,39 @@ def simulate(
     from adbandit.importers.worlds import read_worlds, worlds_from_counts
     from adbandit.policies import parse_policy
 
-    if [worlds, counts, scenario].count(None) != 2:
-        raise UserError("give one of --worlds FILE, --counts FILE or --scenario NAME")
+    if [worlds, counts, sites, scenario].count(None) != 3:
+        raise UserError("give one of --worlds FILE, --counts FILE, --sites FILE or --scenario NAME")
+    whole_sites = sites or scenario in SITE_SCENARIOS.split(", ")
+    policy = policy or (SITE_POLICIES if whole_sites else POLICIES)
+    policies = {text: parse_policy(text) for text in policy}
+    if whole_sites:
+        from adbandit.cli import simulate_sites
+
+        _refuse("for whole sites", plot=plot)
+        if sites:
+            _refuse("for a file of sites", days=days, click_rate=click_rate)
+        chosen = simulate_sites.load(sites or str(scenario), seed, steps, days, click_rate)
+        if save:
+            simulate_sites.save(chosen, save)
+        else:
+            setup = simulate_sites.Setup(runs, seed, delay, batch, page_size, traffic)
+            simulate_sites.compare(chosen, policies, setup, as_json)
+        return
+    if scenario is not None and scenario not in SCENARIOS.split(", "):
+        raise UserError(f"unknown scenario {scenario!r}: choose from {SCENARIOS}, {SITE_SCENARIOS}")
+    _refuse("for single slots", page_size=page_size > 1, traffic=traffic != Traffic.EVEN)
+    _refuse("for single slots", click_rate=click_rate, save=save)
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UserError(f"--plot {plot}: the name must end in .png, .svg or .pdf")
     if plot and not plot.parent.is_dir():
         raise UserError(f"--plot {plot}: there is no folder {plot.parent}")
-    policies = {text: parse_policy(text) for text in policy}
 
     if counts:
         names = Columns(ad_column, impressions_column, clicks_column, slot_column, campaign_column)
         rows = read_counts(counts, names, warn)
         truth = worlds_from_counts(rows)
         steps = steps or sum(row.impressions for row in rows) // len(truth)
-    schedule = Schedule(steps or STEPS, days, delay, batch)
+    schedule = Schedule(steps or STEPS, days or DAYS, delay, batch)
     if worlds:
         truth = read_worlds(worlds)
     elif scenario is not None:
@@ -125,3 +197,9 @@ def simulate(
         from adbandit.evaluation.plots import REGRET, REWARD, plot_curves
 
         plot_curves({str(policies[p]): o for p, o in outcomes.items()}, [REGRET, REWARD], plot)
+
+
+def _refuse(purpose: str, **options: object) -> None:
+    for name, given in options.items():
+        if given:
+            raise UserError(f"--{name.replace('_', '-')} is not {purpose}")
