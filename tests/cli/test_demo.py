@@ -7,7 +7,7 @@ from subprocess import PIPE
 
 import httpx
 
-from adbandit.cli.showcase.samples import CONTESTS, SAMPLES, audiences
+from adbandit.cli.showcase.samples import SECTIONS, SHOPS, SPONSORS
 from tests.cli.commands import running
 from tests.sites import adbandit, environment
 
@@ -19,13 +19,14 @@ def read_until(terminal, words):
     return re.sub(r"\x1b\[[\d;?]*\w", "", seen.decode())
 
 
-def test_in_a_pipe_it_ends_with_the_traffic_on_the_best_ads(own_redis, tmp_path):
+def test_in_a_pipe_it_ends_with_each_sponsor_where_it_does_best(own_redis, tmp_path):
     result = adbandit("demo", "--port", 0, redis_url=own_redis.url, data_dir=tmp_path / "data")
     assert (result.returncode, result.stderr) == (0, "")
-    for audience in audiences()[: len(CONTESTS)]:
-        best = SAMPLES[max(audience.live, key=audience.live.get)]
-        assert int(re.search(rf"{best.title} .* (\d+)% #", result.stdout)[1]) > 60
-    assert "got 600 impressions on a cap of 600" in result.stdout
+    for shop in map(SHOPS.get, SPONSORS):
+        line = re.search(rf"{shop.name}.*", result.stdout)[0]
+        delivered, *sections, _, _ = map(float, re.findall(r"([\d.]+)%", line))
+        assert 0 < delivered <= 100
+        assert sections.index(max(sections)) == SECTIONS.index(shop.section)
     assert own_redis.call("DBSIZE") == 0
     assert not (tmp_path / "data").exists()
 
@@ -42,6 +43,8 @@ def test_in_a_terminal_its_links_work_until_ctrl_c_and_nothing_is_left(tmp_path)
             booked = http.get("/admin/campaigns", headers={"authorization": f"Bearer {key}"})
             ads = [ad for campaign in booked.json() for ad in campaign["ads"]]
             links = {ad[field] for ad in ads for field in ("url", "image_url")} - {None}
+            assert {ad["size"] for ad in ads} == {"728x90", "320x50", "300x250", None}
+            assert all(campaign["serving"] for campaign in booked.json() if campaign["cpm"])
             for link in dashboard, page, docs, *links:
                 assert http.get(link, follow_redirects=True).status_code == 200, link
         demo.send_signal(signal.SIGINT)

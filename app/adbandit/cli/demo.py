@@ -11,7 +11,7 @@ def demo(
         typer.Option(min=0, max=65_535, help="0 takes any free port.", show_default="8000 if free"),
     ] = None,
 ) -> None:
-    """Watch a throwaway service learn from simulated visitors."""
+    """Watch a throwaway service learn where each sponsor does best."""
     import uvloop
 
     from adbandit.cli.showcase.show import run_demo

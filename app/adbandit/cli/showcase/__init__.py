@@ -1,1 +1,1 @@
-"""What `adbandit demo` is made of: a throwaway service, sample campaigns and a live view."""
+"""What `adbandit demo` is made of: a sample site, its banners and a live view."""

@@ -1,102 +1,146 @@
-"""Invented shops, and how often the simulated visitors click each of their ads."""
+"""The demo's site: four invented sponsors, and how often its readers click each of their ads."""
 
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from adbandit.importers.sites import SiteWorld
 from adbandit_loadtest.audience import Ad, Audience
 
 
-class Sample(NamedTuple):
+class Creative(NamedTuple):
+    """One message, which is booked in every size."""
+
     id: str
     rate: float
     title: str
     body: str
 
 
-CONTESTS = ["top", "sidebar", "article"]
-"""The slots where ads compete on equal terms, so that even rotation is a fair comparison."""
-CAPPED, CAP = "tidewater", 600
+class Shop(NamedTuple):
+    name: str
+    creatives: list[Creative]
+    section: str | None = None
+    """Where its ads do best. The house ads have no such place."""
+    cpm: float | None = None
 
-# Priced campaigns outrank the others, so a slot's rivals are all priced or all unpriced.
-TERMS: dict[str, dict[str, Any]] = {
-    "fernway": {"name": "Fernway Outfitters", "slots": ["top"], "cpc": 0.40, "budget": 2_500},
-    "lumen": {"name": "Lumen & Larch", "slots": ["top"], "cpc": 0.45},
-    "kettle": {"name": "Kettle & Crumb", "slots": ["sidebar"], "cpc": 0.30},
-    "pedal": {"name": "Pedalworth Cycles", "slots": ["sidebar"], "cpc": 0.25, "budget": 400},
-    "inkwell": {"name": "Inkwell Harbour Books", "slots": ["article"]},
-    "sprout": {"name": "Sproutery", "slots": ["article"], "max_impressions": 100_000},
-    CAPPED: {"name": "Tidewater Ferries", "slots": ["default"], "cpm": 12, "max_impressions": CAP},
-    "orchard": {"name": "Orchard Fair", "slots": ["top"], "share": 0.25},
-    "house": {"name": "House ads", "slots": ["default", *CONTESTS], "priority": -1},
+
+REQUESTS, DAYS = 12_000, 30
+GOAL = REQUESTS // 5
+SECTIONS = ["outdoors", "food", "books", "garden"]
+SIZES = {"top": ["728x90", "320x50"], "sidebar": ["300x250"], "article": ["card"]}
+SLOT_APPEAL = {"top": 1.0, "sidebar": 0.8, "article": 1.2}
+# Far more than on a real site, so that a few seconds of traffic are enough to find it.
+SECTION_APPEAL = 4
+
+SHOPS = {
+    "fernway": Shop(
+        "Fernway Outfitters",
+        [
+            Creative("boots", 0.05, "Boots for the long way round", "Resoled free, for life."),
+            Creative("spring", 0.02, "The spring range is here", "Layers for changeable days."),
+        ],
+        section="outdoors",
+        cpm=12,
+    ),
+    "kettle": Shop(
+        "Kettle & Crumb",
+        [
+            Creative("beans", 0.02, "Roasted Monday, yours Tuesday", "Small batches, by post."),
+            Creative("first-bag", 0.06, "Your first bag is on us", "We pay the postage too."),
+        ],
+        section="food",
+        cpm=9,
+    ),
+    "inkwell": Shop(
+        "Inkwell Harbour Books",
+        [
+            Creative("club", 0.04, "Join the book club", "One novel a month, and good company."),
+            Creative("signed", 0.02, "Signed first editions", "New arrivals every Friday."),
+        ],
+        section="books",
+        cpm=8,
+    ),
+    "sprout": Shop(
+        "Sproutery",
+        [
+            Creative("hardy", 0.05, "Five plants you cannot kill", "Delivered potted and watered."),
+            Creative("seeds", 0.025, "Herbs for a windowsill", "Six packets, one tidy tin."),
+        ],
+        section="garden",
+        cpm=10,
+    ),
+    "house": Shop(
+        "The Weekend Gazette",
+        [Creative("letter", 0.02, "The best of the week, by email", "One letter every Sunday.")],
+    ),
 }
-RIVALS = {"fernway", "lumen", "kettle", "pedal", "inkwell", "sprout"}
-"""The shops in the contests. The demo service has a picture for each."""
-
-ADS = {
-    "fernway": [
-        Sample("boots", 0.090, "Boots for the long way round", "Resoled free, for life."),
-        Sample("spring", 0.020, "The spring range is here", "Light layers for changeable days."),
-    ],
-    "lumen": [
-        Sample("reading", 0.030, "A lamp for one more chapter", "Warm light, turned from larch."),
-        Sample("showroom", 0.010, "Visit our showroom", "Open daily, down by the old mill."),
-    ],
-    "kettle": [
-        Sample("beans", 0.025, "Roasted Monday, yours Tuesday", "Small batches, by post."),
-        Sample("first-bag", 0.100, "Your first bag is on us", "Pick a roast. We pay the postage."),
-    ],
-    "pedal": [
-        Sample("service", 0.015, "Book a spring service", "Brakes, gears and tyres in a day."),
-        Sample("test-ride", 0.040, "Borrow an e-bike for a week", "Meet your hill on equal terms."),
-    ],
-    "inkwell": [
-        Sample("club", 0.020, "Join the book club", "One novel a month, and good company."),
-        Sample("signed", 0.010, "Signed first editions", "New arrivals every Friday."),
-    ],
-    "sprout": [
-        Sample("hardy", 0.080, "Five plants you cannot kill", "Delivered potted and watered."),
-        Sample("seeds", 0.025, "Herbs for a windowsill", "Six packets, one tidy tin."),
-    ],
-    CAPPED: [Sample("islands", 0.030, "Three islands, one ticket", "Sailings every hour.")],
-    "orchard": [Sample("tickets", 0.040, "The Orchard Fair is back", "Children come free.")],
-    "house": [
-        Sample("newsletter", 0.040, "The best of the week, by email", "One letter every Sunday."),
-        Sample("podcast", 0.010, "Hear the story behind the story", "A new episode each week."),
-    ],
-}
-
-SAMPLES = {Ad(shop, sample.id): sample for shop, samples in ADS.items() for sample in samples}
+SPONSORS = [id_ for id_, shop in SHOPS.items() if shop.cpm]
 
 
-def catalog(url: str) -> dict[str, Any]:
-    """The campaigns, whose pictures and landing pages are those of the demo service at `url`."""
-    campaigns = {
-        shop: terms | {"ads": [_ad(url, shop, sample) for sample in ADS[shop]]}
-        for shop, terms in TERMS.items()
-    }
-    today = datetime.now(UTC).date()
-    for shop, first, last in (("fernway", 0, 29), ("orchard", 7, 13)):
-        campaigns[shop]["starts"] = str(today + timedelta(first))
-        campaigns[shop]["ends"] = str(today + timedelta(last))
-    return {"campaigns": campaigns}
+def world() -> SiteWorld:
+    """A month in which each sponsor has bought a fifth of the site."""
+    deal = {"max_impressions": GOAL, "pacing": "even", "starts": 0, "ends": DAYS}
+    return SiteWorld.model_validate(
+        {
+            "requests": REQUESTS,
+            "days": DAYS,
+            "traffic": {
+                slot: dict.fromkeys(SECTIONS, 1 / len(SIZES) / len(SECTIONS)) for slot in SIZES
+            },
+            "campaigns": {
+                id_: {"name": shop.name, "slots": list(SIZES)}
+                | {"ads": [creative.id for creative in shop.creatives]}
+                | ({"cpm": shop.cpm, **deal} if shop.cpm else {"priority": -1})
+                for id_, shop in SHOPS.items()
+            },
+            "rates": {
+                f"{id_}/{creative.id}": {
+                    slot: {section: _rate(shop, creative, slot, section) for section in SECTIONS}
+                    for slot in SIZES
+                }
+                for id_, shop in SHOPS.items()
+                for creative in shop.creatives
+            },
+        }
+    )
+
+
+def slots() -> dict[str, Any]:
+    return {slot: {"segments": SECTIONS, "sizes": sizes} for slot, sizes in SIZES.items()}
+
+
+def formats(shop: Shop) -> Iterator[tuple[str, Creative, str, str]]:
+    """Each of a shop's ads: its id, its message, its slot and its size."""
+    for creative in shop.creatives:
+        for slot, sizes in SIZES.items():
+            for size in sizes:
+                yield f"{creative.id}-{size}", creative, slot, size
+
+
+def ads(shop_id: str, url: str, banners: Mapping[Ad, Mapping[str, str]]) -> list[dict[str, Any]]:
+    """A shop's ads on the demo service at `url`, given each banner's `image_url` and `size`."""
+    picture = {"image_url": f"{url}/demo/{shop_id}.svg"} if shop_id in SPONSORS else {}
+    return [
+        {"id": id_, "title": creative.title, "url": f"{url}/demo/landing?ad={creative.id}"}
+        | dict(banners.get(Ad(shop_id, id_)) or {"body": creative.body, **picture})
+        for id_, creative, _, _ in formats(SHOPS[shop_id])
+    ]
 
 
 def audiences() -> list[Audience]:
-    """Those of the contests, and last that of the slot where a cap hands over to house ads."""
-    contests = [_audience(slot, RIVALS) for slot in CONTESTS]
-    return [*contests, _audience("default", {CAPPED, "house"})]
+    return [
+        Audience(slot, _rates(slot, section), section, weight=1)
+        for slot in SIZES
+        for section in SECTIONS
+    ]
 
 
-def _audience(slot: str, shops: set[str]) -> Audience:
-    here = {shop for shop in shops if slot in TERMS[shop]["slots"]}
-    return Audience(slot, [(0, ad, s.rate) for ad, s in SAMPLES.items() if ad.campaign_id in here])
+def _rates(slot: str, section: str) -> Iterator[tuple[int, Ad, float]]:
+    for shop_id, shop in SHOPS.items():
+        for id_, creative, own_slot, _ in formats(shop):
+            if own_slot == slot:
+                yield 0, Ad(shop_id, id_), _rate(shop, creative, slot, section)
 
 
-def _ad(url: str, shop: str, sample: Sample) -> dict[str, str | None]:
-    return {
-        "id": sample.id,
-        "title": sample.title,
-        "body": sample.body,
-        "url": f"{url}/demo/landing?ad={sample.id}",
-        "image_url": f"{url}/demo/{shop}.svg" if shop in RIVALS else None,
-    }
+def _rate(shop: Shop, creative: Creative, slot: str, section: str) -> float:
+    return creative.rate * SLOT_APPEAL[slot] * (SECTION_APPEAL if section == shop.section else 1)
