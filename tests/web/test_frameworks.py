@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 from playwright.sync_api import expect
 
+from tests.servers import wait_until
 from tests.web.publisher import slot
 from tests.web.tools import APPS, ESBUILD, require
 
@@ -102,31 +103,30 @@ def test_slots_that_already_have_ads_are_hydrated(open_app, page, ads, expect_im
     expect(ads.filter(visible=True)).to_have_count(3)
 
 
-def test_turbo_counts_no_ad_for_its_previews(built, publisher, page, ads, expect_impressions):
+def test_turbo_counts_no_ad_for_its_previews(built, publisher, page, reader, expect_impressions):
     # Turbo itself parses markup and adds a style.
     publisher.policy = "frame-src 'none'"
-    script = (
-        (built / "turbo.js").read_text()
-        + """
-        window.previews = 0;
-        addEventListener("turbo:render", () => {
-            previews += document.documentElement.hasAttribute("data-turbo-preview");
-        });"""
-    )
+    script = (built / "turbo.js").read_text()
     for here, there in ("ab", "ba"):
         link = f'<a href="/{there}" data-turbo-prefetch="false">Next</a>'
         publisher.publish(f"<h2>{here}</h2>", link, slot("top"), script=script, path=f"/{here}")
     page.goto(f"{publisher.url}/a")
     expect_impressions(1)
-    for count, name in enumerate("bab", 2):
+    page.get_by_role("link", name="Next").click()
+    expect_impressions(2)
+
+    held = []
+    page.route(f"{publisher.url}/{{a,b}}", lambda route: held.append(route))
+    for count, name in enumerate("ab", 2):
         page.get_by_role("link", name="Next").click()
-        expect(page.locator("h2")).to_have_text(name)
+        expect(page.locator("[data-turbo-preview] h2")).to_have_text(name)
         expect_impressions(count)
-        expect(ads).to_have_count(1)
-    assert page.evaluate("previews") == 2
+        wait_until(lambda: reader.wait() or held).pop().continue_()
+        expect_impressions(count + 1)
+        expect(reader.ads).to_have_count(1)
     page.go_back()
     expect_impressions(5)
-    expect(ads).to_have_count(1)
+    expect(reader.ads).to_have_count(1)
 
 
 def test_turbo_does_not_open_a_click_link_on_the_sites_own_host(
