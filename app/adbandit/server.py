@@ -10,6 +10,7 @@ from adbandit.catalog.revision import Revision
 from adbandit.counting.backlog import REASONS, Backlog
 from adbandit.counting.committer import Committer
 from adbandit.counting.crawlers import load_crawler_list
+from adbandit.counting.devices import load_device_patterns
 from adbandit.counting.jobs import Feedback, HungUp, Job, Selection, Served
 from adbandit.counting.metrics import Metrics
 from adbandit.counting.queue import Queue, Unavailable
@@ -21,6 +22,7 @@ from adbandit.decision.decide import NoAd
 from adbandit.decision.decider import Decider, Observer
 from adbandit.decision.feed import Feed
 from adbandit.decision.tallies import Tallies
+from adbandit.planning.audience import Sampler
 from adbandit.planning.service import PlanningService
 from adbandit.policies import delay_bucket, parse_policy
 from adbandit.settings import Settings
@@ -55,7 +57,8 @@ class AdServer:
         self.observer = Observer(policy, settings.zone)
         self.planning = PlanningService(database, replica, policy, settings, clock)
         self.feed = feed = Feed(database, decider, calendar, clock)
-        self.tallies = tallies = Tallies(database.keys, random)
+        self.sampler = Sampler()
+        self.tallies = tallies = Tallies(database.keys, random, self.sampler)
         self._backlog = backlog = Backlog(database.keys, metrics, tallies, settings.click_window)
         self._committer = Committer(
             session, database.keys, feed, tallies, backlog, metrics, calendar, clock, random
@@ -66,6 +69,7 @@ class AdServer:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         load_crawler_list()
+        load_device_patterns()
         async with self.database, asyncio.TaskGroup() as group:
             loops = self.queue.run(), self.queue.watch(), self.feed.run(), self.planning.run()
             tasks = [group.create_task(loop) for loop in loops]

@@ -49,6 +49,7 @@ def test_a_campaign_reads_back_with_its_defaults_and_can_be_put_back(site):
         "serving": True,
         "state": "serving",
         "reason": None,
+        "targeting": None,
         "expected_impressions": None,
     }
     assert site.put("campaigns/acme", saved) == site.get("campaigns/acme") == saved

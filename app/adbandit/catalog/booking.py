@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.days import end_of, start_of
 from adbandit.catalog.money import to_micros
+from adbandit.catalog.targeting import UNTARGETED, Targeting
+from adbandit.catalog.week import Week
 
 
 class Baseline(NamedTuple):
@@ -34,6 +36,9 @@ class Booking:
     max_daily_impressions: float
     budget: float
     baseline: Baseline
+    targeting: Targeting
+    schedule: Week | None
+    """The hours in which it may run, unless that is all of them."""
 
     @classmethod
     def of(
@@ -45,6 +50,7 @@ class Booking:
         baseline: Baseline | None = None,
     ) -> Self:
         total, daily = campaign.max_impressions, campaign.max_daily_impressions
+        targeting = campaign.targeting or UNTARGETED
         return cls(
             id=campaign_id,
             campaign=campaign,
@@ -58,7 +64,15 @@ class Booking:
             max_daily_impressions=inf if daily is None else daily,
             budget=inf if campaign.budget is None else to_micros(campaign.budget),
             baseline=baseline or Baseline(booked_at),
+            targeting=targeting,
+            schedule=targeting.schedule(zone),
         )
+
+    def is_open(self, now: float) -> bool:
+        return self.schedule is None or bool(self.schedule.weights[self.schedule.hour(now)])
+
+    def open_seconds(self, start: float, end: float) -> float:
+        return self.schedule.span(start, end) if self.schedule else end - start
 
     @property
     def priced(self) -> bool:

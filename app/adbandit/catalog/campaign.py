@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, StringConstraints, field_validator, 
 from adbandit.catalog.fields import Count, Distinct, Id, Moment, Record, refuse_repeats
 from adbandit.catalog.links import ImageLink, Link
 from adbandit.catalog.money import Budget, Cpc, Cpm
+from adbandit.catalog.targeting import Targeting
 from adbandit.errors import FieldError
 
 DEFAULT_SLOT = "default"
@@ -118,6 +119,7 @@ class Campaign(Record):
     max_daily_impressions: Count | None = None
     max_per_page: int = Field(1, ge=1, le=20, strict=True, description="Unless it has a share.")
     pacing: Literal["asap", "even"] = "asap"
+    targeting: Targeting | None = None
 
     @field_validator("ads")
     @classmethod

@@ -9,6 +9,7 @@ from adbandit.catalog.campaign import DEFAULT_SLOT
 from adbandit.catalog.links import uploaded_image
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import HistoryRow, Slot
+from adbandit.catalog.targeting import Targeting
 
 NO_SETTINGS = Slot()
 
@@ -44,6 +45,18 @@ class Catalog:
                 if booking.campaign.status != "archived":
                     bookings.append(booking)
         return {slot_id: [] for slot_id in (DEFAULT_SLOT, *self.slots, *self.histories)} | listed
+
+    @cached_property
+    def targets_countries(self) -> bool:
+        return any(each.countries or each.not_countries for each in self._targeting_in_use)
+
+    @cached_property
+    def targets_devices(self) -> bool:
+        return any(each.devices for each in self._targeting_in_use)
+
+    @property
+    def _targeting_in_use(self) -> list[Targeting]:
+        return [b.targeting for b in self.bookings.values() if b.campaign.status != "archived"]
 
     def settings(self, slot_id: str) -> Slot:
         return self.slots.get(slot_id, NO_SETTINGS)

@@ -13,9 +13,10 @@ from adbandit.catalog.links import IMAGES_PATH
 from adbandit.catalog.patches import changed_fields
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import HistoryRow, Slot
+from adbandit.catalog.week import WEEK
 from adbandit.errors import FieldError
 
-SCHEDULE = {"starts", "ends", "max_impressions", "budget", "pacing"}
+SCHEDULE = {"starts", "ends", "max_impressions", "budget", "pacing", "targeting"}
 NAMED_SPONSORS = 5
 
 
@@ -112,6 +113,10 @@ def _check(catalog: Catalog, changed: Iterable[Booking], usage: Usage, now: floa
     for booking in changed:
         if booking.starts >= booking.ends:
             raise Misfit(booking, "ends", "must be after `starts`")
+        flight = booking.starts, booking.ends
+        if booking.ends - booking.starts < WEEK and not booking.open_seconds(*flight):
+            field = "targeting.weekdays" if booking.targeting.weekdays else "targeting.hours"
+            raise Misfit(booking, field, "none of these times falls within the flight")
         _check_images(booking, usage.images)
         touched |= dict.fromkeys(booking.campaign.slots, booking)
         if _holds_a_share(booking, usage, now):

@@ -1,9 +1,10 @@
-"""Whether an ad may fill a request, as two lists of named predicates.
+"""Whether an ad may fill a request, as tables of named predicates.
 
-`LIMITS` stop a whole campaign, whatever is asked. `RULES` set an ad against one request.
+`LIMITS` stop a whole campaign, whatever is asked. `RULES` and `TARGETING` set an ad against one
+request.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from math import inf
 from typing import NamedTuple
@@ -23,6 +24,7 @@ class State(StrEnum):
     CAPPED = "capped"
     BUDGET_SPENT = "budget_spent"
     CAPPED_TODAY = "capped_today"
+    OFF_SCHEDULE = "off_schedule"
     AHEAD_OF_PACE = "ahead_of_pace"
     NO_ADS = "no_ads"
     OUTRANKED = "outranked"
@@ -54,6 +56,7 @@ LIMITS: dict[State, Callable[[Progress], bool]] = {
     State.CAPPED_TODAY: lambda it: (
         it.delivery.impressions_today >= it.booking.max_daily_impressions
     ),
+    State.OFF_SCHEDULE: lambda it: not it.booking.is_open(it.now),
     State.AHEAD_OF_PACE: lambda it: room(it.booking, it.delivery, it.pace) <= 0,
 }
 
@@ -103,17 +106,48 @@ def can_be_counted_or_is_unlimited(candidate: Candidate, request: AdRequest) -> 
     return request.counted or not candidate.booking.limited
 
 
+def is_among(values: Iterable[str | None], wanted: list[str] | None) -> bool:
+    return wanted is None or any(value in wanted for value in values)
+
+
+def avoids(values: Iterable[str | None], unwanted: list[str] | None) -> bool:
+    return not (unwanted and is_among(values, unwanted))
+
+
 class Rule(NamedTuple):
     passes: Callable[[Candidate, AdRequest], bool]
     reads: str
     """The one field of the request that it depends on, by which a slot remembers its answers."""
 
 
-RULES = (
-    Rule(is_active, "slot_id"),
-    Rule(has_a_size_of_the_slot, "slot_id"),
-    Rule(is_widest_that_fits, "width"),
-    Rule(is_not_excluded, "exclude"),
-    Rule(has_room_on_the_page, "shown"),
-    Rule(can_be_counted_or_is_unlimited, "counted"),
-)
+RULES = {
+    "ad_paused": Rule(is_active, "slot_id"),
+    "size": Rule(has_a_size_of_the_slot, "slot_id"),
+    "width": Rule(is_widest_that_fits, "width"),
+    "exclude": Rule(is_not_excluded, "exclude"),
+    "max_per_page": Rule(has_room_on_the_page, "shown"),
+    "uncounted": Rule(can_be_counted_or_is_unlimited, "counted"),
+}
+
+
+def _targeting(name: str, test: Callable[..., bool], field: str) -> Rule:
+    def passes(candidate: Candidate, request: AdRequest) -> bool:
+        value = getattr(request, field)
+        values = value if isinstance(value, frozenset) else (value,)
+        return test(values, getattr(candidate.booking.targeting, name))
+
+    return Rule(passes, field)
+
+
+# By the name of a list in `Targeting`. A slot asks only those that one of its campaigns gives.
+TARGETING = {
+    name: _targeting(name, test, field)
+    for name, test, field in (
+        ("segments", is_among, "segment"),
+        ("keywords", is_among, "keywords"),
+        ("not_keywords", avoids, "keywords"),
+        ("countries", is_among, "country"),
+        ("not_countries", avoids, "country"),
+        ("devices", is_among, "device"),
+    )
+}

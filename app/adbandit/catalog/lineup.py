@@ -13,12 +13,16 @@ import numpy as np
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.candidate import Candidate, candidates_of
 from adbandit.catalog.catalog import Catalog
-from adbandit.catalog.eligibility import RULES
+from adbandit.catalog.eligibility import RULES, TARGETING, Rule
 from adbandit.catalog.request import AdRequest
 from adbandit.inference.tally import Floats, Mask
 
 MAX_REMEMBERED = 256
-FIELDS = [AdRequest._fields.index(rule.reads) for rule in RULES]
+# Requests of any further mix of targeting are forecast as though they matched none.
+MAX_CONTEXTS = 256
+
+Check = tuple[str, int, dict[object, int]]
+"""A field of the request, its position, and the ads that pass for each value seen."""
 
 
 class Lineup(NamedTuple):
@@ -43,12 +47,18 @@ class SlotAds:
         self.campaigns: dict[str, int] = {}
         self._tiers: dict[tuple[int, bool], int] = {}
         self._paced: dict[int, int] = {}
+        self._audiences: dict[str, int] = {}
         self._sponsors = 0
         for index, each in enumerate(self.candidates):
             self._enter(each.booking, 1 << index)
         self._bits = {name: 1 << index for index, name in enumerate(self.names)}
         self._widths = sorted({each.ad.width for each in self.candidates} | {0})
-        self._passed: list[dict[object, int]] = [{} for _ in RULES]
+        targeting = [each.targeting for each in self.bookings]
+        self.keywords = frozenset(word for each in targeting for word in each.named_keywords)
+        given = [r for name, r in TARGETING.items() if any(getattr(t, name) for t in targeting)]
+        self._rules = [*RULES.values(), *given]
+        self._checks, self._targeting_checks = _checks(RULES.values()), _checks(given)
+        self._contexts: dict[int, str] = {}
         self._order = [
             (self._tiers[tier], sum(bits for at, bits in self._paced.items() if at >= tier[0]))
             for tier in sorted(self._tiers, reverse=True)
@@ -66,13 +76,9 @@ class SlotAds:
 
     def eligible(self, request: AdRequest, running: int) -> int:
         """Those of the `running` ads that pass every rule."""
-        for rule, field, passed in zip(RULES, FIELDS, self._passed, strict=True):
-            bits = passed.get(request[field])
-            if bits is None:
-                if len(passed) >= MAX_REMEMBERED:
-                    passed.popitem()
-                bits = passed[request[field]] = self._passing(request, rule.reads)
-            running &= bits
+        running = self._checked(self._checks, request, running)
+        if self._targeting_checks:
+            running &= self._matching(request)
         # A campaign that appears again shows another ad, if it has one.
         for name in request.shown_ads:
             repeat = self._bits.get(name, 0)
@@ -103,13 +109,22 @@ class SlotAds:
         return np.array(prices, dtype=float).reshape(-1, 3).T
 
     def context_of(self, request: AdRequest) -> str:
-        """A name for all the requests that the slot's own ads cannot tell apart."""
-        if request.width is None or len(self._widths) == 1:
-            return ""
-        return f"w{self._widths[bisect(self._widths, request.width) - 1]}"
+        """A name for all the requests that the slot's own ads cannot tell apart.
+
+        It holds the widest banner that fits and each targeting that matches, as in `w728+5f1c09ab`.
+        """
+        context = ""
+        if request.width is not None and len(self._widths) > 1:
+            context = f"w{self._widths[bisect(self._widths, request.width) - 1]}"
+        if self._targeting_checks:
+            context += self._audiences_among(self._matching(request))
+        return context
 
     def request_in(self, segment: str, context: str) -> AdRequest:
-        return AdRequest(self.slot_id, segment, width=int(context[1:]) if context else None)
+        width, *audiences = context.split("+")
+        matched = sum([self._audiences.get(name, 0) for name in ("", *audiences)])
+        pixels = int(width[1:]) if width else None
+        return AdRequest(self.slot_id, segment, width=pixels, matched=matched)
 
     def of_campaigns(self, campaign_ids: Set[str]) -> int:
         return sum(bits for id, bits in self.campaigns.items() if id in campaign_ids)
@@ -131,7 +146,8 @@ class SlotAds:
 
     def _enter(self, booking: Booking, bit: int) -> None:
         self.campaigns[booking.id] = self.campaigns.get(booking.id, 0) | bit
-        priority = booking.campaign.priority
+        audience, priority = booking.targeting.audience, booking.campaign.priority
+        self._audiences[audience] = self._audiences.get(audience, 0) | bit
         if booking.campaign.share is not None:
             self._sponsors |= bit
         elif booking.paced:
@@ -140,9 +156,38 @@ class SlotAds:
             tier = priority, booking.priced
             self._tiers[tier] = self._tiers.get(tier, 0) | bit
 
+    def _matching(self, request: AdRequest) -> int:
+        """The ads whose targeting it matches."""
+        if request.matched is not None:
+            return request.matched
+        return self._checked(self._targeting_checks, request, -1)
+
+    def _checked(self, checks: list[Check], request: AdRequest, ads: int) -> int:
+        for field, position, passed in checks:
+            value = request.keywords & self.keywords if field == "keywords" else request[position]
+            bits = passed.get(value)
+            if bits is None:
+                if len(passed) >= MAX_REMEMBERED:
+                    passed.popitem()
+                bits = passed[value] = self._passing(request, field)
+            ads &= bits
+        return ads
+
+    def _audiences_among(self, matched: int) -> str:
+        names = self._contexts.get(matched)
+        if names is None and len(self._contexts) < MAX_CONTEXTS:
+            audiences = sorted(name for name, bits in self._audiences.items() if bits & matched)
+            names = self._contexts[matched] = "".join(f"+{name}" for name in audiences if name)
+        return names or ""
+
     def _passing(self, request: AdRequest, field: str) -> int:
         candidates: Iterable[Candidate] = self.candidates
-        for rule in RULES:
+        for rule in self._rules:
             if rule.reads == field:
                 candidates = [each for each in candidates if rule.passes(each, request)]
         return sum([self._bits[each.name] for each in candidates])
+
+
+def _checks(rules: Iterable[Rule]) -> list[Check]:
+    fields = dict.fromkeys(rule.reads for rule in rules)
+    return [(field, AdRequest._fields.index(field), {}) for field in fields]

@@ -26,9 +26,11 @@ def flight(booking: Booking) -> tuple[float, float]:
 
 
 def progress(booking: Booking, now: float) -> float:
-    """The part of the line that has passed."""
+    """The part of the line that has passed. It stands still in hours when it may not run."""
     start, length = flight(booking)
-    return min(max((now - start) / length, 0.0), 1.0)
+    passed = booking.open_seconds(start, min(max(now, start), start + length))
+    whole = booking.open_seconds(start, start + length)
+    return min(passed / whole, 1.0) if whole > 0 else 1.0
 
 
 def on_the_line(booking: Booking, part: float) -> Allowance:

@@ -16,3 +16,8 @@ class AdRequest(NamedTuple):
     counted: bool = True
     shown_ads: tuple[str, ...] = ()
     """Those of `shown` whose ad is known, by `Candidate.name`."""
+    keywords: frozenset[str] = frozenset()
+    country: str | None = None
+    device: str | None = None
+    matched: int | None = None
+    """For one that stands for a group of requests: the ads whose targeting they all match."""

@@ -51,6 +51,8 @@ class Deliveries:
         running, behind, changes = set(), set(), [self._day[1], late_at]
         for id, booking in catalog.bookings.items():
             changes += booking.starts, booking.ends
+            if booking.schedule:
+                changes.append(booking.schedule.next_hour(now))
             if booking.paced and booking.starts <= now < booking.ends:
                 changes.append(next_step(booking, now))
                 if is_behind(booking, self._deliveries[id], now):

@@ -8,6 +8,7 @@ from time import monotonic
 from adbandit.catalog.days import HOUR
 from adbandit.decision.decide import Decision
 from adbandit.decision.decider import Round
+from adbandit.planning.audience import Sampler
 from adbandit.store.batch import Increment
 from adbandit.store.keys import Keys, Metric
 
@@ -19,15 +20,16 @@ MOST_AT_ONCE = 1000
 class Tallies:
     """Requests, filled or not, for the forecast; and what even rotation would have made of them."""
 
-    def __init__(self, keys: Keys, random: Callable[[], float]) -> None:
+    def __init__(self, keys: Keys, random: Callable[[], float], sampler: Sampler) -> None:
         self._keys = keys
         self._random = random
+        self._sampled = sampler.unsaved
         self._requests: Counter[tuple[int, str, str, str]] = Counter()
         self._rotated: Counter[tuple[str, str, str, str]] = Counter()
         self._due = 0.0
 
     def __bool__(self) -> bool:
-        return bool(self._requests or self._rotated)
+        return bool(self._requests or self._rotated or self._sampled)
 
     def note(self, round: Round, day: str) -> None:
         hour = int(round.now // HOUR)
@@ -48,7 +50,12 @@ class Tallies:
             Increment(self._keys.requests(hour), ":".join(group), count, hourly=True)
             for (hour, *group), count in self._requests.items()
         ]
+        increments += (
+            Increment(self._keys.audience(day), row, count, hourly=True)
+            for (day, row), count in self._sampled.items()
+        )
         self._requests.clear()
+        self._sampled.clear()
         for key in list(islice(self._rotated, MOST_AT_ONCE)):
             day, *place = key
             field, thousandths = ":".join([*place, Metric.EVEN]), 1000 * self._rotated.pop(key)

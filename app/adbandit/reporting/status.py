@@ -27,6 +27,7 @@ REASONS = {
     State.BUDGET_SPENT: "its budget ({budget}) is spent",
     State.CAPPED_TODAY: "capped today: it has had its max_daily_impressions "
     "({max_daily_impressions:,}), and resumes at midnight",
+    State.OFF_SCHEDULE: "this is not one of the weekdays and hours that it targets",
     State.AHEAD_OF_PACE: "ahead of pace: it resumes as its schedule catches up",
 }
 

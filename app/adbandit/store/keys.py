@@ -56,6 +56,7 @@ SCHEMA = {
     ),
     "hour": KeyKind("hash", Backup.EARLY, content=True, counts=True, rows=True),
     "requests": KeyKind("hash", Backup.EARLY, counts=True),
+    "audience": KeyKind("hash", Backup.EARLY, counts=True),
     "uncounted": KeyKind("hash", Backup.EARLY, counts=True),
     "preferences": KeyKind("string", Backup.EARLY),
     "plan": KeyKind("hash", Backup.NEVER),
@@ -100,6 +101,9 @@ class Keys:
 
     def requests(self, hour: int) -> str:
         return f"{self.prefix}requests:{hour}"
+
+    def audience(self, day: int) -> str:
+        return f"{self.prefix}audience:{day}"
 
     def preferences(self, slot_id: str, segment: str) -> str:
         return f"{self.prefix}preferences:{slot_id}:{segment}"

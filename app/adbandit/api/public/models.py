@@ -5,18 +5,20 @@ from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, NotRequired, TypeVar
 from urllib.parse import parse_qs
 
-from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from adbandit.api.bodies import MAX_PUBLIC_BYTES
 from adbandit.catalog.campaign import DEFAULT_SLOT
 from adbandit.catalog.fields import Id, Model, split_at_commas
 from adbandit.catalog.request import AdRequest
+from adbandit.catalog.targeting import AnyCase, Device, fold
 from adbandit.counting.uncounted import Reason
 from adbandit.errors import FieldError
 
 MAX_EXCLUDED = 100
 MAX_SLOTS_PER_PAGE = 20
+MAX_KEYWORDS = 20
 # Pages send the same few requests over and over, so short ones are validated once.
 CACHED_BYTES = 512
 CACHED_REQUESTS = 2048
@@ -27,14 +29,33 @@ Width = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False)]
 Label = Annotated[str, Field(max_length=256)]
 
 
+def _keywords(given: object) -> object:
+    """A list, or one text with commas. A keyword may hold spaces."""
+    listed = [given] if isinstance(given, str) else given or []
+    if isinstance(listed, list) and all(isinstance(text, str) for text in listed):
+        return sorted(set(map(fold, ",".join(listed).split(","))) - {""})
+    return given
+
+
+def _country(text: str | None) -> str | None:
+    """A code that names no country, such as a CDN's T1, counts as an unknown one."""
+    code = (text or "").strip().upper()
+    if code and not (len(code) == 2 and code.isalnum()):
+        raise ValueError("use an ISO 3166 code of two letters, such as DE or US")
+    return code or None
+
+
+Blank = BeforeValidator(lambda text: None if text == "" else text)
+
+
 class WithUserAgent(Model):
     user_agent: Annotated[str, Field(max_length=4096)] | None = Field(
-        None, description="The visitor's, when a server calls. It is used to spot crawlers only."
+        None, description="The visitor's, when a server calls. It tells crawlers and devices apart."
     )
 
 
 class PageContext(WithUserAgent):
-    segment: Label | None = Field(None, description="Served as none unless the slot declares it.")
+    segment: Label | None = Field(None, description="Learned for if the slot declares it.")
     exclude: Annotated[list[Id], BeforeValidator(split_at_commas)] = Field(
         [], max_length=MAX_EXCLUDED, description="Campaigns to leave out."
     )
@@ -42,12 +63,26 @@ class PageContext(WithUserAgent):
         [], max_length=MAX_EXCLUDED, description="Campaigns already on this page."
     )
     width: Width | None = Field(None, description="The CSS pixels available.")
+    keywords: Annotated[list[str], BeforeValidator(_keywords)] = Field(
+        [], max_length=MAX_KEYWORDS, description="What the page is about, in any letter case."
+    )
+    country: Annotated[str | None, AfterValidator(_country)] = Field(
+        None, description="ISO 3166 alpha-2. Unset: from the header in ADBANDIT_COUNTRY_HEADER."
+    )
+    device: Annotated[Device | None, Blank, AnyCase] = Field(
+        None, description="Unset: from the user agent."
+    )
 
     def request(self, slot_id: str, width: float | None = None) -> AdRequest:
         exclude, shown = frozenset(self.exclude), tuple(self.shown)
         width = self.width if width is None else width
         pixels = None if width is None else int(width)
-        return AdRequest(slot_id, self.segment, exclude, shown, pixels)
+        return AdRequest(
+            *(slot_id, self.segment, exclude, shown, pixels),
+            keywords=frozenset(self.keywords),
+            country=self.country,
+            device=self.device,
+        )
 
 
 class SelectRequest(PageContext):

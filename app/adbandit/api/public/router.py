@@ -42,7 +42,7 @@ BUSY = {b"title": b"This link cannot be opened just now", b"advice": b"Try again
 
 
 class Caller:
-    """What a request tells about its caller. None of it is kept."""
+    """What a request tells about its caller. None of it is kept, but for totals."""
 
     __slots__ = ("_forwarding", "_scope", "address", "headers", "hung_up", "server")
 
@@ -59,6 +59,10 @@ class Caller:
         return self._forwarding.origin(self._scope, self.headers)
 
     @property
+    def user_agent(self) -> str:
+        return self.headers.get(b"user-agent", b"").decode("latin-1")
+
+    @property
     def images(self) -> ImageCache:
         images: ImageCache = self._scope["app"].images
         return images
@@ -68,15 +72,14 @@ class Caller:
         if self._scope["method"] == "HEAD":
             return Reason.HEAD
         if user_agent is None:
-            user_agent = self.headers.get(b"user-agent", b"").decode("latin-1")
+            user_agent = self.user_agent
         return Reason.CRAWLER if is_declared_crawler(user_agent) else None
 
     def uncounted_on_link(self) -> Reason | None:
         """Servers call the API, but only a person has reason to open a click link."""
         if self._scope["method"] == "HEAD":
             return Reason.HEAD
-        user_agent = self.headers.get(b"user-agent", b"").decode("latin-1")
-        return None if is_person(user_agent) else Reason.CRAWLER
+        return None if is_person(self.user_agent) else Reason.CRAWLER
 
     @property
     def is_prefetch(self) -> bool:

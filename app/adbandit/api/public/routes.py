@@ -11,6 +11,7 @@ from starlette.types import Scope
 
 from adbandit.api.errors import documented
 from adbandit.api.public.answers import landing_url, served_json
+from adbandit.api.public.context import select_in_context
 from adbandit.api.public.models import (
     FeedbackAnswer,
     FeedbackRequest,
@@ -68,8 +69,7 @@ def _token_in_path(scope: Scope, _: bytes) -> str:
 @router.route("GET", "/select", _query_or_body, response_model=ServedAd, responses=SELECT_RESPONSES)
 async def select(asked: Annotated[SelectRequest, Query()], caller: CurrentCaller) -> Reply:
     """Choose an ad for one slot. Its impression is in Redis before the answer is sent."""
-    uncounted = caller.uncounted(asked.user_agent)
-    [answer] = await caller.server.select(asked.requests, uncounted, caller.address, caller.hung_up)
+    [answer] = await select_in_context(asked, caller)
     if isinstance(answer, Served):
         return Reply(served_json(answer, caller.origin, caller.server.clock).encode())
     if answer is NoAd.UNKNOWN_SLOT:
@@ -96,8 +96,7 @@ async def select_by_post(
 )
 async def select_page(asked: PageRequest, caller: CurrentCaller) -> Reply:
     """Fill all the slots of a page. A campaign appears at most `max_per_page` times."""
-    uncounted = caller.uncounted(asked.user_agent)
-    answers = await caller.server.select(asked.requests, uncounted, caller.address, caller.hung_up)
+    answers = await select_in_context(asked, caller)
     origin, clock = caller.origin, caller.server.clock
     ads = [served_json(ad, origin, clock) if isinstance(ad, Served) else "null" for ad in answers]
     return Reply(f'{{"ads":[{",".join(ads)}]}}'.encode())

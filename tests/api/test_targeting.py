@@ -1,0 +1,113 @@
+"""Targeting, as a page and an administrator meet it."""
+
+import pytest
+
+from adbandit.counting.devices import device_of
+from tests.sites import BROWSER, ad
+
+CHROME = "Mozilla/5.0 ({}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/124.0.0.0 {}Safari/537.36"
+SAFARI = "Mozilla/5.0 ({}; CPU OS 17_4 like Mac OS X) AppleWebKit/605.1.15 Mobile/15E148"
+PHONE = CHROME.format("Linux; Android 10; K", "Mobile ")
+
+
+def served(site, **fields):
+    return (site.select(**fields) or {}).get("campaign_id")
+
+
+def test_every_list_must_match_by_any_of_its_values(site):
+    targeting = {
+        "segments": ["sports", "news"],
+        "keywords": ["Golf", "Straße", "new york"],
+        "not_keywords": ["crash"],
+        "countries": ["de", "AT"],
+        "devices": ["Mobile"],
+    }
+    saved = site.book(targeting=targeting)["targeting"]
+    assert saved.keys() == targeting.keys()
+    assert saved["countries"] == ["DE", "AT"]
+    fits = {"segment": "news", "keywords": "x, GOLF", "country": "at", "device": "mobile"}
+    for change in {}, {"keywords": "STRASSE"}, {"keywords": ["a:b", " New  York"]}:
+        assert served(site, **fits | change) == "acme"
+    for name, value in [
+        *[("segment", "culture"), ("keywords", "york"), ("keywords", "golf,Crash")],
+        *[("country", "FR"), ("country", "T1"), ("device", "tablet")],
+        *[(name, "") for name in fits],
+    ]:
+        assert served(site, **fits | {name: value}) is None, (name, value)
+    assert site.page("default", **fits)[0]["campaign_id"] == "acme"
+    assert site.page("default", **fits | {"keywords": []}) == [None]
+
+
+def test_an_unknown_country_is_not_left_out(site):
+    site.book(targeting={"not_countries": ["US"]})
+    assert [served(site, country=code) for code in ("US", "DE", "XX", "")] == [None, *["acme"] * 3]
+
+
+def test_the_device_comes_from_the_user_agent(site):
+    site.book(targeting={"devices": ["mobile"]})
+    assert site.http.get("/select", headers={"user-agent": PHONE}).status_code == 200
+    assert served(site) is None
+    assert served(site, user_agent=PHONE) == "acme"
+    assert served(site, user_agent=PHONE, device="desktop") is None
+
+
+@pytest.mark.parametrize(
+    ("agent", "device"),
+    [
+        (PHONE, "mobile"),
+        (SAFARI.format("iPhone"), "mobile"),
+        (SAFARI.format("iPad"), "tablet"),
+        (CHROME.format("Linux; Android 10; K", ""), "tablet"),
+        (CHROME.format("Windows NT 10.0; Win64; x64", ""), "desktop"),
+        (CHROME.format("Macintosh; Intel Mac OS X 10_15_7", ""), "desktop"),
+        (BROWSER, "desktop"),
+        (CHROME.format("Linux; Android 9; AFTMM", ""), None),
+        ("python-httpx/0.27", None),
+        ("", None),
+    ],
+)
+def test_devices(agent, device):
+    assert device_of(agent) == device
+
+
+def test_weekdays_and_hours_are_the_sites_own(open_site, clock):
+    site = open_site(timezone="Asia/Kolkata")
+    clock.set("2026-03-02T08:59:59+05:30")
+    answer = site.book(targeting={"weekdays": ["Mon"], "hours": [9]})
+    assert answer["state"] == "off_schedule"
+    seen = []
+    for seconds in 0, 1, 3599, 1, 23 * 3600, 6 * 86_400:
+        clock.advance(seconds)
+        seen.append(bool(site.select()))
+    assert seen == [False, True, True, False, False, True]
+
+
+def test_bad_targeting_names_its_field(site):
+    for name, values, cause in [
+        ("countries", ["UK"], "use GB"),
+        ("not_countries", ["Germany"], "not an ISO 3166"),
+        ("weekdays", ["monday"], "'mon'"),
+        ("hours", [24], "23"),
+        ("devices", ["phone"], "'mobile'"),
+        ("keywords", ["a,b"], "comma"),
+        ("keywords", [" "], "1 to 100"),
+        ("regions", ["x"], ""),
+        *[(name, [], "match nothing") for name in ("segments", "keywords", "countries", "hours")],
+    ]:
+        body = {"ads": [ad("a")], "targeting": {name: values}}
+        response = site.admin.put("/admin/campaigns/acme", json=body)
+        assert response.status_code == 422
+        assert response.json()["detail"].startswith(f"targeting.{name}")
+        assert cause in response.json()["detail"]
+    weekend = {"starts": "2036-03-01", "ends": "2036-03-02", "targeting": {"weekdays": ["mon"]}}
+    response = site.admin.put("/admin/campaigns/acme", json={"ads": [ad("a")], **weekend})
+    assert response.json()["detail"].startswith("targeting.weekdays: none of these times")
+
+
+def test_a_bad_context_names_its_field(site):
+    site.book()
+    many = ",".join(map(str, range(21)))
+    for name, value in {"keywords": many, "country": "Germany", "device": "tv"}.items():
+        response = site.http.get("/select", params={name: value})
+        assert response.status_code == 422
+        assert response.json()["detail"].startswith(name)
