@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import socket
+import ssl
 import subprocess
 import time
 from collections import deque
@@ -111,6 +112,7 @@ class RedisServer:
             retry=Retry(NoBackoff(), 0),
             ssl=bool(self.certificate),
             ssl_ca_certs=str(self.certificate) if self.certificate else None,
+            ssl_exclude_verify_flags=[ssl.VERIFY_X509_STRICT],
         )
 
     def call(self, *command: object) -> Any:

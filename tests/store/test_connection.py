@@ -4,6 +4,7 @@ import subprocess
 from contextlib import aclosing, suppress
 
 import pytest
+import redis
 
 from adbandit.store import connection
 from adbandit.store.connection import FAULTS, connect
@@ -210,5 +211,5 @@ def test_a_plain_private_authority_is_trusted_under_the_defaults_of_python_3_13(
     with RedisServer(tmp_path, certificate=tmp_path / "all.pem") as server:
         monkeypatch.setattr(ssl, "create_default_context", strict_context)
         with pytest.raises(FAULTS, match="certificate verify failed"):
-            server.call("PING")
+            redis.from_url(server.url).ping()
         assert run(client_of(server).ping())
