@@ -5,6 +5,7 @@
   // The service's limits.
   const SLOTS_PER_REQUEST = 20;
   const MAX_SHOWN = 100;
+  const MAX_KEYWORDS = 20;
   // The IAB's time for a view.
   const VIEW_MS = 1000;
   // Room for an ad to arrive before its slot does, at a reader's pace of scrolling.
@@ -266,7 +267,7 @@
   // ---- Placements
 
   // A placement is a place for an ad. It outlives its element, which a framework may replace.
-  //   slot, key    its element, and that element's slot id and segment
+  //   slot, key    its element, and that element's slot id, segment and keywords
   //   state        "waiting" for a request, "asked", or "answered"
   //   near         whether it is near the viewport; null until the browser has said
   //   leftAt       when its element left the document, if it has
@@ -279,7 +280,8 @@
   let busy, timer, lastPage;
 
   const nameOf = (slot) => setting(slot, "slot") ?? "default";
-  const keyOf = (slot) => [nameOf(slot), setting(slot, "segment")].join();
+  const contextOf = (slot) => [setting(slot, "segment"), setting(slot, "keywords")].join();
+  const keyOf = (slot) => [nameOf(slot), contextOf(slot)].join();
   const isEager = (slot) => setting(slot, "load") == "eager";
 
   // An empty slot that takes its width from its content may grow as wide as its parent.
@@ -397,7 +399,9 @@
     }
   };
 
-  const ask = async (batch, segment, shown) => {
+  const ask = async (batch, shown) => {
+    const segment = setting(batch[0].slot, "segment");
+    const keywords = setting(batch[0].slot, "keywords")?.split(",", MAX_KEYWORDS);
     const slots = batch.map((placement) => {
       placement.state = "asked";
       placement.key = keyOf(placement.slot);
@@ -407,7 +411,7 @@
     busy = true;
     const answer = await new Promise((resolve) => {
       setTimeout(resolve, GIVE_UP_MS);
-      post("select/page", { slots, segment, shown })
+      post("select/page", { slots, segment, keywords, shown })
         .then((response) => response.json())
         .then(resolve, resolve);
     });
@@ -441,11 +445,10 @@
     );
     clearTimeout(timer);
     if (ready.length) {
-      const segment = setting(ready[0].slot, "segment");
-      const batch = ready.filter(({ slot }) => setting(slot, "segment") == segment);
+      const batch = ready.filter(({ slot }) => contextOf(slot) == contextOf(ready[0].slot));
       const filled = present.filter(({ state, ad }) => state == "answered" && ad);
       const shown = filled.map(({ ad }) => ad.campaign_id);
-      ask(batch.slice(0, SLOTS_PER_REQUEST), segment, shown.slice(-MAX_SHOWN));
+      ask(batch.slice(0, SLOTS_PER_REQUEST), shown.slice(-MAX_SHOWN));
     } else if (wanted.length) timer = setTimeout(update, POLL_MS);
   };
 
@@ -464,7 +467,7 @@
     subtree: true,
     childList: true,
     characterData: true,
-    attributeFilter: ["data-adbandit-slot", "data-adbandit-segment", "data-adbandit-load"],
+    attributeFilter: ["slot", "segment", "keywords", "load"].map((name) => "data-adbandit-" + name),
   });
   // The back button revives a page whose tokens may have been used.
   addEventListener("pageshow", (event) => event.persisted && refresh());
