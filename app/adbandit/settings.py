@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     trusted_networks: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = Field(
         PRIVATE_NETWORKS  # type: ignore[arg-type]  # It is parsed like any other value.
     )
+    country_header: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,100}$")
     selects_per_minute: int = Field(600, ge=1)
     clicks_per_hour: int = Field(20, ge=1)
     unviewed_impressions: int = Field(250, ge=0)

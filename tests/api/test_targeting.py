@@ -43,6 +43,15 @@ def test_an_unknown_country_is_not_left_out(site):
     assert [served(site, country=code) for code in ("US", "DE", "XX", "")] == [None, *["acme"] * 3]
 
 
+@pytest.mark.parametrize(("trusted", "expected"), [("127.0.0.0/8", 200), ("none", 204)])
+def test_the_country_header_is_believed_only_from_a_trusted_network(open_site, trusted, expected):
+    site = open_site(country_header="CF-IPCountry", trusted_networks=trusted)
+    site.book(targeting={"countries": ["DE"]})
+    headers = {"cf-ipcountry": "de", "x-forwarded-for": "203.0.113.9"}
+    assert site.http.get("/select", headers=headers).status_code == expected
+    assert site.http.get("/select?country=FR", headers=headers).status_code == 204
+
+
 def test_the_device_comes_from_the_user_agent(site):
     site.book(targeting={"devices": ["mobile"]})
     assert site.http.get("/select", headers={"user-agent": PHONE}).status_code == 200

@@ -24,6 +24,7 @@ class Forwarding:
     def __init__(self, settings: Settings) -> None:
         self._trusted = settings.trusted_networks
         self._public_url = settings.public_url and settings.public_url.rstrip("/")
+        self._country_header = (settings.country_header or "").lower().encode()
         self._outsider = lru_cache(maxsize=4096)(self._classify)
 
     def address(self, scope: Scope, headers: Headers) -> int | None:
@@ -51,6 +52,13 @@ class Forwarding:
             if _first(headers.get(b"x-forwarded-proto", b"")).lower() == b"https":
                 scheme = "https"
         return f"{scheme}://{_host(host[:300]) or _own_address(scope)}{scope.get(PREFIX, '')}"
+
+    def country(self, scope: Scope, headers: Headers) -> str | None:
+        """The code that a CDN has put in its header."""
+        code = headers.get(self._country_header)
+        return (
+            code.strip().upper().decode("latin-1") if code and self._peer(scope) is None else None
+        )
 
     def _peer(self, scope: Scope) -> int | None:
         client = scope.get("client")

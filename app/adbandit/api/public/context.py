@@ -27,7 +27,7 @@ async def select_in_context(
 def _completed(
     asked: SelectRequest | PageRequest, caller: Caller, with_device: bool
 ) -> list[AdRequest]:
-    country, device = asked.country, asked.device
+    country, device = asked.country or caller.country, asked.device
     country = country if country in COUNTRIES else None
     if with_device and not device:
         device = device_of(caller.user_agent if asked.user_agent is None else asked.user_agent)

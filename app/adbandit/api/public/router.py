@@ -59,6 +59,10 @@ class Caller:
         return self._forwarding.origin(self._scope, self.headers)
 
     @property
+    def country(self) -> str | None:
+        return self._forwarding.country(self._scope, self.headers)
+
+    @property
     def user_agent(self) -> str:
         return self.headers.get(b"user-agent", b"").decode("latin-1")
 
