@@ -10,7 +10,7 @@ ADS = [ad("a")]
 def test_every_admin_call_needs_the_key(site):
     paths = site.http.get("/openapi.json").json()["paths"]
     calls = [
-        (method, path.format(campaign_id="acme", slot_id="default", name="a.png"))
+        (method, path.format(campaign_id="acme", slot_id="default", name="a.png", key_id="a"))
         for path, methods in paths.items()
         if path.startswith(("/admin", "/metrics"))
         for method in methods
@@ -29,6 +29,8 @@ def test_a_campaign_reads_back_with_its_defaults_and_can_be_put_back(site):
     assert saved == {
         "id": "acme",
         "name": None,
+        "advertiser": None,
+        "note": None,
         "slots": ["default"],
         "status": "active",
         "ads": [

@@ -4,42 +4,60 @@ import hmac
 import re
 import secrets
 
+from adbandit.catalog.access import ROOT, Access, Key
 from adbandit.store.database import Database
+from adbandit.store.replica import Replica
 
-ROOT_KEY_ID = "root"
 SESSION_SECONDS = 12 * 3600
 COOKIE_VALUE = re.compile(r"(?P<expiry>[0-9]{1,12})\.[0-9a-f]{64}")
 
 
 class Sessions:
-    """A session holds the id of the key that opened it.
+    """A session holds the id of the key that opened it, and ends when that key is revoked.
 
-    Redis knows it by a digest under the admin key. So nothing stored can be used as a cookie, a
-    cookie's expiry cannot be altered, and a new admin key ends every session.
+    Redis knows it by a digest under the root key. So nothing stored can be used as a cookie, a
+    cookie's expiry cannot be altered, and a new root key ends every session.
     """
 
-    def __init__(self, database: Database, admin_key: str) -> None:
+    def __init__(self, database: Database, replica: Replica, root_key: str) -> None:
         self._database = database
-        self._secret = admin_key.encode()
+        self._replica = replica
+        self._secret = root_key.encode()
 
-    async def open(self, key_id: str, now: float) -> str:
+    async def open(self, key: Key, now: float) -> str:
         """Returns the cookie's value."""
         cookie = f"{int(now) + SESSION_SECONDS}.{secrets.token_hex(32)}"
-        await self._database.call("SET", self._name(cookie), key_id, "EX", SESSION_SECONDS)
+        name = self._database.keys.session(self._digest(cookie))
+        await self._database.call("SET", name, key.id, "EX", SESSION_SECONDS)
         return cookie
 
-    async def key_id(self, cookie: str, now: float) -> str | None:
+    async def key(self, cookie: str, now: float) -> Key | None:
         """The key that opened this session, unless it has ended."""
-        parts = COOKIE_VALUE.fullmatch(cookie)
-        if parts is None or now >= int(parts["expiry"]):
+        if now >= _expiry(cookie):
             return None
-        key_id: str | None = await self._database.call("GET", self._name(cookie))
-        return key_id
+        digest = self._digest(cookie)
+        key_id = await self._database.call("GET", self._database.keys.session(digest))
+        if key_id is None:
+            return None
+        await self._replica.sync()
+        access = self._replica.access
+        if digest in access.signed_out:
+            return None
+        return ROOT if key_id == ROOT.id else access.keys.get(key_id)
 
-    async def close(self, cookie: str) -> None:
-        if COOKIE_VALUE.fullmatch(cookie):
-            await self._database.call("DEL", self._name(cookie))
+    async def close(self, cookie: str, now: float) -> None:
+        """A failover could undo the deletion, so the workers also remember that it has ended."""
+        if await self.key(cookie, now):
+            digest = self._digest(cookie)
+            ended = Access(signed_out={digest: _expiry(cookie)})
+            await self._replica.edit_access(lambda held: held.revoking(ended))
+            await self._database.call("DEL", self._database.keys.session(digest))
 
-    def _name(self, cookie: str) -> str:
-        digest = hmac.digest(self._secret, cookie.encode(), "sha256")
-        return self._database.keys.session(digest.hex())
+    def _digest(self, cookie: str) -> str:
+        return hmac.digest(self._secret, cookie.encode(), "sha256")[:16].hex()
+
+
+def _expiry(cookie: str) -> int:
+    """0 for what is no session's cookie."""
+    parts = COOKIE_VALUE.fullmatch(cookie)
+    return int(parts["expiry"]) if parts else 0

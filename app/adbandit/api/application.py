@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from adbandit.access.sessions import Sessions
 from adbandit.api import explorer, health, images, web
-from adbandit.api.admin import access, apply, campaigns, reports, slots
+from adbandit.api.admin import access, apply, campaigns, changes, keys, reports, slots
 from adbandit.api.dashboard import charts, setup
 from adbandit.api.errors import KNOWN_FAULTS, answer_fault
 from adbandit.api.forwarding import Forwarding
@@ -38,10 +38,10 @@ class Application(FastAPI):
         self.server = server
         self.forwarding = Forwarding(server.settings)
         self.admin_key = admin_key(server.settings)
-        self.sessions = Sessions(server.database, self.admin_key)
+        self.sessions = Sessions(server.database, server.replica, self.admin_key)
         self.images = ImageCache(server.database, server.replica)
         self.include_router(public.declared)
-        for module in (campaigns, apply, slots, images, reports, health, explorer):
+        for module in (campaigns, apply, changes, slots, images, reports, keys, health, explorer):
             self.include_router(module.router)
         self.include_router(health.private_router)
         for module in (access, setup, charts, web):

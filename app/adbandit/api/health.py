@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from typing_extensions import TypedDict
 
-from adbandit.api.admin.access import admin_router
+from adbandit.api.admin.access import admin_router, role
 from adbandit.api.errors import documented
 from adbandit.counting.queue import Unavailable
 from adbandit.server import AdServer
@@ -38,6 +38,7 @@ async def ready(request: Request, response: Response) -> Health:
 
 
 @private_router.get("/metrics", response_class=PlainTextResponse)
+@role("viewer")
 def metrics(request: Request) -> Response:
     """Prometheus text, summed over this host's workers."""
     return Response(request.app.server.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

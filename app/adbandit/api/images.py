@@ -8,7 +8,7 @@ from fastapi import Query, Request, Response
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.admin.access import Server, admin_router, role
 from adbandit.api.bodies import check_in_thread, read_body
 from adbandit.api.errors import documented
 from adbandit.api.public.router import CurrentCaller, Reply
@@ -78,6 +78,7 @@ async def get_image(name: str, caller: CurrentCaller) -> Reply:
 
 
 @router.post("", openapi_extra={"requestBody": {"required": True, "content": FILE}})
+@role("editor")
 async def upload_image(
     request: Request,
     server: Server,
@@ -104,6 +105,7 @@ async def upload_image(
 
 
 @router.get("")
+@role("viewer")
 async def list_images(server: Server) -> ImageList:
     """The newest first, each with the campaigns that use it."""
     index = await read_index(server.database)
@@ -126,6 +128,7 @@ async def list_images(server: Server) -> ImageList:
 
 
 @router.delete("")
+@role("editor")
 async def remove_unused_images(server: Server) -> Removed:
     """Remove every image that no campaign uses. Archived campaigns keep theirs."""
     stored = (await read_index(server.database)).keys()
@@ -136,6 +139,7 @@ async def remove_unused_images(server: Server) -> Removed:
 
 
 @router.delete("/{name}", status_code=204, responses=documented({409: "It is in use."}))
+@role("editor")
 async def remove_image(name: str, server: Server) -> None:
     def unused(catalog: Catalog) -> list[str]:
         if users := catalog.image_users().get(name):

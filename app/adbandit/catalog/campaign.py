@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
-from adbandit.catalog.fields import Count, Distinct, Id, Moment, Record, refuse_repeats
+from adbandit.catalog.fields import Count, Distinct, Id, Label, Moment, Record, refuse_repeats
 from adbandit.catalog.links import ImageLink, Link
 from adbandit.catalog.money import Budget, Cpc, Cpm
 from adbandit.catalog.targeting import Targeting
@@ -100,6 +100,10 @@ class Campaign(Record):
     """Ads, where and when they run, how often at most, and at what price."""
 
     name: Annotated[str, StringConstraints(max_length=200)] | None = None
+    advertiser: Label | None = Field(None, description="Groups reports, and opens it to their key.")
+    note: Annotated[str, StringConstraints(max_length=2000)] | None = Field(
+        None, description="For your colleagues. An advertiser is not shown it."
+    )
     slots: Slots = Field([DEFAULT_SLOT])
     status: Literal["active", "paused", "archived"] = "active"
     ads: list[Ad] = Field(min_length=1, max_length=MAX_ADS_PER_SLOT)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from adbandit.catalog.access import Key
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import DEFAULT_SLOT
 from adbandit.catalog.links import uploaded_image
@@ -60,6 +61,12 @@ class Catalog:
 
     def settings(self, slot_id: str) -> Slot:
         return self.slots.get(slot_id, NO_SETTINGS)
+
+    def of_advertiser(self, advertiser: str) -> dict[str, Booking]:
+        return {id: b for id, b in self.bookings.items() if b.campaign.advertiser == advertiser}
+
+    def readable_by(self, key: Key) -> dict[str, Booking]:
+        return self.of_advertiser(key.advertiser) if key.advertiser else self.bookings
 
     def ad_titles(self, campaign_id: str) -> dict[str, str]:
         """By ad id, for the campaign's present and removed ads."""

@@ -1,5 +1,6 @@
 """The kinds of value that campaigns and slots are made of."""
 
+import unicodedata
 from collections import Counter
 from datetime import date, datetime
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from pydantic import (
     GetPydanticSchema,
     PlainSerializer,
     PlainValidator,
+    StringConstraints,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
@@ -36,8 +38,16 @@ def refuse_repeats(names: list[str]) -> list[str]:
     return names
 
 
+def _one_spelling(text: str) -> str:
+    """Names that look the same must be the same, whatever keyboard they came from."""
+    if not (words := unicodedata.normalize("NFC", text).split()):
+        raise ValueError("must not be blank")
+    return " ".join(words)
+
+
 _ID = custom_error_schema(str_schema(pattern=ID_PATTERN), "id", custom_error_message=ID_RULE)
 Id = Annotated[str, GetPydanticSchema(lambda *_: _ID.copy())]
+Label = Annotated[str, StringConstraints(max_length=200), AfterValidator(_one_spelling)]
 Distinct = AfterValidator(refuse_repeats)
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
 

@@ -41,6 +41,12 @@ class Status(NamedTuple):
     def serving(self) -> bool:
         return self.state is State.SERVING
 
+    def without_rivals(self) -> "Status":
+        """For its advertiser, who must not learn who else runs, nor that they pay more."""
+        if self.state not in (State.OUTRANKED, State.OUTBID):
+            return self
+        return self._replace(state=State.OUTRANKED, reason="it gets next to no traffic at present")
+
 
 class Placement(TypedDict):
     """`part` is of the campaign's traffic now, and `share` of the place's. `ctr` is expected."""

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 
+from adbandit.catalog.access import Access
 from adbandit.catalog.booking import Baseline, Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
@@ -18,6 +19,7 @@ from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import History, HistoryRow, Slot
 
 KEYRING = "keyring"
+ACCESS = "access"
 HISTORY: TypeAdapter[list[HistoryRow]] = TypeAdapter(History)
 
 
@@ -64,6 +66,10 @@ def read_into(catalog: Catalog, documents: Mapping[str, str], zone: ZoneInfo) ->
         elif kind == "title":
             campaign_id, _, ad_id = name.partition("/")
             catalog.titles.setdefault(campaign_id, {})[ad_id] = json.loads(text)
+
+
+def read_access(document: str | None) -> Access:
+    return Access.model_validate_json(document or "{}", extra="ignore")
 
 
 def limit_fields(booking: Booking) -> list[str]:

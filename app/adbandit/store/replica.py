@@ -1,4 +1,4 @@
-"""A worker's copy of the catalog and the keyring, and the one way to change them."""
+"""A worker's copy of the catalog and all the keys, and the one way to change them."""
 
 import asyncio
 import json
@@ -8,10 +8,19 @@ from inspect import isawaitable
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from adbandit.catalog.access import Access
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.keyring import Keyring
+from adbandit.store.changelog import LAST_CHANGE, Author, catalog_edits, entry_documents, key_edits
 from adbandit.store.database import Database, RedisAway, Script
-from adbandit.store.documents import KEYRING, limit_fields, read_into, to_documents
+from adbandit.store.documents import (
+    ACCESS,
+    KEYRING,
+    limit_fields,
+    read_access,
+    read_into,
+    to_documents,
+)
 
 READ_CHANGES = Script("read_changes")
 SAVE = Script("save_documents")
@@ -41,6 +50,8 @@ class Replica:
     def __init__(self, database: Database, zone: ZoneInfo) -> None:
         self.catalog = Catalog()
         self.keyring = Keyring()
+        self.access = self._stored_access = Access()
+        self.last_change = 0
         self.version = "none yet"
         self._database = database
         self._zone = zone
@@ -55,42 +66,28 @@ class Replica:
         A commit brings the `reply` of read_changes.lua for the version `known`, which saves a call.
         """
         async with self._syncing:
-            version, *changed = reply if reply and known == self.version else await self._read()
-            # Redis is back at a version that was replaced, so it has lost the edits since.
-            while version in self._change_after:
-                await self._write(version, self._change_after[version])
-                version, *changed = await self._read()
-            if version == self.version:
-                return
-            if changed:
-                base, keyring, chunks = self.catalog, self.keyring, _whole(changed[0])
-            else:
-                # Links already out there keep redirecting even if Redis has lost their revisions.
-                base, keyring = Catalog(revisions=self.catalog.revisions), Keyring()
-                chunks = self._database.scan(self._database.keys.catalog)
-            changes = Catalog()
-            async for documents in chunks:
-                if sum(map(len, documents.values())) <= PARSED_ON_THE_LOOP:
-                    read_into(changes, documents, self._zone)
-                else:
-                    await asyncio.to_thread(read_into, changes, documents, self._zone)
-                if KEYRING in documents:
-                    keyring = Keyring.model_validate_json(documents[KEYRING], extra="ignore")
-            if changed:
-                self._keep(Change.of(version, changed[0], changes), changed[1:])
-            self.catalog, self.keyring, self.version = base | changes, keyring, version
+            await self._catch_up(reply if known == self.version else None)
+            # Other edits, or a restore, came before the lost revocations could be put back.
+            while self.version and self.access is not self._stored_access:
+                await self._write(self.version, _saving({ACCESS: self.access.model_dump_json()}))
+                await self._catch_up()
 
-    async def edit(self, plan: Callable[[Catalog], Catalog | Awaitable[Catalog]]) -> Catalog:
-        """Save the changes that `plan` makes to the latest catalog, and return that catalog."""
+    async def edit(
+        self, plan: Callable[[Catalog], Catalog | Awaitable[Catalog]], author: Author | None = None
+    ) -> Catalog:
+        """Save the changes that `plan` makes to the latest catalog, and return that catalog.
+
+        With an `author`, they enter the history of changes in the same step.
+        """
         async with self._editing:
             async for version in self.attempts():
-                before = self.catalog
+                before, last = self.catalog, self.last_change
                 planned = plan(before)
                 changes = await planned if isawaitable(planned) else planned
                 if changes == Catalog():
                     break
-                change, after = await asyncio.to_thread(_prepare, before, changes)
-                if await self._adopt(version, change, after):
+                prepared = await asyncio.to_thread(_prepare, before, changes, author, last)
+                if await self._adopt(version, *prepared):
                     break
         return before
 
@@ -99,10 +96,23 @@ class Replica:
             keyring = plan(self.keyring)
             if keyring == self.keyring:
                 return
-            documents = json.dumps({KEYRING: keyring.model_dump_json()})
-            if await self._write(version, Change(new_version(), documents, {})):
+            if await self._write(version, _saving({KEYRING: keyring.model_dump_json()})):
                 await self.sync()
                 return
+
+    async def edit_access(
+        self, plan: Callable[[Access], Access], author: Author | None = None
+    ) -> None:
+        """It returns once it has read the change back, and so can put it back if it is lost."""
+        async for version in self.attempts():
+            access = plan(self.access)
+            if access == self.access:
+                return
+            documents = {ACCESS: access.model_dump_json()}
+            if author:
+                edits = key_edits(self.access, access)
+                documents |= entry_documents(edits, author, self.last_change)
+            await self._write(version, _saving(documents))
 
     async def attempts(self) -> AsyncIterator[str]:
         """The latest version, again each time that a save based on it finds another was first."""
@@ -111,13 +121,49 @@ class Replica:
             yield self.version
         raise RedisAway("other edits to the catalog kept getting in first")
 
-    async def _adopt(self, version: str, change: Change, after: Catalog) -> bool:
+    async def _catch_up(self, reply: list[str] | None = None) -> None:
+        version, *changed = reply or await self._read()
+        # Redis is back at a version that was replaced, so it has lost the edits since.
+        while version in self._change_after:
+            await self._write(version, self._change_after[version])
+            version, *changed = await self._read()
+        if version == self.version:
+            return
+        if changed:
+            base, chunks = self.catalog, _whole(changed[0])
+            keyring, access, last_change = self.keyring, self._stored_access, self.last_change
+        else:
+            # Links already out there keep redirecting even if Redis has lost their revisions.
+            base = Catalog(revisions=self.catalog.revisions)
+            chunks = self._database.scan(self._database.keys.catalog)
+            keyring, access, last_change = Keyring(), Access(), 0
+        changes = Catalog()
+        async for documents in chunks:
+            if sum(map(len, documents.values())) <= PARSED_ON_THE_LOOP:
+                read_into(changes, documents, self._zone)
+            else:
+                await asyncio.to_thread(read_into, changes, documents, self._zone)
+            if KEYRING in documents:
+                keyring = Keyring.model_validate_json(documents[KEYRING], extra="ignore")
+            if ACCESS in documents:
+                access = read_access(documents[ACCESS])
+            last_change = int(documents.get(LAST_CHANGE, last_change))
+        if changed:
+            self._keep(Change.of(version, changed[0], changes), changed[1:])
+        # A sign-out must not make every slot be prepared again.
+        self.catalog = base if changes == Catalog() else base | changes
+        self.keyring, self.last_change, self.version = keyring, last_change, version
+        if access is not self._stored_access:
+            in_force = access.revoking(self.access)
+            self.access, self._stored_access = access if in_force == access else in_force, access
+
+    async def _adopt(self, version: str, change: Change, after: Catalog, last_change: int) -> bool:
         """Save a change, and hold its result without reading it back."""
         async with self._syncing:
             if self.version != version or not await self._write(version, change):
                 return False
             self._keep(change, [version])
-            self.catalog, self.version = after, change.version
+            self.catalog, self.last_change, self.version = after, last_change, change.version
             return True
 
     async def _read(self) -> list[str]:
@@ -142,10 +188,20 @@ def new_version() -> str:
     return secrets.token_hex(8)
 
 
-def _prepare(before: Catalog, changes: Catalog) -> tuple[Change, Catalog]:
+def _saving(documents: dict[str, str]) -> Change:
+    return Change(new_version(), json.dumps(documents), {})
+
+
+def _prepare(
+    before: Catalog, changes: Catalog, author: Author | None, last_change: int
+) -> tuple[Change, Catalog, int]:
     after = before | changes
     _ = after.by_slot  # Worked out here, so that no request has to.
-    return Change.of(new_version(), json.dumps(to_documents(changes)), changes), after
+    documents = to_documents(changes)
+    if author:
+        documents |= entry_documents(catalog_edits(before, changes), author, last_change)
+    change = Change.of(new_version(), json.dumps(documents), changes)
+    return change, after, int(documents.get(LAST_CHANGE, last_change))
 
 
 async def _whole(documents: str) -> AsyncIterator[dict[str, str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 from hmac import compare_digest
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -12,10 +12,12 @@ from fastapi.security import HTTPBearer
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 
-from adbandit.access.sessions import ROOT_KEY_ID, SESSION_SECONDS
+from adbandit.access.sessions import SESSION_SECONDS
 from adbandit.api.bodies import MAX_ADMIN_BYTES, check_in_thread, parse_json, read_body
 from adbandit.api.errors import documented
+from adbandit.catalog.access import ADMITTED, KEY_PREFIX, ROOT, Key, Role
 from adbandit.catalog.fields import Model
+from adbandit.counting.jobs import Job
 from adbandit.counting.queue import Unavailable
 from adbandit.server import AdServer
 
@@ -26,13 +28,30 @@ NO_STORE = {"cache-control": "no-store"}
 ERRORS = documented(
     {
         400: "The body cannot be read.",
-        401: "The admin key is missing or wrong.",
+        401: "The key is missing, wrong or revoked.",
+        403: "The key's role does not allow it.",
         404: "There is no such thing.",
         413: "The body is too large.",
         422: "A field is wrong or unknown. Nothing was changed.",
         503: "Redis is away. Sending it again is safe.",
     }
 )
+
+
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
+
+def role(least: Role) -> Callable[[Endpoint], Endpoint]:
+    """Declares who may call an admin route. Without it, only an admin may.
+
+    It goes below the router's decorator. A route that admits `advertiser` must heed its `Caller`.
+    """
+
+    def declare(endpoint: Endpoint) -> Endpoint:
+        vars(endpoint)["role"] = least
+        return endpoint
+
+    return declare
 
 
 def admin_router(prefix: str, tag: str) -> APIRouter:
@@ -48,11 +67,17 @@ def admin_router(prefix: str, tag: str) -> APIRouter:
 class AdminRoute(APIRoute):
     """Checks the key before it reads a body, and takes any body for JSON, as `curl -d` needs."""
 
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        self.role: Role = vars(endpoint).get("role", "admin")
+        roles = {"x-roles": list(ADMITTED[self.role])}
+        options["openapi_extra"] = (options.get("openapi_extra") or {}) | roles
+        super().__init__(path, endpoint, **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            await authenticate(request)
+            request.state.caller = _admitted(await authenticate(request), self.role)
             if self.body_field:
                 MutableHeaders(scope=request.scope)["content-type"] = "application/json"
                 body = await read_body(request.receive, MAX_ADMIN_BYTES)
@@ -94,26 +119,29 @@ async def _synced_server(request: Request) -> AdServer:
     return server
 
 
+async def _caller(request: Request) -> Key:
+    key: Key = request.state.caller
+    return key
+
+
 Server = Annotated[AdServer, Depends(_synced_server)]
+Caller = Annotated[Key, Depends(_caller)]
 
 
-async def authenticate(request: Request) -> str:
-    """The id of the key that the caller bears, or with which its browser signed in."""
-    scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        key_id = _key_id(request, key.strip().encode("latin-1"))
-    else:
-        cookie = request.cookies.get(COOKIE, "")
-        key_id = await request.app.sessions.key_id(cookie, request.app.server.clock())
-        if key_id and request.method not in ("GET", "HEAD"):
-            _require_own_origin(request)
-    if key_id is None:
-        raise HTTPException(
-            401,
-            "Authorization: send `Bearer KEY`, with the key that `adbandit key` prints",
-            {"www-authenticate": "Bearer"},
-        )
-    return key_id
+async def authenticate(request: Request) -> Key | None:
+    """The key that the caller bears, or with which its browser signed in."""
+    offered = _bearer(request.headers.get("authorization", "").encode("latin-1"))
+    if offered is not None:
+        return await _identify(request.app, offered)
+    key: Key | None = await request.app.sessions.key(*_session(request))
+    if key and request.method not in ("GET", "HEAD"):
+        _require_own_origin(request)
+    return key
+
+
+async def require_sender(app: Any, authorization: bytes) -> None:
+    """Refuses a key that may not send conversions."""
+    _admitted(await _identify(app, _bearer(authorization) or b""), "tracker")
 
 
 class SignIn(Model):
@@ -124,30 +152,62 @@ class SignIn(Model):
 async def sign_in(request: Request) -> Response:
     _require_own_origin(request)
     offered = SignIn.model_validate_json(await read_body(request.receive))
-    key_id = _key_id(request, offered.key.strip().encode())
-    if key_id is None:
-        raise HTTPException(401, "key: that is not this site's admin key")
+    key = await _identify(request.app, offered.key.strip().encode())
+    if key is None:
+        raise HTTPException(401, "key: that is not a key of this site")
+    _admitted(key, "advertiser")
     # The browser is about to drop its earlier cookie, and could then never sign that one out.
-    await request.app.sessions.close(request.cookies.get(COOKIE, ""))
-    cookie = await request.app.sessions.open(key_id, request.app.server.clock())
+    await request.app.sessions.close(*_session(request))
+    cookie = await request.app.sessions.open(key, request.app.server.clock())
     return _with_cookie(request, cookie, SESSION_SECONDS)
 
 
 @router.get("")
 async def signed_in(request: Request) -> Response:
-    await authenticate(request)
+    _admitted(await authenticate(request), "advertiser")
     return Response(status_code=204, headers=NO_STORE)
 
 
 @router.delete("")
 async def sign_out(request: Request) -> Response:
     _require_own_origin(request)
-    await request.app.sessions.close(request.cookies.get(COOKIE, ""))
+    await request.app.sessions.close(*_session(request))
     return _with_cookie(request, "", 0)
 
 
-def _key_id(request: Request, offered: bytes) -> str | None:
-    return ROOT_KEY_ID if compare_digest(offered, request.app.admin_key.encode()) else None
+def _session(request: Request) -> tuple[str, float]:
+    return request.cookies.get(COOKIE, ""), request.app.server.clock()
+
+
+def _bearer(authorization: bytes) -> bytes | None:
+    scheme, _, key = authorization.partition(b" ")
+    return key.strip() if scheme.lower() == b"bearer" else None
+
+
+async def _identify(app: Any, offered: bytes) -> Key | None:
+    """The root key needs no Redis. A named one waits for a commit, which brings any revocation."""
+    if compare_digest(offered, app.admin_key.encode()):
+        return ROOT
+    if not offered.startswith(KEY_PREFIX.encode()):
+        return None
+    server: AdServer = app.server
+    if await server.queue.submit(Job()):
+        # A Redis that takes no writes can still be read.
+        await server.replica.sync()
+    return server.replica.access.find(offered)
+
+
+def _admitted(key: Key | None, least: Role) -> Key:
+    if key is None:
+        raise HTTPException(
+            401,
+            "Authorization: send `Bearer KEY`, with the key that `adbandit key` prints, "
+            "or a named key that has not been revoked",
+            {"www-authenticate": "Bearer"},
+        )
+    if key.role not in ADMITTED[least]:
+        raise HTTPException(403, f"Authorization: a key with the role {key.role} may not do this")
+    return key
 
 
 def _with_cookie(request: Request, cookie: str, seconds: int) -> Response:

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
-from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.admin.access import Caller, Server, admin_router, role
 from adbandit.api.admin.editing import Edit, save
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
@@ -67,14 +67,16 @@ class Applied(TypedDict):
 
 
 @router.post("/apply", response_model=Applied)
+@role("editor")
 async def apply(
     site: Site,
     server: Server,
+    caller: Caller,
     dry_run: Annotated[bool, Query(description="Check and compare, but save nothing.")] = False,
 ) -> Response:
     """Create or replace slots and campaigns: all of them, or none. Others are left as they are."""
     try:
-        before, _ = await save(server, lambda _: Edit(site.campaigns, site.slots), dry_run)
+        before, _ = await save(server, caller, lambda _: Edit(site.campaigns, site.slots), dry_run)
     except Misfit as misfit:
         problems = [each.within("campaigns", misfit.campaign_id) for each in misfit.problems]
         raise InvalidFields(problems) from None
@@ -83,6 +85,7 @@ async def apply(
 
 
 @router.get("/catalog", response_model=Site)
+@role("viewer")
 async def get_catalog(server: Server) -> Response:
     """Every campaign and every slot's settings, without defaults, as `/admin/apply` takes them."""
     catalog = server.replica.catalog

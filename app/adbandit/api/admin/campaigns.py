@@ -8,8 +8,9 @@ from pydantic import BeforeValidator
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.admin.access import Caller, Server, admin_router, role
 from adbandit.api.admin.editing import STALE, Edit, Preconditions, etag, save, without
+from adbandit.catalog.access import Key
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
@@ -76,25 +77,31 @@ def _without_answer_fields(body: Any) -> Any:
 
 
 @router.get("")
-async def list_campaigns(server: Server) -> list[CampaignAnswer]:
+@role("advertiser")
+async def list_campaigns(server: Server, caller: Caller) -> list[CampaignAnswer]:
     """Every campaign, archived ones too, by id."""
-    bookings = [booking for _, booking in sorted(server.replica.catalog.bookings.items())]
+    readable = server.replica.catalog.readable_by(caller)
+    bookings = [booking for _, booking in sorted(readable.items())]
     statuses = await _statuses(server, bookings)
     return [
-        _answer(booking.id, booking.campaign, status)
+        _answer(booking.id, booking.campaign, status, caller)
         for booking, status in zip(bookings, statuses, strict=True)
     ]
 
 
 @router.get("/{campaign_id}")
-async def get_campaign(campaign_id: Id, server: Server, response: Response) -> CampaignAnswer:
+@role("advertiser")
+async def get_campaign(
+    campaign_id: Id, server: Server, caller: Caller, response: Response
+) -> CampaignAnswer:
     """Its `ETag` can be sent back in `If-Match`."""
-    booking = _find(server.replica.catalog, campaign_id)
+    booking = _find(server.replica.catalog, campaign_id, caller)
     await _await_plan(server, booking)
-    return await _tagged(server, campaign_id, booking.campaign, response)
+    return await _tagged(server, caller, campaign_id, booking.campaign, response)
 
 
 @router.put("/{campaign_id}", responses=STALE)
+@role("editor")
 async def put_campaign(
     campaign_id: Id,
     campaign: Annotated[
@@ -102,6 +109,7 @@ async def put_campaign(
     ],
     preconditions: Preconditions,
     server: Server,
+    caller: Caller,
     response: Response,
 ) -> CampaignAnswer:
     """Create or replace a campaign. Its counts stay, and every later `/select` obeys it."""
@@ -111,34 +119,37 @@ async def put_campaign(
         preconditions.check(f"campaign {campaign_id}", booking.campaign if booking else None)
         return Edit(campaigns={campaign_id: campaign})
 
-    await save(server, edit)
-    return await _tagged(server, campaign_id, campaign, response)
+    await save(server, caller, edit)
+    return await _tagged(server, caller, campaign_id, campaign, response)
 
 
 @router.patch("/{campaign_id}", responses=STALE)
+@role("editor")
 async def patch_campaign(
     campaign_id: Id,
     patch: Annotated[dict[str, Any], Body(examples=[EXAMPLE_PATCH])],
     preconditions: Preconditions,
     server: Server,
+    caller: Caller,
     response: Response,
 ) -> CampaignAnswer:
     """Change the fields given; null unsets one. `ads` is a new list, or changes by ad id."""
 
     def edit(held: Catalog) -> Edit:
-        campaign = _find(held, campaign_id).campaign
+        campaign = _find(held, campaign_id, caller).campaign
         preconditions.check(f"campaign {campaign_id}", campaign)
         return Edit(campaigns={campaign_id: patched(campaign, _without_answer_fields(patch))})
 
-    _, saved = await save(server, edit)
-    return await _tagged(server, campaign_id, saved.campaigns[campaign_id], response)
+    _, saved = await save(server, caller, edit)
+    return await _tagged(server, caller, campaign_id, saved.campaigns[campaign_id], response)
 
 
 @router.get("/{campaign_id}/removed-ads")
-async def removed_ads(campaign_id: Id, server: Server) -> list[RemovedAd]:
+@role("viewer")
+async def removed_ads(campaign_id: Id, server: Server, caller: Caller) -> list[RemovedAd]:
     """The ads that it once had. A new ad with one of these ids would take over its counts."""
     catalog = server.replica.catalog
-    present = {ad.id for ad in _find(catalog, campaign_id).campaign.ads}
+    present = {ad.id for ad in _find(catalog, campaign_id, caller).campaign.ads}
     titles = catalog.ad_titles(campaign_id)
     # Format 1 kept no titles, but it kept a revision of every ad.
     ids = (each.ad_id for each in catalog.revisions.values() if each.campaign_id == campaign_id)
@@ -147,14 +158,17 @@ async def removed_ads(campaign_id: Id, server: Server) -> list[RemovedAd]:
 
 
 @router.get("/{campaign_id}/stats")
-async def campaign_stats(campaign_id: Id, server: Server) -> CampaignStats:
-    booking, now = _find(server.replica.catalog, campaign_id), server.clock()
+@role("advertiser")
+async def campaign_stats(campaign_id: Id, server: Server, caller: Caller) -> CampaignStats:
+    booking, now = _find(server.replica.catalog, campaign_id, caller), server.clock()
     await _await_plan(server, booking)
     status, placements = await observe(
         server,
         booking.campaign.slots,
         lambda site: (status_of(site, campaign_id), placements_of(site, campaign_id)),
     )
+    if caller.advertiser:
+        status, placements = status.without_rivals(), {"placements": [], "rotation_ctr": None}
     deliveries = await read_deliveries(server.database, [campaign_id], server.calendar.day(now))
     delivery = deliveries[campaign_id]
     return {
@@ -174,8 +188,9 @@ async def campaign_stats(campaign_id: Id, server: Server) -> CampaignStats:
     }
 
 
-def _find(catalog: Catalog, campaign_id: str) -> Booking:
-    booking = catalog.bookings.get(campaign_id)
+def _find(catalog: Catalog, campaign_id: str, caller: Key) -> Booking:
+    """To an advertiser, another's campaign is as one that does not exist."""
+    booking = catalog.readable_by(caller).get(campaign_id)
     if booking is None:
         raise HTTPException(404, f"campaign_id: there is no campaign {campaign_id}")
     return booking
@@ -193,15 +208,18 @@ async def _statuses(server: AdServer, bookings: list[Booking]) -> list[Status]:
 
 
 async def _tagged(
-    server: AdServer, campaign_id: str, campaign: Campaign, response: Response
+    server: AdServer, caller: Key, campaign_id: str, campaign: Campaign, response: Response
 ) -> CampaignAnswer:
     """After a save this is what the caller saved, even if another edit has followed it."""
-    response.headers["etag"] = etag(campaign)
-    [status] = await _statuses(server, [_find(server.replica.catalog, campaign_id)])
-    return _answer(campaign_id, campaign, status)
+    if not caller.advertiser:
+        response.headers["etag"] = etag(campaign)
+    [status] = await _statuses(server, [_find(server.replica.catalog, campaign_id, caller)])
+    return _answer(campaign_id, campaign, status, caller)
 
 
-def _answer(campaign_id: str, campaign: Campaign, status: Status) -> CampaignAnswer:
+def _answer(campaign_id: str, campaign: Campaign, status: Status, caller: Key) -> CampaignAnswer:
+    if caller.advertiser:
+        campaign, status = campaign.model_copy(update={"note": None}), status.without_rivals()
     return CampaignAnswer.model_construct(
         **dict(campaign), **status._asdict(), id=campaign_id, serving=status.serving
     )

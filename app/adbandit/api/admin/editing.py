@@ -10,6 +10,7 @@ from fastapi import Depends, Header
 from starlette.exceptions import HTTPException
 
 from adbandit.api.errors import documented
+from adbandit.catalog.access import Key
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.edits import Usage, plan_changes
@@ -18,6 +19,7 @@ from adbandit.catalog.links import uploaded_image
 from adbandit.catalog.slot import Slot
 from adbandit.counting.uncounted import Reason
 from adbandit.server import AdServer
+from adbandit.store.changelog import Author
 from adbandit.store.counts import read_deliveries, read_uncounted
 from adbandit.store.database import Script
 from adbandit.store.images import read_index
@@ -65,7 +67,7 @@ def without(names: set[str], body: Any) -> Any:
 
 
 async def save(
-    server: AdServer, edit_of: Callable[[Catalog], Edit], dry_run: bool = False
+    server: AdServer, caller: Key, edit_of: Callable[[Catalog], Edit], dry_run: bool = False
 ) -> tuple[Catalog, Edit]:
     """Save the edit that `edit_of` makes for the latest catalog, and return the two.
 
@@ -83,7 +85,7 @@ async def save(
         changes = await asyncio.to_thread(plan_changes, held, *edit, now, zone, usage)
         return Catalog() if dry_run else changes
 
-    before = await server.replica.edit(plan)
+    before = await server.replica.edit(plan, Author(caller, server.clock()))
     return before, edit
 
 

@@ -1,6 +1,5 @@
 """Figures over the whole site."""
 
-from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,7 +9,8 @@ from pydantic import BeforeValidator, Field, field_validator
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.admin.access import Caller, Server, admin_router, role
+from adbandit.catalog.access import Key
 from adbandit.catalog.days import local_day
 from adbandit.catalog.fields import Id, Model, split_at_commas
 from adbandit.counting.uncounted import Misses, read_misses
@@ -78,9 +78,12 @@ class SiteStats(TypedDict):
 
 
 @router.get("/report", response_model=ReportAnswer, responses={200: {"content": {"text/csv": {}}}})
-async def report(query: Annotated[ReportQuery, Query()], server: Server) -> Response:
+@role("advertiser")
+async def report(
+    query: Annotated[ReportQuery, Query()], server: Server, caller: Caller
+) -> Response:
     """Counts and spend by local day. A view or click belongs to the day of its impression."""
-    now, extent = server.clock(), await _extent(server, query, query.campaign)
+    now, extent = server.clock(), await _extent(server, caller, query, query.campaign)
     table = Report(server.replica.catalog, server.settings, extent, query.by, now)
     await table.read(server.database)
     if query.format == "json":
@@ -90,15 +93,17 @@ async def report(query: Annotated[ReportQuery, Query()], server: Server) -> Resp
 
 
 @router.post("/report", response_model=ReportAnswer, responses={200: {"content": {"text/csv": {}}}})
-async def report_by_post(query: ReportQuery, server: Server) -> Response:
+@role("advertiser")
+async def report_by_post(query: ReportQuery, server: Server, caller: Caller) -> Response:
     """As `GET /admin/report`, with the fields as JSON, for more campaigns than fit in a URL."""
-    return await report(query, server)
+    return await report(query, server, caller)
 
 
 @router.get("/gain")
-async def gain(span: Annotated[Span, Query()], server: Server) -> GainAnswer:
+@role("viewer")
+async def gain(span: Annotated[Span, Query()], server: Server, caller: Caller) -> GainAnswer:
     """Clicks gained over rotating evenly among the ads that were eligible at the time."""
-    gained = await read_gain(server.database, await _extent(server, span))
+    gained = await read_gain(server.database, await _extent(server, caller, span))
     return {
         "clicks": round(gained.clicks),
         "estimate": gained.estimate,
@@ -109,6 +114,7 @@ async def gain(span: Annotated[Span, Query()], server: Server) -> GainAnswer:
 
 
 @router.get("/stats")
+@role("viewer")
 async def site_stats(server: Server) -> SiteStats:
     """The answers and events that counted nothing, by reason."""
     today = local_day(server.clock(), server.settings.zone)
@@ -121,15 +127,21 @@ async def site_stats(server: Server) -> SiteStats:
 
 
 async def _extent(
-    server: AdServer, span: Span, campaign_ids: Sequence[str] | None = None
+    server: AdServer, caller: Key, span: Span, campaign_ids: list[str] | None = None
 ) -> Extent:
     catalog = server.replica.catalog
+    readable = catalog.readable_by(caller)
     for campaign_id in campaign_ids or ():
-        if campaign_id not in catalog.bookings:
+        if campaign_id not in readable:
             raise HTTPException(404, f"campaign: there is no campaign {campaign_id}")
-    if span.slot and span.slot not in catalog.by_slot:
+    today, first = local_day(server.clock(), server.settings.zone), span.first
+    if caller.advertiser:
+        # Not even the site's first day, or the names of its slots, are theirs to learn.
+        campaign_ids = list(readable) if campaign_ids is None else campaign_ids
+        booked = (local_day(each.booked_at, server.settings.zone) for each in readable.values())
+        first = first or min([span.last or today, *booked])
+    elif span.slot and span.slot not in catalog.by_slot:
         totals = server.database.keys.totals(span.slot)
         if not await server.database.call("EXISTS", totals):
             raise HTTPException(404, f"slot: there is no slot {span.slot}")
-    today = local_day(server.clock(), server.settings.zone)
-    return await Extent.read(server.database, span.first, span.last, today, span.slot, campaign_ids)
+    return await Extent.read(server.database, first, span.last, today, span.slot, campaign_ids)

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.admin.access import Caller, Server, admin_router, role
 from adbandit.api.admin.editing import (
     STALE,
     Edit,
@@ -26,6 +26,7 @@ from adbandit.catalog.slot import History, HistoryRow, Slot
 from adbandit.counting.uncounted import Misses, read_misses
 from adbandit.reporting.slot import AdRow, SlotView
 from adbandit.server import AdServer
+from adbandit.store.changelog import Author
 
 router = admin_router("/admin/slots", "Slots")
 
@@ -59,23 +60,27 @@ def _without_answer_fields(body: Any) -> Any:
 
 
 @router.get("")
+@role("viewer")
 async def list_slots(server: Server) -> list[SlotAnswer]:
     catalog = server.replica.catalog
     return await _answers(server, {id: catalog.settings(id) for id in sorted(catalog.by_slot)})
 
 
 @router.get("/{slot_id}")
+@role("viewer")
 async def get_slot(slot_id: Id, server: Server, response: Response) -> SlotAnswer:
     """Its `ETag` can be sent back in `If-Match`."""
     return await _tagged(server, slot_id, _find(server.replica.catalog, slot_id), response)
 
 
 @router.put("/{slot_id}", responses=STALE)
+@role("editor")
 async def put_slot(
     slot_id: Id,
     slot: Annotated[Slot, BeforeValidator(_without_answer_fields), Body(examples=[EXAMPLE])],
     preconditions: Preconditions,
     server: Server,
+    caller: Caller,
     response: Response,
 ) -> SlotAnswer:
     """Create a slot or replace its settings. Its counts stay, so a new policy starts informed."""
@@ -85,16 +90,18 @@ async def put_slot(
         preconditions.check(f"slot {slot_id}", saved)
         return Edit(slots={slot_id: slot})
 
-    await save(server, edit)
+    await save(server, caller, edit)
     return await _tagged(server, slot_id, slot, response)
 
 
 @router.patch("/{slot_id}", responses=STALE)
+@role("editor")
 async def patch_slot(
     slot_id: Id,
     patch: Annotated[dict[str, Any], Body(examples=[{"sizes": ["728x90", "card"]}])],
     preconditions: Preconditions,
     server: Server,
+    caller: Caller,
     response: Response,
 ) -> SlotAnswer:
     """Change the fields given; null unsets one."""
@@ -104,11 +111,12 @@ async def patch_slot(
         preconditions.check(f"slot {slot_id}", slot)
         return Edit(slots={slot_id: patched(slot, _without_answer_fields(patch))})
 
-    _, saved = await save(server, edit)
+    _, saved = await save(server, caller, edit)
     return await _tagged(server, slot_id, saved.slots[slot_id], response)
 
 
 @router.get("/{slot_id}/history")
+@role("viewer")
 async def get_history(slot_id: Id, server: Server) -> list[HistoryRow]:
     catalog = server.replica.catalog
     _find(catalog, slot_id)
@@ -116,16 +124,24 @@ async def get_history(slot_id: Id, server: Server) -> list[HistoryRow]:
 
 
 @router.put("/{slot_id}/history")
+@role("editor")
 async def put_history(
-    slot_id: Id, rows: Annotated[History, Body(examples=[EXAMPLE_HISTORY])], server: Server
+    slot_id: Id,
+    rows: Annotated[History, Body(examples=[EXAMPLE_HISTORY])],
+    server: Server,
+    caller: Caller,
 ) -> list[HistoryRow]:
     """Replace the slot's imported evidence. Policies learn from it; reports and caps ignore it."""
     _find(server.replica.catalog, slot_id)
-    await server.replica.edit(lambda held: asyncio.to_thread(plan_history, held, slot_id, rows))
+    await server.replica.edit(
+        lambda held: asyncio.to_thread(plan_history, held, slot_id, rows),
+        Author(caller, server.clock()),
+    )
     return rows
 
 
 @router.get("/{slot_id}/stats")
+@role("viewer")
 async def slot_stats(slot_id: Id, server: Server, segment: str | None = None) -> SlotStats:
     """Each ad's counts, click rate with its 95% interval, chance of being best, and share now."""
     view = await read_view(server, slot_id, segment)

@@ -7,7 +7,7 @@ from fastapi import Query
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.admin.access import Server, admin_router, role
 from adbandit.api.admin.slots import read_view
 from adbandit.catalog.campaign import MAX_ADS_PER_SLOT
 from adbandit.catalog.fields import Id, Model
@@ -40,6 +40,7 @@ class SlotCharts(TypedDict):
 
 
 @router.get("/slots/{id}")
+@role("viewer")
 async def slot_charts(id: Id, wanted: Annotated[Wanted, Query()], server: Server) -> SlotCharts:
     view = await read_view(server, id, wanted.segment)
     race = await asyncio.to_thread(Race.of, view)

@@ -4,7 +4,7 @@ from inspect import getdoc
 
 from typing_extensions import TypedDict
 
-from adbandit.api.admin.access import Server, admin_router
+from adbandit.api.admin.access import Server, admin_router, role
 from adbandit.policies import POLICIES
 
 router = admin_router("/admin/dashboard", "Dashboard")
@@ -22,6 +22,7 @@ class Setup(TypedDict):
 
 
 @router.get("/setup")
+@role("viewer")
 async def setup(server: Server) -> Setup:
     return {
         "public_url": server.settings.public_url,

@@ -10,7 +10,7 @@ from adbandit.catalog.catalog import Catalog
 from adbandit.errors import UserError
 from adbandit.store.backup.records import NEVER, STREAM_HEADER, Hash, Marks, Record, Text
 from adbandit.store.database import Argument, Database, Script
-from adbandit.store.documents import KEYRING, limit_fields, read_into
+from adbandit.store.documents import ACCESS, KEYRING, limit_fields, read_into
 from adbandit.store.events import EVENT_KINDS
 from adbandit.store.keys import SCHEMA, Backup, Keys, Metric, ad_name
 from adbandit.store.migrations import NO_CHANGES
@@ -52,11 +52,11 @@ def rebuild(record: Record, keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
 
 
 def _documents(documents: dict[str, str], keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
-    """All but the keyring, which a restore settles for itself."""
+    """All but the keyring and the named keys, which a restore settles for itself."""
     catalog = Catalog()
     read_into(catalog, documents, zone)
     for name, document in documents.items():
-        if name != KEYRING:
+        if name not in (KEYRING, ACCESS):
             yield "HSET", keys.catalog, name, document
     for booking in catalog.bookings.values():
         yield "HSET", keys.delivery(booking.id), *limit_fields(booking)

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 
+from adbandit.catalog.access import Access
 from adbandit.catalog.keyring import Keyring
-from adbandit.store.documents import KEYRING
+from adbandit.store.documents import ACCESS, KEYRING, read_access
 from adbandit.store.keys import Metric
 
 VERSION = 1
@@ -80,6 +81,7 @@ class Contents:
     counts: Counter[str] = field(default_factory=Counter)
     """By `Metric`."""
     keyring: Keyring = field(default_factory=Keyring)
+    access: Access = field(default_factory=Access)
 
     def add(self, record: Record) -> None:
         if not isinstance(record, Hash):
@@ -88,6 +90,8 @@ class Contents:
             self.campaign_ids.update(name for name in record.fields if name.startswith("campaign:"))
             if KEYRING in record.fields:
                 self.keyring = Keyring.model_validate_json(record.fields[KEYRING], extra="ignore")
+            if ACCESS in record.fields:
+                self.access = read_access(record.fields[ACCESS])
         elif record.key.startswith("day:"):
             for name, count in record.fields.items():
                 self.counts[name[-1]] += int(count)

@@ -5,6 +5,7 @@ from asyncio import CancelledError
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
+from adbandit.catalog.access import Access
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.keyring import Keyring
 from adbandit.errors import UserError
@@ -13,7 +14,7 @@ from adbandit.store.backup.file import BackupFile
 from adbandit.store.backup.records import Contents, Header
 from adbandit.store.counts import read_deliveries
 from adbandit.store.database import Database, RedisAway
-from adbandit.store.documents import KEYRING, read_into
+from adbandit.store.documents import ACCESS, KEYRING, read_access, read_into
 from adbandit.store.keys import FORMAT, SCHEMA, Keys
 from adbandit.store.migrations import migrate
 
@@ -53,7 +54,7 @@ async def restore_backup(
     steps = Steps(database, last_step)
     await steps.close_site(("SADD", keys.stopped, name) for name in running if not running[name])
     try:
-        await _empty(database, steps, contents.keyring, now)
+        await _empty(database, steps, contents, now)
         for record in backup.records():
             await steps.add(rebuild(record, keys, zone))
         await steps.flush()
@@ -78,8 +79,8 @@ async def _obstacle(database: Database, site: dict[str, str] | None, header: Hea
         return "another restore of this site is under way, or was cut short"
     keys = database.keys
     documents = await database.call("HLEN", keys.catalog)
-    if documents > await database.call("HEXISTS", keys.catalog, KEYRING):
-        return "this site already has campaigns or slots"
+    if documents > sum(map(bool, await database.call("HMGET", keys.catalog, KEYRING, ACCESS))):
+        return "this site already has campaigns or slots, or named keys"
     async for key in database.each_key("*"):
         if (kind := SCHEMA.get(keys.kind(key))) is None or kind.content:
             return "this site already has counts or images"
@@ -117,12 +118,16 @@ async def _pause_reopened(
     return reopened
 
 
-async def _empty(database: Database, steps: Steps, backed_up: Keyring, now: float) -> None:
+async def _empty(database: Database, steps: Steps, contents: Contents, now: float) -> None:
     """A site that goes back to its own past keeps its keys and revisions.
 
     So links made since the backup still redirect, and a key retired since then stays retired.
+    A named key that was revoked since then stays revoked.
     """
-    keys = database.keys
+    keys, backed_up = database.keys, contents.keyring
+    access = contents.access.revoking(
+        read_access(await database.call("HGET", keys.catalog, ACCESS))
+    )
     stored = await database.call("HGET", keys.catalog, KEYRING)
     held = Keyring.model_validate_json(stored or "{}", extra="ignore")
     same_site = bool({key.id for key in held.keys} & {key.id for key in backed_up.keys})
@@ -134,7 +139,8 @@ async def _empty(database: Database, steps: Steps, backed_up: Keyring, now: floa
                 await steps.add([("UNLINK", key)])
         await steps.flush()
     async for documents in database.scan(keys.catalog):
-        names = (name for name in documents if name.partition(":")[0] not in (KEYRING, "revision"))
+        lasting = KEYRING, ACCESS, "revision"
+        names = (name for name in documents if name.partition(":")[0] not in lasting)
         await steps.add(("HDEL", keys.catalog, name) for name in names)
 
     keyring = backed_up
@@ -142,3 +148,5 @@ async def _empty(database: Database, steps: Steps, backed_up: Keyring, now: floa
         is_later = backed_up.keys[-1].id in {key.id for key in held.keys}
         keyring = held.including(backed_up, now) if is_later else backed_up.including(held, now)
     await steps.add([("HSET", keys.catalog, KEYRING, keyring.model_dump_json())])
+    if access != Access():
+        await steps.add([("HSET", keys.catalog, ACCESS, access.model_dump_json())])
