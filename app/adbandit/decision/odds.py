@@ -150,17 +150,22 @@ class Ranking:
 
         Nor is a slot left empty while one of them is behind its line.
         """
-        urgent = 0 if rest else paced & self._behind
+        ranked = self._bids.get(row) or self._sorted_bids(row)
         bids: list[tuple[float, int]] = []
-        for score, bits in self._bids.get(row) or self._sorted_bids(row):
+        for score, bits in ranked:
             if bids and score < bids[0][0] - OUT_OF_REACH:
                 break
-            if own := bits & (urgent or paced):
-                bids.append((score, own))
+            if bits & paced:
+                bids.append((score, bits & paced))
         if bids[0][0] == inf:
             priorities = [next(self.ads.by_campaign(bits))[0].campaign.priority for _, bits in bids]
             return [bid for bid, at in zip(bids, priorities, strict=True) if at == max(priorities)]
-        return bids if urgent or self._late else [*bids, (0.0, rest)]
+        if self._late:
+            return bids
+        if rest or not (behind := paced & self._behind):
+            return [*bids, (0.0, rest)]
+        score, filler = next((score, bits & behind) for score, bits in ranked if bits & behind)
+        return [*(bid for bid in bids if bid[1] != filler), (float(np.logaddexp(score, 0)), filler)]
 
     def _sorted_bids(self, row: int) -> list[tuple[float, int]]:
         planned = dict(zip(self._plan.paced, self._scores[row].tolist(), strict=True))

@@ -22,6 +22,7 @@ from adbandit.inference.delay import ENDS
 from adbandit.inference.review import Entries
 from adbandit.inference.tally import Floats, Tally, sum_by
 from adbandit.planning.forecast import Group
+from adbandit.planning.plan import Plan
 from adbandit.planning.planner import Planner
 from adbandit.policies import Policy
 
@@ -56,7 +57,7 @@ def simulate_site(
 ) -> SiteRun:
     """Between two plans, each kind of request is shared out by its exact odds."""
     conditions = conditions or Conditions()
-    site = _Site(world, policy, np.random.default_rng(seed), conditions)
+    site = SimulatedSite(world, policy, np.random.default_rng(seed), conditions)
     edges = np.linspace(0, world.days * DAY, conditions.plans + 1)
     traffic = conditions.profile((edges[1:] + edges[:-1]) / 2 / DAY)
     visits = site.rng.multinomial(world.requests // conditions.page_size, traffic / traffic.sum())
@@ -91,7 +92,7 @@ def pages_of(world: SiteWorld, size: int) -> dict[tuple[tuple[str, ...], str], f
     return pages
 
 
-class _Site:
+class SimulatedSite:
     """Stands in for Redis: it keeps the counts, and holds every limit."""
 
     def __init__(
@@ -126,7 +127,7 @@ class _Site:
         self._rates, self._owners = np.array(rates), np.array(owners)
         self._expected_clicks = np.zeros(len(numbers))
 
-    def replan(self, now: float, review: bool) -> None:
+    def replan(self, now: float, review: bool) -> Plan:
         self._planner.forecast.observe(self._requests, now)
         for hour in [hour for hour in self._requests if hour < now // HOUR]:
             del self._requests[hour]
@@ -134,6 +135,7 @@ class _Site:
             if review and counts.review_is_due(now):
                 counts.renew_review(now)
         self._decider.plan = self._planner.plan(self._deliveries, now)
+        return self._decider.plan
 
     def visit(self, pages: Counter[Page], start: int, end: int) -> None:
         now, asked = START + (start + end) / 2, Counter[Group]()

@@ -21,7 +21,8 @@ from adbandit.inference.tally import Floats, Indices, sum_by
 # Past its `ceiling`, a rise of this much in a price shrinks the goal e-fold. Rivals' prices differ
 # by a few units at most, so their goals shrink alike, to within a few percent.
 GIVE = 300.0
-HIGHEST_PREMIUM = 30.0
+HIGHEST_PREMIUM = 3.0
+"""Floors that can be met need under 1. One that cannot must not crowd out all else."""
 # The error left in a goal of average size. The next plan makes up for it.
 TOLERANCE = 0.002
 MOST_STEPS = 100

@@ -14,8 +14,8 @@ from adbandit.planning.forecast import Forecast
 # keep delivery within 5% of the line.
 LEAD = 0.02
 """Running ahead lets a flight fill although traffic falls away at its end."""
-RUN_UP = 0.2
-"""The lead is built up over this much of the flight."""
+RUN_UP, RUN_OUT, LAST_LEAD = 0.3, 0.1, 0.01
+"""The lead is built up slowly and given back at the end, as an uneven pace wastes places."""
 HORIZON = 0.04
 """A campaign that is off its path gets back to it within this."""
 SWING = 0.015
@@ -38,14 +38,16 @@ class Goals:
         start, length = np.array([flight(each) for each in bookings]).T
         end = start + length
         had = [deliveries.get(each.id) or Delivery() for each in bookings]
+        self.clicks = np.array([each.clicks for each in had], dtype=float)
         self.had = np.array([(each.impressions, each.spend) for each in had], dtype=float).T
 
-        until_full = np.maximum(end - LEAD * length - now, (end - now) / 3)
+        until_full = np.maximum(end - LAST_LEAD * length - now, (end - now) / 3)
         self.horizon = np.minimum(HORIZON * length, until_full)
         soon = now + self.horizon
         line = (soon - start) / length
+        lead = np.interp(line, [0, RUN_UP, 1 - RUN_OUT, 1], [0, LEAD, LEAD, LAST_LEAD])
         by_traffic = forecast.span(start, soon) / forecast.span(start, end)
-        path = by_traffic.clip(line - SWING, line + SWING) + LEAD * np.minimum(line / RUN_UP, 1)
+        path = by_traffic.clip(line - SWING, line + SWING) + lead
 
         due, goal = self._on_the_line(np.minimum(path, 1)), self._on_the_line(np.ones(len(path)))
         daily = [each.max_daily_impressions / 86_400 for each in bookings]

@@ -19,17 +19,17 @@ from adbandit.planning.forecast import Forecast
 from adbandit.planning.goals import Goals
 
 # Tuned with `python -m benchmarks.sites`, on other seeds than it reports.
-TEMPERATURE = 0.04
+TEMPERATURE = 0.02
 """Gains that differ by this part of a typical impression's worth get traffic as e to 1."""
-OPTIMISM = 1.0
-"""The bonus for trying a place, in standard deviations of the click rate there."""
-FADING = 0.5
-FLOOR_MARGIN = 1.0
+OPTIMISM, FADING = 1.4, 0.5
+"""The bonus for trying a place, in standard deviations, and the power by which it fades."""
+FLOOR_MARGIN, MOST_OWED = 1.03, 0.2
+"""A floor is an estimate, so it is set a little high. Making up for the past moves it so far."""
 # What a click is worth beside revenue, where that varies with clicks and where it does not. It
 # must only break ties, and fixed prices leave wide gaps between them.
 BESIDE_CLICK_PRICES, BESIDE_FIXED_PRICES = 0.02, 0.2
 # Prices at which the rest of the slot has long lost: under rotation, and in units of an impression.
-SOLD_OUT, HIGHEST_PRICE, HIGHEST_CLICK_PRICE = 10.0, 200.0, 4.0
+SOLD_OUT, HIGHEST_PRICE = 10.0, 1000.0
 
 
 class SlotMarket(NamedTuple):
@@ -83,6 +83,7 @@ class Placement:
     ) -> None:
         self.goals = goals
         self._count = len(goals.bookings)
+        self._priority = np.array([each.campaign.priority for each in goals.bookings])
         numbers = {booking.id: number for number, booking in enumerate(goals.bookings)}
         contexts: dict[str, list[tuple[str, str, int]]] = {}
         for (slot_id, segment, context), column in forecast.groups.items():
@@ -136,8 +137,11 @@ class Placement:
         even_prices = self._rotate(even, wanted, [each.even_price for each in memory])
         rotated = even.impressions(even_prices)
         fits = np.minimum(even.by_campaign(rotated) / wanted, 1)
-        floors = self._mean(even, rotated, offers.even_rate[entries])
+        floors = self._floors(self._mean(even, rotated, offers.even_rate[entries]), wanted)
 
+        by_clicks = by_spend & (self._price("click_price") > 0)
+        # Budgets for clicks that cannot all be spent compete by revenue.
+        fits[by_clicks & (self._priority == self._priority.max())] = 1
         bids, usual = self._bids(even, rotated, floors, by_spend, memory)
         modelled = places.uses_model[offers.place] > 0
         # A slot with another policy keeps to rotation. The others place what that leaves.
@@ -145,8 +149,10 @@ class Placement:
         usage = np.where(by_spend, self.goals.wanted[1] / usual, wanted) * fits
         traffic = even.traffic * modelled[entries][np.flatnonzero(np.diff(self._group, prepend=-1))]
         placed = Allocation(bids.only(entries), self._group, traffic + 1e-15, self._count)
-        by_clicks = by_spend & (self._price("click_price") > 0)
-        highest = np.where(by_clicks, HIGHEST_CLICK_PRICE, HIGHEST_PRICE)
+        most_for_clicks = np.minimum(
+            SOLD_OUT * usual / usual.min(where=by_clicks, initial=np.inf), HIGHEST_PRICE / 3
+        )
+        highest = np.where(by_clicks, most_for_clicks, HIGHEST_PRICE)
         start = np.array([(each.price, each.premium) for each in memory]).T
         prices = (
             placed.solve(usage - elsewhere, highest + 1, highest, start) if traffic.any() else start
@@ -174,14 +180,23 @@ class Placement:
         expected: Floats = goals.had[0] + np.where(short, delivered, needed) * goals.time_left
         return expected
 
+    def _floors(self, rotation_rates: Floats, wanted: Floats) -> Floats:
+        """The click rates from now on at which each flight, as a whole, matches rotation."""
+        goals, floors = self.goals, FLOOR_MARGIN * rotation_rates
+        to_come = np.maximum(wanted * goals.time_left, goals.had[0] / 4)
+        owed = (floors * goals.had[0] - goals.clicks) / to_come
+        from_now: Floats = floors + owed.clip(-MOST_OWED * floors, MOST_OWED * floors)
+        return from_now
+
     def _rotation(self, rates: Floats) -> Allocation:
         traffic = rates[self._columns] * self._free + 1e-15
         bids = Bids.even(self.offers.campaign[self._entries])
         return Allocation(bids, self._group, traffic, self._count)
 
     def _rotate(self, even: Allocation, wanted: Floats, start: Sequence[float]) -> Floats:
+        # Within a priority, promised impressions go before budgets for clicks.
         _, rank = np.unique(
-            [each.campaign.priority for each in self.goals.bookings], return_inverse=True
+            2 * self._priority - (self._price("click_price") > 0), return_inverse=True
         )
         ceiling = SOLD_OUT + 10 * GIVE * rank
         return even.solve(
@@ -242,14 +257,15 @@ class Placement:
         clicks = (offers.rate - places.rate[place]) / mean_rate
         size = (typical / mean_rate)[place]
         keenness = np.where(by_clicks, np.maximum([each.price for each in memory], 1), 1)
+        level = max(rotated @ keenness[owner[entries]] / even.traffic.sum(), 1)
         keenness = keenness * self.goals.part_left**FADING
         bonus = size * (keenness[owner] * offers.bonus - places.bonus[place])
         bids = Bids(
             owner,
             (earned - forgone[place] + for_clicks * clicks) / unit + bonus,
             np.where(by_spend[owner], spend / usual[owner], 1),
-            np.where(click_price[owner] > 0, 0, offers.rate / (FLOOR_MARGIN * floors[owner]) - 1),
-            TEMPERATURE * size,
+            np.where(click_price[owner] > 0, 0, offers.rate / floors[owner] - 1),
+            TEMPERATURE * size * level,
         )
         return bids, usual
 

@@ -117,7 +117,7 @@ class PlanningService:
             )
 
     async def _keep_planning(self) -> None:
-        reported = False
+        reported, took = False, 0.0
         while self.enabled:
             started = monotonic()
             try:
@@ -133,11 +133,13 @@ class PlanningService:
                     logger.exception("Could not plan; ads are served by the last plan")
                 reported = True
                 self._forget()
+            # One slow plan, such as the first, says nothing of the next.
             ended = monotonic()
+            usual, took = min(took, ended - started), ended - started
             while True:
                 await asyncio.sleep(SHORTEST_REST)
                 edited = self._replica.catalog is not self._planner.catalog
-                rest = (REST_BEFORE_AN_EDIT if edited else REST) * (ended - started)
+                rest = (REST_BEFORE_AN_EDIT if edited else REST) * usual
                 if monotonic() - ended >= min(rest, LONGEST_REST):
                     break
 

@@ -121,9 +121,15 @@ def _rivals(view: SlotView) -> int:
     return max(pools, key=interest)
 
 
-def _standing(ad: Entrant) -> tuple[bool, bool, float, int]:
+def _standing(ad: Entrant) -> tuple[bool, bool, float, float, int]:
     chance = ad["chance"]
-    return not ad["removed"], chance is not None, round(chance or 0, 3), ad["impressions"]
+    return (
+        not ad["removed"],
+        chance is not None,
+        round(chance or 0, 3),
+        round(ad["probability"], 2),
+        ad["impressions"],
+    )
 
 
 def _worth_charting(entrants: list[Entrant]) -> list[Entrant]:

@@ -1,0 +1,67 @@
+"""One worker plans for the site, and ads go on being served when none does."""
+
+import logging
+
+from adbandit.planning.planner import Planner
+from tests.servers import wait_until
+
+MONTH = {"pacing": "even", "starts": "2026-03-01", "ends": "2026-03-30"}
+
+
+def leaders(*sites):
+    return [site for site in sites if site.app.server.planning.is_leader]
+
+
+def test_one_worker_plans_for_all_and_another_takes_over(open_site):
+    first = open_site()
+    wait_until(lambda: leaders(first))
+    second = open_site()
+    first.book(ads=["a", "b"])
+
+    def learns_from_a_click():
+        before = second.rows()["acme/a"]["evidence"]["clicks"]
+        second.click(wait_until(lambda: (ad := second.select())["ad_id"] == "a" and ad["token"]))
+        wait_until(lambda: second.rows()["acme/a"]["evidence"]["clicks"] > before)
+
+    learns_from_a_click()
+    assert leaders(first, second) == [first]
+    first.app.server.planning.enabled = False
+    learns_from_a_click()
+    assert leaders(second)
+
+
+def test_goals_are_paced_and_ads_served_while_planning_fails(open_site, clock, monkeypatch, caplog):
+    monkeypatch.setattr(Planner, "plan", lambda *_: 1 / 0)
+    clock.set("2026-03-01T00:00Z")
+    site = open_site()
+    site.book("paced", max_impressions=100, **MONTH)
+    site.book("house", priority=-1)
+    wait_until(lambda: "Could not plan" in caplog.text)
+    for day, delivered in ((0, 4), (3, 14)):
+        clock.advance(day * 86_400)
+        assert all(site.select()["counted"] for _ in range(15))
+        assert site.counts("paced")[0] == delivered
+    assert len([each for each in caplog.records if each.levelno >= logging.ERROR]) == 1
+
+
+def test_reading_reports_changes_nothing_that_serves(site, own_redis, open_site):
+    site = open_site(redis_url=own_redis.url, policy="gradient")
+    server = site.app.server
+    site.book(ads=["a", "b"])
+    site.select()
+    wait_until(lambda: own_redis.call("KEYS", "*:preferences:*") and not server.tallies)
+    server.planning.enabled = False
+    site.feedback("forged")  # It is answered after a commit, so none is still on its way.
+
+    def state():
+        keys = [key for key in own_redis.call("KEYS", "*") if ":preferences:" in key]
+        return [own_redis.call("GET", key) for key in keys], server.decider.slot(
+            "default", server.clock()
+        )
+
+    before = wait_until(
+        lambda: server.decider.plan.slots["default"].total.impressions.any() and state()
+    )
+    for path in ("slots/default/stats", "dashboard/slots/default", "campaigns", "gain"):
+        site.get(path)
+    assert state() == before
