@@ -30,6 +30,8 @@ def test_a_campaign_reads_back_with_its_defaults_and_can_be_put_back(site):
         "id": "acme",
         "name": None,
         "advertiser": None,
+        "fee": None,
+        "max_clicks": None,
         "note": None,
         "slots": ["default"],
         "status": "active",

@@ -8,7 +8,7 @@ import pytest
 from tests.servers import wait_until
 from tests.sites import ad
 
-TALLIES = re.compile(r":e |^\w+ \S+:requests:")
+TALLIES = re.compile(r":e |^\w+ \S+:(requests|audience):")
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.days import end_of, start_of
+from adbandit.catalog.fees import NO_FEES, FeeSchedule
 from adbandit.catalog.money import to_micros
 from adbandit.catalog.targeting import UNTARGETED, Targeting
 from adbandit.catalog.week import Week
@@ -34,8 +35,10 @@ class Booking:
     view_price: int
     max_impressions: float
     max_daily_impressions: float
+    max_clicks: float
     budget: float
     baseline: Baseline
+    fees: FeeSchedule
     targeting: Targeting
     schedule: Week | None
     """The hours in which it may run, unless that is all of them."""
@@ -48,6 +51,7 @@ class Booking:
         booked_at: float,
         zone: ZoneInfo,
         baseline: Baseline | None = None,
+        fees: FeeSchedule = NO_FEES,
     ) -> Self:
         total, daily = campaign.max_impressions, campaign.max_daily_impressions
         targeting = campaign.targeting or UNTARGETED
@@ -62,8 +66,10 @@ class Booking:
             view_price=to_micros(campaign.vcpm or 0) // 1000,
             max_impressions=inf if total is None else total,
             max_daily_impressions=inf if daily is None else daily,
+            max_clicks=inf if campaign.max_clicks is None else campaign.max_clicks,
             budget=inf if campaign.budget is None else to_micros(campaign.budget),
             baseline=baseline or Baseline(booked_at),
+            fees=fees,
             targeting=targeting,
             schedule=targeting.schedule(zone),
         )
@@ -76,16 +82,29 @@ class Booking:
 
     @property
     def priced(self) -> bool:
-        return bool(self.click_price or self.impression_price or self.view_price)
+        return bool(
+            self.campaign.fee or self.click_price or self.impression_price or self.view_price
+        )
 
     @property
     def limited(self) -> bool:
         """Whether it has a cap or a budget, and so must never be served uncounted."""
-        return min(self.max_impressions, self.max_daily_impressions, self.budget) < inf
+        return (
+            min(self.max_impressions, self.max_daily_impressions, self.max_clicks, self.budget)
+            < inf
+        )
 
     @property
     def paced(self) -> bool:
         return self.campaign.pacing == "even"
+
+    def is_used_up(self, delivery: "Delivery") -> bool:
+        """Whether it has reached a limit on its whole life."""
+        return (
+            delivery.impressions >= self.max_impressions
+            or delivery.clicks >= self.max_clicks
+            or delivery.spend >= self.budget
+        )
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints, field_validator, 
 
 from adbandit.catalog.fields import Count, Distinct, Id, Label, Moment, Record, refuse_repeats
 from adbandit.catalog.links import ImageLink, Link
-from adbandit.catalog.money import Budget, Cpc, Cpm
+from adbandit.catalog.money import Budget, Cpc, Cpm, Fee
 from adbandit.catalog.targeting import Targeting
 from adbandit.errors import FieldError
 
@@ -19,7 +19,7 @@ MAX_DATA_BYTES = 2048
 # A saved campaign must be readable again, and JSON parsers bound their depth.
 MAX_DATA_DEPTH = 20
 TOO_DEEP = f"must be nested less than {MAX_DATA_DEPTH} deep"
-PRICES = ("cpc", "cpm", "vcpm")
+PRICES = ("cpc", "cpm", "vcpm", "fee")
 CARD = "card"
 SIZE = re.compile(r"\s*([1-9][0-9]{0,3})\s*[xX\N{MULTIPLICATION SIGN}]\s*([1-9][0-9]{0,3})\s*")
 
@@ -116,11 +116,13 @@ class Campaign(Record):
     cpc: Cpc | None = Field(None, description="The price of a click.")
     cpm: Cpm | None = Field(None, description="The price of 1,000 impressions.")
     vcpm: Cpm | None = Field(None, description="The price of 1,000 views.")
+    fee: Fee | None = Field(None, description="The price of the whole flight.")
     budget: Budget | None = Field(None, description="The most it is charged in its life.")
     starts: Moment | None = Field(None, description="Its first local day, or an instant.")
     ends: Moment | None = Field(None, description="Its last local day, or an instant.")
     max_impressions: Count | None = None
     max_daily_impressions: Count | None = None
+    max_clicks: Count | None = Field(None, description="Serving stops once it has had them.")
     max_per_page: int = Field(1, ge=1, le=20, strict=True, description="Unless it has a share.")
     pacing: Literal["asap", "even"] = "asap"
     targeting: Targeting | None = None
@@ -149,6 +151,18 @@ class Campaign(Record):
             raise FieldError("pacing", "even pacing needs `ends`")
         if self.pacing == "even" and self.budget is None and self.max_impressions is None:
             raise FieldError("pacing", "even pacing needs a goal: `max_impressions` or `budget`")
+        return self
+
+    @model_validator(mode="after")
+    def _fee_buys_something(self) -> Self:
+        if self.fee is None:
+            return self
+        if self.starts is None or self.ends is None:
+            raise FieldError("fee", "needs `starts` and `ends`, the days that it is spread over")
+        if self.budget is not None:
+            raise FieldError("budget", "cannot go with a `fee`, which is the whole price")
+        if self.share is None and self.pacing != "even":
+            raise FieldError("fee", "needs a `share`, or `max_impressions` with even `pacing`")
         return self
 
     @model_validator(mode="after")

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
+from datetime import timedelta
 from functools import cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -9,7 +11,10 @@ from zoneinfo import ZoneInfo
 from adbandit.catalog.booking import Baseline, Booking, Delivery
 from adbandit.catalog.campaign import MAX_ADS_PER_SLOT, Campaign
 from adbandit.catalog.catalog import NO_SETTINGS, Catalog
+from adbandit.catalog.days import local_day
+from adbandit.catalog.fees import MAX_FEE_DAYS
 from adbandit.catalog.links import IMAGES_PATH
+from adbandit.catalog.money import to_micros
 from adbandit.catalog.patches import changed_fields
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import HistoryRow, Slot
@@ -60,7 +65,9 @@ def plan_changes(
                     earlier, campaign, changed, usage.delivery(campaign_id), now, zone
                 )
         else:
-            changes.bookings[campaign_id] = Booking.of(campaign_id, campaign, now, zone)
+            changes.bookings[campaign_id] = _billed(
+                Booking.of(campaign_id, campaign, now, zone), None, now, zone
+            )
 
     after = catalog | changes
     _check(after, changes.bookings.values(), usage, now)
@@ -104,7 +111,29 @@ def _rebook(
     baseline = earlier.baseline
     if campaign.pacing == "even" and SCHEDULE.intersection(changed):
         baseline = Baseline(now, delivery.impressions, delivery.spend)
-    return Booking.of(earlier.id, campaign, earlier.booked_at, zone, baseline)
+    booking = Booking.of(earlier.id, campaign, earlier.booked_at, zone, baseline, earlier.fees)
+    if _fee_terms(earlier.campaign) == _fee_terms(campaign):
+        return booking
+    return _billed(booking, earlier, now, zone)
+
+
+def _fee_terms(campaign: Campaign) -> tuple[object, ...]:
+    return campaign.fee, campaign.starts, campaign.ends, campaign.status == "archived"
+
+
+def _billed(booking: Booking, earlier: Booking | None, now: float, zone: ZoneInfo) -> Booking:
+    """A new fee is spread over its whole flight. An edit spreads only what is not yet billed."""
+    campaign, today = booking.campaign, local_day(now, zone)
+    if campaign.status == "archived":
+        return replace(booking, fees=booking.fees.before(today + timedelta(1)))
+    fees = booking.fees.before(today)
+    if campaign.fee is not None:
+        first, last = local_day(booking.starts, zone), local_day(booking.ends - 0.001, zone)
+        if (last - first).days >= MAX_FEE_DAYS:
+            raise Misfit(booking, "ends", f"a `fee` covers {MAX_FEE_DAYS:,} days at most")
+        first = max(first, today) if earlier else first
+        fees = fees.completed(to_micros(campaign.fee), first, last, today)
+    return replace(booking, fees=fees)
 
 
 def _check(catalog: Catalog, changed: Iterable[Booking], usage: Usage, now: float) -> None:
@@ -154,8 +183,7 @@ def _holds_a_share(booking: Booking, usage: Usage, now: float) -> bool:
     """A sponsor that can never serve again as it is booked reserves nothing."""
     if not booking.campaign.share or booking.campaign.status != "active" or now >= booking.ends:
         return False
-    delivery = usage.delivery(booking.id)
-    return delivery.impressions < booking.max_impressions and delivery.spend < booking.budget
+    return not booking.is_used_up(usage.delivery(booking.id))
 
 
 def _check_shares(changed: Booking, slot_id: str, sponsors: list[Booking]) -> None:

@@ -51,7 +51,10 @@ LIMITS: dict[State, Callable[[Progress], bool]] = {
     State.PAUSED: lambda it: it.booking.campaign.status == "paused",
     State.ENDED: lambda it: it.now >= it.booking.ends,
     State.NOT_STARTED: lambda it: it.now < it.booking.starts,
-    State.CAPPED: lambda it: it.delivery.impressions >= it.booking.max_impressions,
+    State.CAPPED: lambda it: (
+        it.delivery.impressions >= it.booking.max_impressions
+        or it.delivery.clicks >= it.booking.max_clicks
+    ),
     State.BUDGET_SPENT: lambda it: it.delivery.spend >= it.booking.budget,
     State.CAPPED_TODAY: lambda it: (
         it.delivery.impressions_today >= it.booking.max_daily_impressions
@@ -64,7 +67,7 @@ LIMITS: dict[State, Callable[[Progress], bool]] = {
 def room(booking: Booking, delivery: Delivery, pace: Allowance) -> float:
     """How many more impressions its limits allow. commit.lua enforces the same rule in Redis."""
     money = min(booking.budget, pace.spend) - delivery.spend
-    if money <= 0:
+    if money <= 0 or delivery.clicks >= booking.max_clicks:
         return 0
     price = booking.impression_price
     return min(

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 MICROS = 1_000_000
+CENT = MICROS // 100
 
 
 def to_micros(amount: float) -> int:
@@ -28,4 +29,5 @@ def _decimals(places: int) -> AfterValidator:
 # The bounds keep every sum that is compared with a budget below 2**53, where Lua is exact.
 Cpc = Annotated[float, Field(gt=0, le=1e6, strict=True), _decimals(6)]
 Cpm = Annotated[float, Field(gt=0, le=1e7, strict=True), _decimals(3)]
+Fee = Annotated[float, Field(gt=0, le=1e9, strict=True), _decimals(6)]
 Budget = Annotated[float, Field(ge=0, le=1e9, strict=True), _decimals(6)]

@@ -1,5 +1,6 @@
 """What a report can be grouped by. The API, the CSV and the command all go by this table."""
 
+from calendar import monthrange
 from collections.abc import Callable
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,10 +10,23 @@ if TYPE_CHECKING:  # The command line reads the table at every start.
     from adbandit.store.batch import Place
 
 
+# The slot, segment and ad of a fee. It is no name, so a fee has a row of its own, after the others.
+NOWHERE = "~\n"
+
+
+class Source(NamedTuple):
+    """When, for whom and where some counts arose."""
+
+    day: str
+    hour: str
+    advertiser: str
+    place: "Place"
+
+
 class Dimension(NamedTuple):
     column: str
-    value: Callable[[str, "Place"], str]
-    """Of the counts of a day and a place. An empty one is shown as null."""
+    value: Callable[[Source], str]
+    """An empty one, and `NOWHERE`, are shown as null."""
     within: str | None = None
     """The dimension without which its values mean nothing."""
     label: str | None = None
@@ -28,19 +42,27 @@ def _campaign_names(catalog: "Catalog", _: str) -> dict[str, str]:
     return {each.id: each.campaign.name for each in bookings if each.campaign.name is not None}
 
 
+def end_of_month(month: str) -> date:
+    first = date.fromisoformat(f"{month}-01")
+    return first.replace(day=monthrange(first.year, first.month)[1])
+
+
 # In the order of a report's columns.
 DIMENSIONS = {
-    "day": Dimension("day", lambda day, _: day, last_day=date.fromisoformat),
+    "day": Dimension("day", lambda of: of.day, last_day=date.fromisoformat),
     "campaign": Dimension(
-        "campaign_id", lambda _, at: at.campaign_id, label="campaign_name", names=_campaign_names
+        "campaign_id", lambda of: of.place.campaign_id, label="campaign_name", names=_campaign_names
     ),
     "ad": Dimension(
         "ad_id",
-        lambda _, at: at.ad_id,
+        lambda of: of.place.ad_id,
         within="campaign",
         label="ad_title",
         names=lambda catalog, campaign_id: catalog.ad_titles(campaign_id),
     ),
-    "slot": Dimension("slot", lambda _, at: at.slot_id),
-    "segment": Dimension("segment", lambda _, at: at.segment),
+    "slot": Dimension("slot", lambda of: of.place.slot_id),
+    "segment": Dimension("segment", lambda of: of.place.segment),
+    "advertiser": Dimension("advertiser", lambda of: of.advertiser),
+    "month": Dimension("month", lambda of: of.day[:7], last_day=end_of_month),
+    "hour": Dimension("hour", lambda of: of.hour, within="day"),
 }

@@ -25,14 +25,14 @@ async def as_json(report: Report) -> AsyncIterator[bytes]:
 
 async def as_csv(report: Report) -> AsyncIterator[bytes]:
     # Without the byte order mark, Excel reads the file in a local code page.
-    yield _lines([report.columns]).encode("utf-8-sig")
+    yield csv_lines([report.columns]).encode("utf-8-sig")
     async for rows in report.pages():
-        yield _lines(map(_cell, row.values()) for row in rows).encode()
+        yield csv_lines(row.values() for row in rows).encode()
 
 
-def _lines(rows: Iterable[Iterable[object]]) -> str:
+def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows(rows)
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 

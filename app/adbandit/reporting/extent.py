@@ -31,18 +31,23 @@ class Extent:
         today: date,
         slot_id: str | None = None,
         campaign_ids: Collection[str] | None = None,
+        billed_since: date = date.max,
     ) -> "Extent":
         """By default every day with counts, however far off a wrong clock has put one."""
         if first and last and (last - first).days >= MAX_DAYS:
             raise FieldError("from", f"a report covers at most {MAX_DAYS:,} days")
         days = [date.fromisoformat(day) for day in await read_days(database)]
         last = last or max(today, first or today, *days[-1:])
-        first = first or min([last, *days[:1]])
+        first = first or min([last, billed_since, *days[:1]])
         if first > last:
             raise FieldError("from", f"is after the last day, {last}")
         counted = [day.isoformat() for day in days if first <= day <= last]
         wanted = None if campaign_ids is None else frozenset(campaign_ids)
         return cls(first, last, slot_id, wanted, counted)
+
+    def covers_fee_of(self, campaign_id: str) -> bool:
+        """A fee belongs to no slot."""
+        return not self.slot_id and (self.campaign_ids is None or campaign_id in self.campaign_ids)
 
     async def days(
         self, database: Database

@@ -1,8 +1,8 @@
 """Counts and spend over a range of local days, in any grouping."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
-from datetime import date
+from collections.abc import AsyncIterator, Collection, Iterator
+from datetime import date, timedelta
 from functools import cache
 from operator import add
 from typing import NotRequired, cast
@@ -10,20 +10,24 @@ from typing import NotRequired, cast
 from typing_extensions import TypedDict
 
 from adbandit.catalog.catalog import Catalog
-from adbandit.catalog.days import end_of
+from adbandit.catalog.days import end_of, local_day
 from adbandit.catalog.money import from_micros
 from adbandit.errors import FieldError
-from adbandit.reporting.dimensions import DIMENSIONS
+from adbandit.reporting.dimensions import DIMENSIONS, NOWHERE, Source
 from adbandit.reporting.extent import Extent
+from adbandit.reporting.hours import Counts, split_by_hour
 from adbandit.settings import Settings
 from adbandit.store.batch import Place
 from adbandit.store.counts import FIGURES
 from adbandit.store.database import Database
+from adbandit.store.keys import Metric
 
 MAX_ROWS = 100_000
 ROWS_PER_TURN = 1000
 # A click just inside its window may still be on its way, perhaps from a host with a slow clock.
 SETTLING_SECONDS = 60
+
+Counted = tuple[Source, dict[str, int]]
 
 
 class Row(TypedDict):
@@ -32,10 +36,13 @@ class Row(TypedDict):
     day: NotRequired[str]
     campaign_id: NotRequired[str]
     campaign_name: NotRequired[str | None]
-    ad_id: NotRequired[str]
+    ad_id: NotRequired[str | None]
     ad_title: NotRequired[str | None]
-    slot: NotRequired[str]
+    slot: NotRequired[str | None]
     segment: NotRequired[str | None]
+    advertiser: NotRequired[str | None]
+    month: NotRequired[str]
+    hour: NotRequired[str | None]
     impressions: int
     views: int
     clicks: int
@@ -54,28 +61,27 @@ class Report:
         self.by = {name: each for name, each in DIMENSIONS.items() if name in wanted}
         self.extent = extent
         self._names = cache(lambda name, within: DIMENSIONS[name].names(catalog, within))
-        self._zone = settings.zone
+        self._bookings, self._zone, self._now = catalog.bookings, settings.zone, now
         self._settled_until = now - settings.click_window - SETTLING_SECONDS
         # By the last day that the rows cover, so that no one sort takes long.
         self._sums: dict[date, dict[tuple[str, ...], list[int]]] = {}
-        self._total = [0] * len(FIGURES)
+        self._total, self._rows = [0] * len(FIGURES), 0
 
     async def read(self, database: Database) -> None:
-        values, metrics = [each.value for each in self.by.values()], list(FIGURES.values())
         async for day, places in self.extent.days(database):
-            for index, (place, counts) in enumerate(places.items()):
-                if index % ROWS_PER_TURN == 0:
-                    await asyncio.sleep(0)
-                    sums = self._sums.setdefault(self._last_day(day, place), {})
-                figures = [counts.get(metric, 0) for metric in metrics]
-                if any(figures):
-                    key = tuple([value(day, place) for value in values])
-                    sums[key] = list(map(add, sums[key], figures)) if key in sums else figures
-                    self._total = list(map(add, self._total, figures))
-            if sum(map(len, self._sums.values())) > MAX_ROWS:
-                raise FieldError(
-                    "by", f"gives over {MAX_ROWS:,} rows; use fewer groups or a shorter range"
-                )
+            if "hour" not in self.by:
+                await self._add(self._sources(day, "", places))
+                continue
+            hours = split_by_hour(database, date.fromisoformat(day), places, self._zone)
+            async for hour, counted in hours:
+                await self._add(self._sources(day, hour, counted))
+        await self._add(self._fees())
+
+    @property
+    def final_on(self) -> date:
+        """The first day on which the total is final from the start."""
+        settled = end_of(self.extent.last, self._zone) + self._now - self._settled_until
+        return local_day(settled, self._zone) + timedelta(1)
 
     @property
     def columns(self) -> list[str]:
@@ -87,15 +93,48 @@ class Report:
 
     async def pages(self) -> AsyncIterator[list[Row]]:
         """The rows in order, with a turn for other requests between pages."""
-        for last_day, sums in self._sums.items():
+        for last_day, sums in sorted(self._sums.items()):
             final, keys = self._is_final(last_day), sorted(sums)
             for start in range(0, len(keys), ROWS_PER_TURN):
                 page = keys[start : start + ROWS_PER_TURN]
                 yield [self._row(key, sums[key], final) for key in page]
                 await asyncio.sleep(0)
 
-    def _last_day(self, day: str, place: Place) -> date:
-        ends = [each.last_day(each.value(day, place)) for each in self.by.values() if each.last_day]
+    def _sources(self, day: str, hour: str, places: Counts) -> Iterator[Counted]:
+        for place, counts in places.items():
+            booking = self._bookings.get(place.campaign_id)
+            advertiser = booking.campaign.advertiser if booking else None
+            yield Source(day, hour, advertiser or "", place), counts
+
+    def _fees(self) -> Iterator[Counted]:
+        last = min(self.extent.last, local_day(self._now, self._zone))
+        for id, booking in self._bookings.items():
+            if booking.fees.spreads and self.extent.covers_fee_of(id):
+                place = Place(NOWHERE, NOWHERE, id, NOWHERE)
+                for day, amount in booking.fees.daily(self.extent.first, last):
+                    yield from self._sources(day.isoformat(), "", {place: {Metric.SPEND: amount}})
+
+    async def _add(self, counted: Iterator[Counted]) -> None:
+        values, metrics = [each.value for each in self.by.values()], list(FIGURES.values())
+        day = None
+        for index, (source, counts) in enumerate(counted):
+            if index % ROWS_PER_TURN == 0:
+                await asyncio.sleep(0)
+            if source.day != day:
+                day, sums = source.day, self._sums.setdefault(self._last_day(source), {})
+            figures = [counts.get(metric, 0) for metric in metrics]
+            if any(figures):
+                key = tuple([value(source) for value in values])
+                self._rows += key not in sums
+                sums[key] = list(map(add, sums[key], figures)) if key in sums else figures
+                self._total = list(map(add, self._total, figures))
+            if self._rows > MAX_ROWS:
+                raise FieldError(
+                    "by", f"gives over {MAX_ROWS:,} rows; use fewer groups or a shorter range"
+                )
+
+    def _last_day(self, source: Source) -> date:
+        ends = [each.last_day(each.value(source)) for each in self.by.values() if each.last_day]
         return min([self.extent.last, *ends])
 
     def _is_final(self, last_day: date) -> bool:
@@ -105,7 +144,7 @@ class Report:
         values, labels = dict(zip(self.by, key, strict=False)), {}
         for name, value in values.items():
             dimension = self.by[name]
-            labels[dimension.column] = value or None
+            labels[dimension.column] = None if value in ("", NOWHERE) else value
             if dimension.label:
                 within = values[dimension.within] if dimension.within else ""
                 labels[dimension.label] = self._names(name, within).get(value)

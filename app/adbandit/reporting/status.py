@@ -101,6 +101,11 @@ def placements_of(site: SiteNow, campaign_id: str) -> Placements:
 def _state(site: SiteNow, booking: Booking) -> tuple[State, str | None]:
     campaign = booking.campaign
     if state := site.progress(booking.id).obstacle:
+        if (
+            state is State.CAPPED
+            and site.progress(booking.id).delivery.clicks >= booking.max_clicks
+        ):
+            return state, f"capped: it has had its max_clicks ({campaign.max_clicks:,})"
         return state, REASONS[state].format_map(_terms(campaign))
     if campaign.share == 0:
         return State.OUTRANKED, "its share is 0"
@@ -168,7 +173,8 @@ def _expected_impressions(site: SiteNow, booking: Booking) -> int | None:
     )
     more = min(rate * seconds, booking.max_daily_impressions * ceil(seconds / 86_400))
     bought = booking.budget / had.spend * had.impressions if had.spend else inf
-    return round(min(had.impressions + more, booking.max_impressions, bought))
+    clicked = booking.max_clicks / had.clicks * had.impressions if had.clicks else inf
+    return round(min(had.impressions + more, booking.max_impressions, bought, clicked))
 
 
 def _slots(site: SiteNow, booking: Booking) -> Iterator[tuple[SlotNow, int]]:

@@ -175,19 +175,18 @@ class Encoder:
         field, row = f"{ad}:{letter}", f"{slot_id}:{segment}:{ad}"
         delivery, report = index(keys.delivery(campaign_id)), index(keys.day(day))
         cells: list[int | str] = [delivery, letter, report, f"{row}:{letter}"]
+        spent: list[int | str] = [report, f"{row}:{Metric.SPEND}"]
         for scope in ("", segment) if segment else ("",):
             cells += (index(keys.totals(slot_id, scope)), field)
             if kind.hourly:
                 hourly = index(keys.hour(slot_id, scope, hour))
                 self._hours.add(hourly)
                 cells += (hourly, field)
+                if price:
+                    spent += (hourly, f"{ad}:{Metric.SPEND}")
         if not price:
             return {"cells": cells}
-        return {
-            "cells": cells,
-            "price": price,
-            "spend": (delivery, report, f"{row}:{Metric.SPEND}"),
-        }
+        return {"cells": cells, "price": price, "spend": (delivery, spent)}
 
     def _index(self, key: str) -> int:
         return self.indexes.setdefault(key, len(self.indexes) + 1)

@@ -14,6 +14,7 @@ from adbandit.catalog.access import Access
 from adbandit.catalog.booking import Baseline, Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.fees import NO_FEES, FeeSchedule
 from adbandit.catalog.fields import Model
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import History, HistoryRow, Slot
@@ -27,13 +28,17 @@ class SavedCampaign(Model):
     campaign: Campaign
     booked_at: float
     baseline: Baseline | None = None
+    fees: FeeSchedule = NO_FEES
 
 
 def to_documents(changes: Catalog) -> dict[str, str]:
     documents = {}
     for name, booking in changes.bookings.items():
         saved = SavedCampaign(
-            campaign=booking.campaign, booked_at=booking.booked_at, baseline=booking.baseline
+            campaign=booking.campaign,
+            booked_at=booking.booked_at,
+            baseline=booking.baseline,
+            fees=booking.fees,
         )
         documents[f"campaign:{name}"] = saved.model_dump_json(exclude_none=True)
     for name, slot in changes.slots.items():
@@ -55,7 +60,7 @@ def read_into(catalog: Catalog, documents: Mapping[str, str], zone: ZoneInfo) ->
         if kind == "campaign":
             saved = SavedCampaign.model_validate_json(text, extra="ignore")
             catalog.bookings[name] = Booking.of(
-                name, saved.campaign, saved.booked_at, zone, saved.baseline
+                name, saved.campaign, saved.booked_at, zone, saved.baseline, saved.fees
             )
         elif kind == "slot":
             catalog.slots[name] = Slot.model_validate_json(text, extra="ignore")
@@ -78,6 +83,7 @@ def limit_fields(booking: Booking) -> list[str]:
     limits = {
         "cap": campaign.max_impressions,
         "daily_cap": campaign.max_daily_impressions,
+        "click_cap": campaign.max_clicks,
         "budget": None if campaign.budget is None else booking.budget,
     }
     return [

@@ -13,7 +13,7 @@ class EventKind(NamedTuple):
     price: str | None = None
     """The field of `Revision` that it is charged at."""
     hourly: bool = False
-    """Whether it is also counted by the hour, for learning."""
+    """Whether it is also counted by the hour, for learning and for reports."""
     timed: bool = False
     """Whether its delay after the impression is counted."""
 
@@ -23,7 +23,7 @@ class EventKind(NamedTuple):
 
 
 IMPRESSION = EventKind("impression", Metric.IMPRESSIONS, hourly=True)
-VIEW = EventKind("view", Metric.VIEWS, bit=0, price="view_price")
+VIEW = EventKind("view", Metric.VIEWS, bit=0, price="view_price", hourly=True)
 CLICK = EventKind("click", Metric.CLICKS, bit=1, price="click_price", hourly=True, timed=True)
 
 EVENT_KINDS = {kind.name: kind for kind in (IMPRESSION, VIEW, CLICK)}

@@ -14,6 +14,7 @@ from adbandit.catalog.access import Key
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.days import local_day
 from adbandit.catalog.eligibility import State
 from adbandit.catalog.fields import Id
 from adbandit.catalog.money import from_micros
@@ -175,7 +176,9 @@ async def campaign_stats(campaign_id: Id, server: Server, caller: Caller) -> Cam
         "impressions": delivery.impressions,
         "views": delivery.views,
         "clicks": delivery.clicks,
-        "spend": from_micros(delivery.spend),
+        "spend": from_micros(
+            delivery.spend + booking.fees.billed_by(local_day(now, server.settings.zone))
+        ),
         "ctr": delivery.clicks / delivery.impressions if delivery.impressions else None,
         "impressions_today": delivery.impressions_today,
         "flight_progress": progress(booking, now) if booking.campaign.ends else None,

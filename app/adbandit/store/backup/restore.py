@@ -100,8 +100,7 @@ async def _running(database: Database, zone: ZoneInfo, now: float) -> dict[str, 
     return {
         name: booking.campaign.status == "active"
         and now < booking.ends
-        and deliveries[name].impressions < booking.max_impressions
-        and deliveries[name].spend < booking.budget
+        and not booking.is_used_up(deliveries[name])
         for name, booking in catalog.bookings.items()
     }
 

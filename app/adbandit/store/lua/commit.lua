@@ -66,10 +66,11 @@ end
 
 -- The rule of `room` in eligibility.py: the last impression must find some budget left.
 local function has_room(key, day, count, price, pace_impressions, pace_spend)
-  local held = redis.call('HMGET', KEYS[key], 'i', day, 's', 'cap', 'daily_cap', 'budget')
+  local held = redis.call('HMGET', KEYS[key], 'i', day, 's', 'cap', 'daily_cap', 'budget', 'c', 'click_cap')
   return (held[1] or 0) + count <= limit(held[4], pace_impressions)
     and (held[2] or 0) + count <= limit(held[5])
     and (held[3] or 0) + (count - 1) * price < limit(held[6], pace_spend)
+    and (held[7] or 0) + 0 < limit(held[8])
 end
 
 -- A stream that has lost impressions is never extended, or they could be clicked.
@@ -94,23 +95,26 @@ end
 
 -- Nothing below may refuse: a script does not roll back.
 
+local function add(cells, by)
+  for at = 1, #cells, 2 do
+    redis.call('HINCRBY', KEYS[cells[at]], cells[at + 1], by)
+  end
+end
+
 -- Charges as much of an amount as the budget has room for, and returns the rest.
-local function charge(amount, delivery, report, field)
+local function charge(amount, delivery, cells)
   local held = redis.call('HMGET', KEYS[delivery], 's', 'budget')
   local paid = math.min(amount, math.max(limit(held[2]) - (held[1] or 0), 0))
   if paid ~= 0 then
     local by = string.format('%.0f', paid)
     redis.call('HINCRBY', KEYS[delivery], 's', by)
-    redis.call('HINCRBY', KEYS[report], field, by)
+    add(cells, by)
   end
   return amount - paid
 end
 
 local function credit(line, count, prices)
-  local by, cells = tostring(count), line.cells
-  for at = 1, #cells, 2 do
-    redis.call('HINCRBY', KEYS[cells[at]], cells[at + 1], by)
-  end
+  add(line.cells, tostring(count))
   return line.price and charge(prices * line.price, unpack(line.spend)) or 0
 end
 

@@ -15,14 +15,18 @@ local function rewrite(key, field)
   end
 end
 
+local function rewrite_cells(cells)
+  for at = 1, #cells, 2 do
+    rewrite(cells[at], cells[at + 1])
+  end
+end
+
 for _, lines in ipairs({batch.impressions, batch.events}) do
   for _, line in ipairs(lines) do
-    for at = 1, #line.cells, 2 do
-      rewrite(line.cells[at], line.cells[at + 1])
-    end
+    rewrite_cells(line.cells)
     if line.spend then
       rewrite(line.spend[1], 's')
-      rewrite(line.spend[2], line.spend[3])
+      rewrite_cells(line.spend[2])
     end
     for _, event in ipairs(line.marks or {}) do
       local key = KEYS[event[2]]
