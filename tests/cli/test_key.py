@@ -1,4 +1,4 @@
-from tests.cli.commands import one_line
+from tests.cli.commands import cells, one_line
 from tests.sites import adbandit
 
 
@@ -11,6 +11,17 @@ def test_the_key_is_made_once_kept_private_and_opens_the_service(serve, defaults
     assert service.http.get("/metrics", headers={"authorization": f"Bearer {key}"}).is_success
     assert service.run("report").returncode == 0
     assert key not in service.log
+
+
+def test_named_keys_are_created_listed_and_revoked(site, run):
+    created = run("key", "create", "Acme's team", "--advertiser", "Acme")
+    key = created.stdout.strip()
+    assert f"{site.url}/sponsor#{key}" in created.stderr
+    assert "role advertiser may not" in one_line(run("key", "list", admin_key=key))
+    _, (id, *grant, _) = cells(run("key", "list"))
+    assert grant == ["Acme's team", "advertiser", "Acme"]
+    assert run("key", "revoke", id).returncode == 0
+    assert site.get("keys") == []
 
 
 def test_a_configured_key_is_printed_and_not_stored(tmp_path):

@@ -68,8 +68,12 @@ async def home() -> Response:
 
 
 @router.api_route("/dashboard", methods=READ)
+@router.api_route("/sponsor", methods=READ)
 def dashboard(request: Request) -> Response:
-    """The page holds no data: its calls to `/admin` are what need the sign-in."""
+    """The page holds no data: its calls to `/admin` are what need the sign-in.
+
+    A sponsor's link is `/sponsor#KEY`. A browser sends no fragment, to this server or any other.
+    """
     return DASHBOARD["index.html"].answer(request, dashboard_headers())
 
 

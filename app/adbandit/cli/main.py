@@ -24,8 +24,9 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 command: Callable[..., None]
-for command in (demo, serve, key, apply, dump, report, import_history):
+for command in (demo, serve, apply, dump, report, import_history):
     cli.command(rich_help_panel="Serve ads")(command)
+cli.add_typer(key, name="key", rich_help_panel="Serve ads")
 for task in (backup, restore, rotate_secret, reconfigure):
     cli.command(rich_help_panel="Maintain a site")(task)
 cli.command(rich_help_panel="Measure")(loadtest)

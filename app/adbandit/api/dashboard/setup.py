@@ -1,10 +1,13 @@
-"""What the dashboard must know of this installation."""
+"""What the dashboard must know of this installation, and of its user."""
 
+from datetime import date
 from inspect import getdoc
 
 from typing_extensions import TypedDict
 
-from adbandit.api.admin.access import Server, admin_router, role
+from adbandit.api.admin.access import Caller, Server, admin_router, role
+from adbandit.catalog.access import Role
+from adbandit.catalog.days import local_day
 from adbandit.policies import POLICIES
 
 router = admin_router("/admin/dashboard", "Dashboard")
@@ -19,6 +22,26 @@ class Setup(TypedDict):
     public_url: str | None
     default_policy: str
     policies: dict[str, PolicyChoice]
+
+
+class CallerAnswer(TypedDict):
+    name: str
+    role: Role
+    advertiser: str | None
+    today: date
+    timezone: str
+
+
+@router.get("/caller")
+@role("advertiser")
+async def who_calls(server: Server, caller: Caller) -> CallerAnswer:
+    return {
+        "name": caller.name,
+        "role": caller.role,
+        "advertiser": caller.advertiser,
+        "today": local_day(server.clock(), server.settings.zone),
+        "timezone": server.settings.timezone,
+    }
 
 
 @router.get("/setup")

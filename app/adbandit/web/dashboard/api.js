@@ -1,5 +1,6 @@
 // Calls to the admin API. Paths are relative to the page, so any path prefix works.
 
+import { linkKey } from "./link.js";
 import { trouble } from "./trouble.js";
 
 // With the 3 seconds between a page's updates, a hung service is reported within 5.
@@ -44,6 +45,7 @@ export async function request(method, path, { query = {}, body, headers, signal,
   ];
   signal?.addEventListener("abort", stop);
   try {
+    if (linkKey) headers = { ...headers, authorization: `Bearer ${linkKey}` };
     const sent = body instanceof Blob ? body : JSON.stringify(body);
     return await answer(await fetch(url, { method, body: sent, headers, signal: call.signal }));
   } catch (error) {

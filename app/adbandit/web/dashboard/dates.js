@@ -14,6 +14,8 @@ export const [dayAndMonth, monthAndYear] = [{ day: "numeric" }, { year: "numeric
   .map((options) => formatter({ month: "short", ...options }))
   .map(({ format }) => (day) => format(new Date(day)));
 
+export const monthInFull = (month) => formatter({ month: "long", year: "numeric" }).format(new Date(month));
+
 export const addDays = (day, days) => new Date(Date.parse(day) + days * DAY_MS).toJSON().slice(0, 10);
 export const daysBetween = (first, last) => (Date.parse(last) - Date.parse(first)) / DAY_MS;
 export const firstOfMonth = (day) => `${day.slice(0, 8)}01`;

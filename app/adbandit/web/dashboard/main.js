@@ -1,45 +1,76 @@
 // Starts the dashboard, and shows the page that the address names.
 
 import { ignoreSecondClicks } from "./action.js";
-import { onSignInNeeded } from "./api.js";
+import { get, onSignInNeeded } from "./api.js";
+import { h } from "./dom.js";
+import { forgetLink, isSponsorLink, keyInAddress } from "./link.js";
 import { Page } from "./page.js";
 import { campaignPage } from "./pages/campaign.js";
 import { campaignsPage } from "./pages/campaigns.js";
 import { copyCampaignPage, editCampaignPage, newCampaignPage } from "./pages/editor.js";
 import { imagesPage } from "./pages/images.js";
+import { keysPage } from "./pages/keys.js";
 import { overviewPage } from "./pages/overview.js";
 import { slotPage } from "./pages/slot.js";
 import { slotsPage } from "./pages/slots.js";
+import { sponsorPage } from "./pages/sponsor.js";
+import { statementPage } from "./pages/statement.js";
 import { signIn, signOut } from "./session.js";
 
-// A page's path, the section of the menu that it is in, and the function that builds it.
+const STAFF = ["admin", "editor", "viewer"];
+const EDITORS = ["admin", "editor"];
+
+// A page's path, the section of the menu that it is in, the function that builds it, and perhaps
+// the roles that it is for, if those are not the staff.
 const ROUTES = [
   ["/?", "overview", overviewPage],
+  ["/?", "overview", sponsorPage, ["advertiser"]],
   ["/slots", "slots", slotsPage],
   ["/slots/ID", "slots", slotPage],
   ["/campaigns", "campaigns", campaignsPage],
   ["/campaigns/ID", "campaigns", campaignPage],
-  ["/campaigns/ID/edit", "campaigns", editCampaignPage],
-  ["/campaigns/ID/copy", "campaigns", copyCampaignPage],
-  ["/new-campaign", "campaigns", newCampaignPage],
+  ["/campaigns/ID/edit", "campaigns", editCampaignPage, EDITORS],
+  ["/campaigns/ID/copy", "campaigns", copyCampaignPage, EDITORS],
+  ["/new-campaign", "campaigns", newCampaignPage, EDITORS],
   ["/images", "images", imagesPage],
-  [".*", null, (page) => page.missing("There is no such page.")],
+  ["/statements", "statements", statementPage, [...STAFF, "advertiser"]],
+  ["/keys", "keys", keysPage, ["admin"]],
 ].map(([path, ...rest]) => [new RegExp(`^${path.replace("ID", "(\\w[\\w.-]*)")}$`), ...rest]);
 
 let page;
 
 const mayLeave = () => !page?.hasUnsavedWork() || confirm("Leave this page and lose your changes?");
 
-function navigate(event) {
-  if (!mayLeave()) return history.pushState(null, "", event.oldURL);
-  const [path] = location.hash.slice(1).split("?");
-  const [pattern, section, build] = ROUTES.find(([pattern]) => pattern.test(path));
+async function buildPage(page, path) {
+  const caller = await get("dashboard/caller");
+  const routes = ROUTES.filter(([, , , roles = STAFF]) => roles.includes(caller.role));
+  const [pattern, section, build] = routes.find(([pattern]) => pattern.test(path)) ?? [];
+  document.body.classList.toggle("read-only", !EDITORS.includes(caller.role));
   for (const link of document.querySelectorAll("[data-section]")) {
     link.ariaCurrent = link.dataset.section === section ? "page" : null;
+    link.hidden = !routes.some(([, section]) => section === link.dataset.section);
   }
+  if (build) return build(page, path.match(pattern)[1], caller);
+  const exists = ROUTES.some(([pattern]) => pattern.test(path));
+  page.missing(exists ? "Your key does not open this page." : "There is no such page.");
+}
+
+function navigate(event) {
+  if (keyInAddress()) return location.reload();
+  if (!mayLeave()) return history.pushState(null, "", event.oldURL);
   page?.close();
   page = new Page(document.getElementById("page"), { takesFocus: Boolean(event) });
-  page.open(build, path.match(pattern)[1]);
+  page.open(buildPage, location.hash.slice(1).split("?")[0]);
+}
+
+/** A sponsor has no key to type, so the call that asked for one waits for good. */
+function closeLink() {
+  forgetLink();
+  const advice = "Open the link that you were sent. If it leads here again, ask the publisher for a new one.";
+  page.show("Link needed", h("h1", { tabindex: -1 }, "This page needs a working link"), h("p", advice));
+  page.close();
+  for (const part of document.querySelectorAll(".masthead nav, #sign-out")) part.remove();
+  return new Promise(() => {});
 }
 
 function reload() {
@@ -47,8 +78,8 @@ function reload() {
   location.reload();
 }
 
-onSignInNeeded(signIn);
-document.getElementById("sign-out").onclick = () => mayLeave() && signOut(reload);
+onSignInNeeded(isSponsorLink ? closeLink : signIn);
+document.getElementById("sign-out").onclick = () => (isSponsorLink ? closeLink() : mayLeave() && signOut(reload));
 addEventListener("click", ignoreSecondClicks, { capture: true });
 addEventListener("hashchange", navigate);
 addEventListener("beforeunload", (event) => {

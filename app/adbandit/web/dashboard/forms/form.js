@@ -43,7 +43,10 @@ export class Form {
   /** Returns the form's element. */
   layOut(content, buttons, barClass = "") {
     this.#body.append(...content);
-    const bar = h("div", { class: `row ${barClass}` }, buttons, this.#action.outcome);
+    if (document.body.matches(".read-only")) {
+      for (const input of this.#body.querySelectorAll("input, select, textarea")) input.disabled = true;
+    }
+    const bar = h("div", { class: `row edits ${barClass}` }, buttons, this.#action.outcome);
     this.element.append(this.#body, this.#prompt, bar);
     return this.element;
   }

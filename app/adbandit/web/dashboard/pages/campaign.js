@@ -5,6 +5,7 @@ import { period } from "../dates.js";
 import { h, patch } from "../dom.js";
 import { money, plural } from "../numbers.js";
 import { misfit } from "../parts/banners.js";
+import { changeHistory } from "../parts/changes.js";
 import { dailyCharts } from "../parts/daily.js";
 import { delivery, terms } from "../parts/delivery.js";
 import { downloadButton } from "../parts/download.js";
@@ -30,10 +31,11 @@ const load = async (id, query) => ({
 function adRows(campaign, report) {
   const sumOf = sumBy(report.rows, "ad_id");
   const ids = new Set(campaign.ads.map((ad) => ad.id));
-  const removed = report.rows.filter((row) => !ids.has(row.ad_id));
+  const removed = report.rows.filter((row) => row.ad_id && !ids.has(row.ad_id));
   return [
     ...campaign.ads.map((ad) => ({ ...ad, facts: [ad.status === "paused" && "Paused", ad.size, ad.id, ad.url] })),
     ...removed.map((row) => ({ id: row.ad_id, title: row.ad_title ?? row.ad_id, facts: ["Removed", row.ad_id] })),
+    ...report.rows.filter((row) => !row.ad_id).map(() => ({ id: null, title: "Flat fee", facts: [] })),
   ].map(({ id, title, facts }) => ({ id, title, detail: facts.filter(Boolean).join(" · "), ...sumOf(id) }));
 }
 
@@ -63,17 +65,18 @@ function misfitNotice(campaign, slots) {
 function coverage(report, stats) {
   const [impressions, spend] = ["impressions", "spend"].map((name) => stats[name] - report.total[name]);
   const owed = spend > 0 ? `, with revenue of ${money(spend)}` : "";
-  return period(report) + (impressions > 0 ? `. Outside these days: ${plural(impressions, "impression")}${owed}.` : "");
+  return period(report) + (impressions > 0 || spend > 0 ? `. Outside these days: ${plural(impressions, "impression")}${owed}.` : "");
 }
 
 export async function campaignPage(page, id) {
   const [site, opened] = await Promise.all([get("stats"), get(`campaigns/${id}`)]);
   const range = new Range(page.view, site, opened);
-  const [title, state, buttons] = [h("bdi", nameOf(opened)), h("span"), h("div", { class: "joined" })];
+  const [title, state, buttons] = [h("bdi", nameOf(opened)), h("span"), h("div", { class: "joined edits" })];
   const [notices, goals, places] = [0, 1, 2].map(() => h("div", { class: "stack" }));
   const [tiles, facts, days] = [h("dl", { class: "tiles" }), h("dl", { class: "facts" }), h("p", { class: "hint" })];
   const charts = dailyCharts(page);
   const listing = new Listing(page.view, "Search ads");
+  const history = changeHistory(page, id, site.timezone);
   const status = statusControls(page.refresh);
 
   const shown = async () => ({ ...(await range.days()), campaign: [id] });
@@ -90,8 +93,8 @@ export async function campaignPage(page, id) {
       below: [state, " ", id],
       actions: [
         buttons,
-        h("a", { class: "button", href: `#/campaigns/${id}/copy` }, "Duplicate"),
-        h("a", { class: "button primary", href: `#/campaigns/${id}/edit` }, "Edit"),
+        h("a", { class: "button edits", href: `#/campaigns/${id}/copy` }, "Duplicate"),
+        h("a", { class: "button primary edits", href: `#/campaigns/${id}/edit` }, "Edit"),
       ],
     }),
     status.outcome,
@@ -108,10 +111,15 @@ export async function campaignPage(page, id) {
     tiles,
     charts.element,
     card("Ads", { actions: (opened.ads.length > listing.limit || listing.search.value) && listing.search }, listing.body),
+    history.element,
   );
   patch(buttons, status.buttons(opened));
 
-  await page.live(async () => load(id, await shown()), ({ campaign, slots, stats, daily, byAd }) => {
+  const loadAll = async () => {
+    const data = await load(id, await shown());
+    return { ...data, changes: await history.load(data.campaign) };
+  };
+  await page.live(loadAll, ({ campaign, changes, slots, stats, daily, byAd }) => {
     const archived = campaign.status === "archived";
     patch(title, nameOf(campaign));
     patch(state, stateBadge(campaign, slots));
@@ -127,6 +135,7 @@ export async function campaignPage(page, id) {
     patch(days, coverage(daily, stats));
     patch(tiles, countTiles(daily.total));
     charts.draw(daily);
+    history.draw(changes);
     listing.showCounts(listing.matching(adRows(campaign, byAd), (ad) => `${ad.title} ${ad.detail}`), adTable);
   });
 }

@@ -12,7 +12,7 @@ import { card, heading, newCampaignButton, viewMenu } from "../parts/widgets.js"
 
 // An archived campaign that served in the range is still current, so the total is the site's.
 const FILTERS = {
-  current: (row) => row.status !== "archived" || row.impressions > 0,
+  current: (row) => row.status !== "archived" || row.impressions > 0 || row.spend !== 0,
   serving: (row) => row.serving,
   archived: (row) => row.status === "archived",
 };
@@ -32,7 +32,7 @@ export async function campaignsPage(page) {
     const sumOf = sumBy(report.rows, "campaign_id");
     const all = (await get("campaigns")).map((campaign) => ({ ...campaign, ...sumOf(campaign.id) }));
     const filtered = all.filter(FILTERS[filter()]);
-    return { span, report, rows: listing.matching(filtered, (row) => [row.id, row.name, ...row.slots].join(" ")) };
+    return { span, report, rows: listing.matching(filtered, (row) => [row.id, row.name, row.advertiser, ...row.slots].join(" ")) };
   };
   const download = downloadButton(async () => {
     const { span, report, rows } = await shown();

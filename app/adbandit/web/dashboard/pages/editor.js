@@ -10,7 +10,7 @@ import { Form } from "../forms/form.js";
 import { ignoreStrayDrops } from "../forms/upload.js";
 import { byId, unrequested } from "../parts/states.js";
 import { card, heading } from "../parts/widgets.js";
-import { listed, nameOf } from "../words.js";
+import { advertisersOf, listed, nameOf } from "../words.js";
 
 const CAMPAIGNS = { name: "Campaigns", href: "#/campaigns" };
 const linkTo = (campaign) => ({ name: nameOf(campaign), href: `#/campaigns/${campaign.id}` });
@@ -31,19 +31,19 @@ export async function editCampaignPage(page, id) {
 }
 
 const layout = (fields, site) => [
-  card("Campaign", {}, grid(fields, "name", "id"), grid(fields, "slots")),
+  card("Campaign", {}, grid(fields, "name", "id"), grid(fields, "advertiser", "note"), grid(fields, "slots")),
   card("Ads", { note: "With two or more ads in a slot, traffic moves to the one that does best." }, fields.ads.element),
   card(
     "Schedule and caps",
     { note: `All optional. Days are in ${site.timezone}.` },
     grid(fields, "starts", "ends", "pacing"),
-    grid(fields, "max_impressions", "max_daily_impressions", "max_per_page"),
+    grid(fields, "max_impressions", "max_daily_impressions", "max_clicks", "max_per_page"),
   ),
   card(
     "Price and priority",
     { note: "All optional. Give one price at most. Priced campaigns serve before unpaid ones." },
     grid(fields, "cpc", "cpm", "vcpm"),
-    grid(fields, "budget", "priority", "share"),
+    grid(fields, "fee", "budget", "priority", "share"),
   ),
 ];
 
@@ -56,8 +56,10 @@ function slotAdvice(ids, slots) {
 }
 
 async function editor(page, title, back, { start, saved, removed = [], taken = new Set() }) {
-  const [site, slots] = await Promise.all([get("stats"), get("slots").then(byId)]);
+  const [site, slots, campaigns] = await Promise.all([get("stats"), get("slots").then(byId), get("campaigns")]);
   const fields = fieldsFor(CAMPAIGN_FIELDS, start);
+  fields.advertiser.input.setAttribute("list", "advertisers");
+  fields.advertiser.element.append(h("datalist", { id: "advertisers" }, advertisersOf(campaigns).map((value) => h("option", { value }))));
   const campaignSlots = () => fields.slots.value ?? [];
   fields.ads = new AdList(start.ads, { removed, slots, campaignSlots });
   if (saved) fields.id.input.readOnly = true;

@@ -26,7 +26,7 @@ const imageTable = (images) =>
 export async function imagesPage(page) {
   const action = new Action();
   const listing = new Listing(page.view, "Search images");
-  const [storage, buttons] = [h("div", { class: "goal" }), h("div")];
+  const [storage, buttons] = [h("div", { class: "goal" }), h("div", { class: "edits" })];
 
   const noneUnused = async () => !(await call("GET", "images", BRIEFLY)).body.images.some(isUnused);
   const remove = (unused) =>

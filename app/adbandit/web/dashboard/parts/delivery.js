@@ -8,7 +8,7 @@ import { commas, empty, meter, slotLink } from "./widgets.js";
 // The plan delivers a goal that fits to within 1%, and keeps within 5% of an even line on the way.
 const GOAL_TOLERANCE = 0.01;
 const PACE_TOLERANCE = 0.05;
-const PRICES = { cpc: "per click", cpm: "per 1,000 impressions", vcpm: "per 1,000 views" };
+const PRICES = { cpc: "per click", cpm: "per 1,000 impressions", vcpm: "per 1,000 views", fee: "for the whole flight" };
 
 const isMet = (amount, limit) => amount >= limit * (1 - GOAL_TOLERANCE);
 
@@ -44,7 +44,7 @@ const against = ({ name, reached, limit, format }, mark, note) =>
   progress(name, `${format(reached)} of ${format(limit)}`, meter(limit ? reached / limit : 1, mark), note);
 
 export function delivery(campaign, stats) {
-  const { max_impressions: cap, max_daily_impressions: dailyCap, budget } = campaign;
+  const { max_impressions: cap, max_daily_impressions: dailyCap, max_clicks: clickCap, budget, fee } = campaign;
   const flown = stats.flight_progress;
   const goals = [
     { name: "Impression cap", limit: cap, reached: stats.impressions, expected: stats.expected_impressions, format: count },
@@ -57,13 +57,15 @@ export function delivery(campaign, stats) {
   const today = { name: "Today's cap", limit: dailyCap, reached: stats.impressions_today, format: count };
   const bars = [
     ...goals.map((goal) => against(goal, paced && flown ? flown : null, outlook(goal, flown, isOwed(goal)))),
+    clickCap != null && against({ name: "Click cap", limit: clickCap, reached: stats.clicks, format: count }),
+    fee != null && against({ name: "Fee billed", limit: fee, reached: stats.spend, format: money }),
     dailyCap != null && against(today),
     flown != null && progress("Flight", flown ? `${percent(flown)} gone` : "Not begun", meter(flown)),
   ];
   return bars.some(Boolean) ? bars : empty("No cap, budget or last day: it runs until you stop it.");
 }
 
-function flight({ starts, ends }) {
+export function flight({ starts, ends }) {
   if (starts && ends && ![starts, ends].some(isInstant)) return period({ from: starts, to: ends });
   if (starts && ends) return `${moment(starts)} to ${moment(ends)}`;
   if (starts) return `From ${moment(starts)}`;
@@ -75,8 +77,11 @@ function pricing(campaign) {
   return name ? `${price(campaign[name])} ${PRICES[name]}` : "Unpaid";
 }
 
+const statementLink = (advertiser) => h("a", { href: `#/statements?${new URLSearchParams({ advertiser })}`, dir: "auto" }, advertiser);
+
 export function terms(campaign) {
   return Object.entries({
+    ...(campaign.advertiser && { Advertiser: statementLink(campaign.advertiser) }),
     Slots: commas(campaign.slots.map((id) => slotLink(id))),
     Flight: flight(campaign),
     Price: pricing(campaign),
@@ -84,5 +89,6 @@ export function terms(campaign) {
     ...(campaign.share == null
       ? { Priority: count(campaign.priority), "On one page": `At most ${plural(campaign.max_per_page, "ad")}` }
       : { "Reserved share": percent(campaign.share) }),
+    ...(campaign.note && { Note: h("bdi", { class: "note" }, campaign.note) }),
   }).map(([name, value]) => [h("dt", name), h("dd", value)]);
 }

@@ -24,7 +24,8 @@ const STATES = {
 const REASONS = {
   not_started: ({ starts }) => `Its flight begins on ${moment(starts)}.`,
   ended: ({ ends }) => `Its flight ended on ${moment(ends)}.`,
-  capped: ({ max_impressions: cap }) => `Capped: it has had its impression cap (${count(cap)}).`,
+  capped: ({ max_impressions: cap, reason }) =>
+    reason.includes("max_clicks") ? "Capped: it has had all its clicks." : `Capped: it has had its impression cap (${count(cap)}).`,
   budget_spent: ({ budget }) => `Its budget (${money(budget)}) is spent.`,
   capped_today: ({ max_daily_impressions: cap }) =>
     `It has had its daily impression cap (${count(cap)}), and resumes at midnight.`,
@@ -40,7 +41,7 @@ export const byId = (slots) => new Map(slots.map((slot) => [slot.id, slot]));
 export const unrequested = (campaign, slots) => campaign.slots.filter((id) => !slots.get(id)?.requested);
 
 export function stateBadge(campaign, slots) {
-  const unseen = campaign.serving && unrequested(campaign, slots).length === campaign.slots.length;
+  const unseen = slots && campaign.serving && unrequested(campaign, slots).length === campaign.slots.length;
   return badge(...(unseen ? NEVER_REQUESTED : (STATES[campaign.state] ?? [campaign.state])));
 }
 
@@ -48,7 +49,7 @@ export function stateBadge(campaign, slots) {
 export const campaignTable = (rows, slots, total) =>
   table(
     [
-      ["Campaign", (row) => named(nameOf(row), `#/campaigns/${row.id}`, listed(row.slots))],
+      ["Campaign", (row) => named(nameOf(row), `#/campaigns/${row.id}`, [row.advertiser, listed(row.slots)].filter(Boolean).join(" · "))],
       ["State", (row) => stateBadge(row, slots), "aside"],
       ...COUNT_COLUMNS,
     ],

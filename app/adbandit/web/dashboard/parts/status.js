@@ -30,6 +30,6 @@ export function statusControls(changed) {
       button(text, possible && setter(campaign, status), { "aria-disabled": String(!possible) }),
     );
 
-  const restore = (campaign) => button("Restore paused", setter(campaign, "paused"));
+  const restore = (campaign) => button("Restore paused", setter(campaign, "paused"), { class: "button edits" });
   return { outcome: action.outcome, buttons, restore };
 }

@@ -27,13 +27,13 @@ export const COUNT_COLUMNS = [
   ["Revenue", (row) => money(row.spend), "number"],
 ];
 
-export function countTiles({ impressions, views, clicks, spend }) {
+export function countTiles({ impressions, views, clicks, spend }, spendName = "Revenue") {
   const any = impressions > 0;
   return [
     tile("Impressions", count(impressions), "ads served"),
     tile("Views", count(views), any && `${percent(views / impressions)} were seen`),
     tile("Clicks", count(clicks), clicks > 0 && `1 in ${count(impressions / clicks)} impressions`),
     tile("Click rate", rate(ratio(clicks, impressions)), "of impressions"),
-    tile("Revenue", money(spend), spend > 0 && `${money((1000 * spend) / impressions)} per 1,000`),
+    tile(spendName, money(spend), any && spend > 0 && `${money((1000 * spend) / impressions)} per 1,000`),
   ];
 }

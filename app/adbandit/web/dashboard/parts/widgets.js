@@ -48,7 +48,7 @@ export const slotLink = (id, text = id) => h("a", { href: `#/slots/${id}` }, tex
 export const commas = (items) => items.map((item, index) => [index > 0 && ", ", item]);
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 export const newCampaignButton = (text = "New campaign") =>
-  h("a", { class: "button primary", href: "#/new-campaign" }, text);
+  h("a", { class: "button primary edits", href: "#/new-campaign" }, text);
 
 /** A name, perhaps linked, above a line of small print. */
 export const named = (name, href, detail) =>

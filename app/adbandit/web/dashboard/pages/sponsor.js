@@ -1,0 +1,69 @@
+// What a sponsor's link opens: their own campaigns and results, and nothing to change.
+
+import { get } from "../api.js";
+import { period } from "../dates.js";
+import { h, patch } from "../dom.js";
+import { dailyCharts } from "../parts/daily.js";
+import { flight } from "../parts/delivery.js";
+import { downloadButton } from "../parts/download.js";
+import { Listing } from "../parts/listing.js";
+import { Range } from "../parts/range.js";
+import { stateBadge } from "../parts/states.js";
+import { COUNT_COLUMNS, countTiles, sumBy } from "../parts/totals.js";
+import { card, empty, heading, named, table } from "../parts/widgets.js";
+import { nameOf } from "../words.js";
+
+// What is revenue to the publisher is spend to the sponsor.
+const FIGURES = COUNT_COLUMNS.map(([title, ...rest]) => [title.replace("Revenue", "Spend"), ...rest]);
+const CAMPAIGN_COLUMNS = [
+  ["Campaign", (row) => named(nameOf(row), null, flight(row))],
+  ["State", (row) => stateBadge(row), "aside"],
+  ...FIGURES,
+];
+const AD_COLUMNS = [
+  ["Ad", (row) => named(row.ad_title ?? row.ad_id ?? "Flat fee", null, row.campaign_name || row.campaign_id)],
+  ...FIGURES,
+];
+
+export async function sponsorPage(page, _, caller) {
+  const range = new Range(page.view, caller);
+  const [days, tiles, campaignList] = [h("span"), h("dl", { class: "tiles" }), h("div")];
+  const charts = dailyCharts(page);
+  const ads = new Listing(page.view, "Search ads");
+  const shown = async () => range.daysOn((await get("dashboard/caller")).today);
+  const download = downloadButton(async () => {
+    const query = await shown();
+    const { from, to } = await get("report", query);
+    return { query: { ...query, by: "day,ad,slot" }, name: caller.advertiser, from, to };
+  });
+
+  page.show(
+    caller.advertiser,
+    heading(h("bdi", caller.advertiser), {
+      below: [days, `Updates live. Days are in ${caller.timezone}.`],
+      actions: [range.element, download.button],
+    }),
+    download.outcome,
+    tiles,
+    charts.element,
+    card("Campaigns", {}, campaignList),
+    card("Ads", { actions: ads.search }, ads.body),
+  );
+  const load = async (query) => ({
+    campaigns: await get("campaigns"),
+    daily: await get("report", { ...query, by: "day" }),
+    byAd: await get("report", { ...query, by: "ad" }),
+  });
+  await page.live(async () => load(await shown()), ({ campaigns, daily, byAd }) => {
+    const sumOf = sumBy(byAd.rows, "campaign_id");
+    const rows = campaigns
+      .map((campaign) => ({ ...campaign, ...sumOf(campaign.id) }))
+      .filter((row) => row.status !== "archived" || row.impressions || row.spend);
+    patch(days, `${period(daily)}. `);
+    patch(tiles, countTiles(daily.total, "Spend"));
+    charts.draw(daily);
+    patch(campaignList, rows.length ? table(CAMPAIGN_COLUMNS, rows, (row) => row.id) : empty("Nothing is booked."));
+    const found = ads.matching(byAd.rows, (row) => [row.ad_title, row.campaign_name, row.campaign_id].join(" "));
+    ads.showCounts(found, (some, total) => table(AD_COLUMNS, some, (row) => `${row.campaign_id}/${row.ad_id}`, total));
+  });
+}

@@ -1,0 +1,57 @@
+from playwright.sync_api import expect
+
+from tests.api.test_roles import issue
+from tests.web.dashboard import Dashboard
+
+MARCH = {"starts": "2026-03-01", "ends": "2026-03-31", "share": 0.5}
+
+
+def test_a_sponsors_link_opens_their_results_and_statement_until_it_is_revoked(page, site, clock):
+    clock.set("2026-03-02T12:00:00Z")
+    site.book(name="Acme March", advertiser="Acme", fee=310, **MARCH)
+    site.book("rival", advertiser="Rival", cpm=5)
+    dashboard = Dashboard(page, site)
+    dashboard.open("/keys")
+    dashboard.sign_in()
+    dashboard.field("Name").fill("Acme's team")
+    dashboard.field("Role").select_option("advertiser")
+    dashboard.press("Create key")
+    link = dashboard.field("Sponsor's link").input_value()
+    key, sent = link.partition("#")[2], []
+
+    page.on("request", lambda call: sent.append(call.url + call.headers.get("referer", "")))
+    page.goto(link)
+    expect(dashboard.tile("Spend")).to_have_text("20.00")
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(
+        ["Overview", "Statements"]
+    )
+    assert "rival" not in page.content().lower()
+    dashboard.press("Statements")
+    page.reload()
+    expect(dashboard.card("Statement")).to_contain_text("Provisional")
+    name, [line] = dashboard.download()
+    assert (name, line["spend"]) == ("adbandit-statement-Acme-2026-03.csv", "20.00")
+    assert not any(key in text for text in (*sent, page.url))
+
+    dashboard.open("/keys")
+    page.once("dialog", lambda dialog: dialog.accept())
+    dashboard.press("Revoke Acme's team")
+    dashboard.expect_text("is revoked")
+    page.goto(link)
+    dashboard.expect_heading("This page needs a working link")
+
+
+def test_a_viewer_sees_the_history_and_nothing_to_change(page, site):
+    site.book(cpc=0.4)
+    site.book(cpc=0.5)
+    dashboard = Dashboard(page, site)
+    dashboard.open("/campaigns/acme")
+    dashboard.sign_in(issue(site, "viewer")["key"])
+    expect(dashboard.card("History")).to_contain_text("rootPrice per click: 0.40 → 0.50")
+    for name in ("Edit", "Duplicate", "Pause", "Keys"):
+        expect(dashboard.button(name)).to_be_hidden()
+    dashboard.open("/slots/default")
+    expect(dashboard.field("Policy")).to_be_disabled()
+    expect(dashboard.button("Save settings")).to_be_hidden()
+    dashboard.open("/new-campaign")
+    dashboard.expect_text("Your key does not open this page.")
