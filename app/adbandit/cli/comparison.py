@@ -25,7 +25,7 @@ def progress_bar(title: str) -> Iterator[Progress]:
         yield lambda done: bar.advance(task, done)
 
 
-def print_comparison(outcomes: Mapping[str, Outcome]) -> None:
+def print_comparison(outcomes: Mapping[str, Outcome], goal: str = "clicks") -> None:
     rows = []
     for policy, outcome in outcomes.items():
         clicks, even = outcome.clicks[:, -1], outcome.even_clicks[:, -1]
@@ -40,9 +40,9 @@ def print_comparison(outcomes: Mapping[str, Outcome]) -> None:
                 f"{summary['mean_reward']:.4g}",
             ]
         )
-    headings = ["clicks", "over even rotation", "regret", "regret p95", "mean reward"]
+    headings = [goal, "over even rotation", "regret", "regret p95", "mean reward"]
     print_table(["policy"], headings, rows)
-    print("\nMeans per run, ± a 95% interval. Regret is expected clicks lost against the best ad.")
+    print(f"\nMeans per run, ± a 95% interval. Regret is expected {goal} lost against the best ad.")
 
 
 def solve(

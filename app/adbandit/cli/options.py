@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
+
+GoalOption = Annotated[
+    Literal["clicks", "conversions", "value"], typer.Option(help="What each slot aims for.")
+]
 
 
 def finite(value: float | None) -> float | None:

@@ -12,6 +12,7 @@ from adbandit.cli.options import (
     AdColumn,
     CampaignColumn,
     ClicksColumn,
+    GoalOption,
     ImpressionsColumn,
     SlotColumn,
     finite,
@@ -23,7 +24,10 @@ SITE_POLICIES = ["thompson", "random"]
 STEPS = 100_000
 MAX_RUNS = 100_000
 MAX_UPDATES = 2_000_000
-SCENARIOS = "steady, paper, headlines, catalog, needle, churn, drop, rise, switch, fatigue, season"
+SCENARIOS = (
+    "steady, paper, headlines, catalog, needle, churn, drop, rise, switch, fatigue, season, "
+    "shop, clickbait, reversal"
+)
 SITE_SCENARIOS = "promos, alike, sponsors, overlap, budgets, mixed"
 DAYS = 14
 FOR_SITES = "Whole sites"
@@ -97,6 +101,10 @@ def simulate(
         Path | None, typer.Option(help="Draw regret and reward in this PNG, SVG or PDF file.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    goal: GoalOption = "clicks",
+    conversion_hours: Annotated[
+        float, typer.Option(min=0, max=10**5, callback=finite, help="A conversion's mean delay.")
+    ] = 24,
     page_size: Annotated[
         int, typer.Option(min=1, max=20, help="Slots on a page.", rich_help_panel=FOR_SITES)
     ] = 1,
@@ -148,7 +156,7 @@ def simulate(
     if whole_sites:
         from adbandit.cli import simulate_sites
 
-        _refuse("for whole sites", plot=plot)
+        _refuse("for whole sites", plot=plot, goal=goal != "clicks")
         if sites:
             _refuse("for a file of sites", days=days, click_rate=click_rate)
         chosen = simulate_sites.load(sites or str(scenario), seed, steps, days, click_rate)
@@ -172,7 +180,7 @@ def simulate(
         rows = read_counts(counts, names, warn)
         truth = worlds_from_counts(rows)
         steps = steps or sum(row.impressions for row in rows) // len(truth)
-    schedule = Schedule(steps or STEPS, days or DAYS, delay, batch)
+    schedule = Schedule(steps or STEPS, days or DAYS, delay, batch, goal, conversion_hours)
     if worlds:
         truth = read_worlds(worlds)
     elif scenario is not None:
@@ -192,7 +200,7 @@ def simulate(
         print(json.dumps({"results": [{"policy": p, **figures(outcomes[p])} for p in policy]}))
     else:
         print(f"Worlds: {len(truth):,}. Runs in each: {runs:,}. Steps: {schedule.steps:,}.\n")
-        print_comparison(outcomes)
+        print_comparison(outcomes, goal)
     if plot:
         from adbandit.evaluation.plots import REGRET, REWARD, plot_curves
 

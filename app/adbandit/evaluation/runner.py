@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from adbandit.evaluation.clicks import InFlight
+from adbandit.evaluation.conversions import Buyers, FunnelPlayer
 from adbandit.evaluation.player import Player, PolicyPlayer
 from adbandit.evaluation.schedule import Schedule
 from adbandit.evaluation.truth import Truth, ads_of
@@ -27,7 +28,10 @@ Progress = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Outcome:
-    """Running totals as (runs, marks), where the marks lie at `steps`."""
+    """Running totals as (runs, marks), where the marks lie at `steps`.
+
+    Under another goal than clicks, they are all of conversions or of their value.
+    """
 
     steps: Floats
     clicks: Floats
@@ -54,11 +58,12 @@ def simulate(
     progress: Progress = lambda done: None,
 ) -> Outcome:
     """Run once in each of `worlds`, which may repeat. The outcome has the runs in that order."""
-    new_player = partial(PolicyPlayer, player) if isinstance(player, Policy) else player
+    kind = PolicyPlayer if schedule.goal == "clicks" else FunnelPlayer
+    new_player = partial(kind, player) if isinstance(player, Policy) else player
     order: list[int] = []
     outcomes = []
     for index, runs in enumerate(_groups(worlds)):
-        truth = Truth([worlds[run] for run in runs])
+        truth = Truth([worlds[run] for run in runs], schedule.goal)
         choices, readers = np.random.default_rng([seed, index]).spawn(2)
         one = new_player(truth.shape, schedule, choices)
         part = len(runs) / len(worlds)
@@ -91,6 +96,7 @@ def play(
     changes = sorted(step for step in truth.changes if step < steps)
     stops = (stop for stop, _ in groupby(merge(range(0, steps, batch), changes, [steps])))
     in_flight = InFlight(schedule.delay, rng)
+    buyers = Buyers(truth, schedule, rng)
     clicks, regret, even = np.zeros((3, truth.shape[0]))
     marks = []
     for start, end in pairwise(stops):
@@ -98,7 +104,12 @@ def play(
         impressions = player.choose(truth.live, end - start)
         earned = rng.binomial(impressions, truth.rates)
         player.record(impressions, in_flight.deliver(earned, start, end), (start + end) / 2)
-        clicks = clicks + earned.sum(-1)
+        if isinstance(player, FunnelPlayer):
+            conversions, arrived, values = buyers.convert(earned, start, end)
+            player.record_conversions(impressions, arrived, values, (start + end) / 2)
+            clicks = clicks + truth.worth(conversions).sum(-1)
+        else:
+            clicks = clicks + earned.sum(-1)
         regret = regret + np.vecdot(impressions, truth.gaps)
         even = even + (end - start) * truth.even_rates
         if end % batch == 0 or end == steps:

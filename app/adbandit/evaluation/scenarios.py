@@ -1,13 +1,13 @@
 """Generated worlds, one kind for each thing that ads really do."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from adbandit.errors import UserError
 from adbandit.evaluation.schedule import Schedule
-from adbandit.importers.worlds import Change, World
+from adbandit.importers.worlds import USUAL_CVR, USUAL_VALUE, Change, World
 from adbandit.policies import Floats
 
 WORLDS = 40
@@ -113,6 +113,34 @@ def season(setting: Setting) -> list[Change]:
     ]
 
 
+def shop(setting: Setting) -> list[Change]:
+    """Ten ads near 2% whose clicks convert much alike, so clicks and conversions go together."""
+    rates = 2 * setting.rates()
+    return _selling(setting, rates, setting.rng.lognormal(0, 0.15, setting.ads))
+
+
+def clickbait(setting: Setting) -> list[Change]:
+    """A shop whose best-clicked ad brings a fifth fewer conversions than any other."""
+    rates, quality = 2 * setting.rates(), setting.rng.lognormal(0, 0.15, setting.ads)
+    quality[rates.argmax()] = 0.8 * (rates * quality).min() / rates.max()
+    return _selling(setting, rates, quality)
+
+
+def reversal(setting: Setting) -> list[Change]:
+    """A shop in which the more an ad is clicked, the fewer conversions it brings."""
+    rates = np.sort(2 * setting.rates())
+    converting = np.sort(setting.rates())[::-1] * 2
+    return _selling(setting, rates, converting / rates)
+
+
+def _selling(setting: Setting, rates: Floats, quality: Floats) -> list[Change]:
+    values = USUAL_VALUE * setting.rng.lognormal(0, 0.15, setting.ads)
+    return [
+        replace(change, cvr=min(USUAL_CVR * float(own), 1), value=float(value))
+        for change, own, value in zip(setting.at(0, rates), quality, values, strict=True)
+    ]
+
+
 SCENARIOS: dict[str, Callable[[Setting], list[Change]]] = {
     kind.__name__: kind
     for kind in (
@@ -127,6 +155,9 @@ SCENARIOS: dict[str, Callable[[Setting], list[Change]]] = {
         switch,
         fatigue,
         season,
+        shop,
+        clickbait,
+        reversal,
     )
 }
 

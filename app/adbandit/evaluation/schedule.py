@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from math import ceil
 
+from adbandit.inference.funnel import Goal
+
 UPDATES = 1000
 """How often in a run the counts reach the policy, unless `batch` is given."""
 
@@ -16,6 +18,11 @@ class Schedule:
     delay: float = 0
     """A click's mean delay in steps."""
     batch: int | None = None
+    goal: Goal = "clicks"
+    conversion_hours: float = 24
+    """A conversion's mean delay after its impression."""
+    order_spread: float = 1.0
+    """The standard deviation of the logarithms of one ad's order values."""
 
     @property
     def steps_per_update(self) -> int:

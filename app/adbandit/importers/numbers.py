@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from adbandit.importers.table import Row
 
-MAX_WHOLE = 10**15
+MAX_WHOLE, MAX_AMOUNT = 10**15, 10**6
 SPACING = re.compile(r"(?<=\d)[\s'\u2019_](?=\d{3}(?!\d))")
 GROUPED = re.compile(r"([1-9]\d{0,2}(?:([.,])\d{3})(?:\2\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})")
 DECIMAL = re.compile(r"\+?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})([eE][-+]?\d{1,3})?")
@@ -78,6 +78,18 @@ def rate(row: Row, name: str) -> float:
         number /= 100
     if number is None or number > 1:
         raise row.error(f"{name} must be from 0 to 1, or 0% to 100%, not {written[:40]!r}")
+    return float(number)
+
+
+def amount(row: Row, name: str) -> float:
+    """A sum of money, written as 49.9 or 49,90."""
+    written = row.values[name]
+    text = unicodedata.normalize("NFKC", written)
+    if GROUPED.fullmatch(text):
+        raise row.error(f"{name} {written!r} could be read in two ways; write plain digits")
+    number = _decimal(text)
+    if number is None or number > MAX_AMOUNT:
+        raise row.error(f"{name} must be a number from 0 to {MAX_AMOUNT:,}, not {written[:40]!r}")
     return float(number)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from adbandit.errors import UserError
 from adbandit.importers.counts import CountsRow
-from adbandit.importers.numbers import rate, whole_numbers
+from adbandit.importers.numbers import amount, rate, whole_numbers
 from adbandit.importers.table import Column, read_table
 
 COLUMNS = {
@@ -16,7 +16,10 @@ COLUMNS = {
     "step": Column(("step",)),
     "ad": Column(("ad", "ad name, ad id")),
     "ctr": Column(("ctr", "click rate, rate")),
+    "cvr": Column(("cvr", "conversion rate"), required=False),
+    "order value": Column(("order value",), required=False),
 }
+USUAL_CVR, USUAL_VALUE = 0.05, 50.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Change:
     step: int
     ad: str
     ctr: float | None
+    cvr: float = USUAL_CVR
+    """The part of its clicks that convert."""
+    value: float = USUAL_VALUE
+    """The mean value of its conversions."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,13 @@ def read_worlds(path: Path) -> list[World]:
         for name in ("world", "step", "ad"):
             if not row.values[name]:
                 raise row.error(f"the {name} is blank; fill it in")
-        change = Change(step, row.values["ad"], rate(row, "ctr") if row.values["ctr"] else None)
+        change = Change(
+            step,
+            row.values["ad"],
+            rate(row, "ctr") if row.values["ctr"] else None,
+            rate(row, "cvr") if row.values.get("cvr") else USUAL_CVR,
+            amount(row, "order value") if row.values.get("order value") else USUAL_VALUE,
+        )
         world = row.values["world"]
         if doubt := _respelling(world, spellings):
             raise row.error(f"world {doubt}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adbandit.inference.rhythm import DAY
-from adbandit.inference.tally import Floats, Indices, Tally
+from adbandit.inference.tally import Floats, Indices, Mask, Tally
 
 THRESHOLD = 12.0
 """The log likelihood ratio that a change needs. Chance alone gives it once in thousands of ads."""
@@ -15,8 +15,8 @@ FIRST_DAY_CHANGE = 0.7
 """Until a day has repeated, its rhythm is unknown, and only a larger change is believed."""
 MIN_CLICKS = 8
 """Ads with fewer clicks are not searched, as they have next to no evidence to lose."""
-FEW_CLICKS, QUIET_HOURS = 3, 4
-"""Clicks that just stop may be a looping client's doing, until they have stayed away for hours."""
+STRAY_IMPRESSIONS = 300
+"""A fall must stand without this many, which is more than one looping client can get counted."""
 ADS_AT_ONCE = 64
 
 
@@ -47,7 +47,14 @@ def find_changes(hourly: Tally, weights: Floats) -> Changes:
     return Changes(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def disagreement(first: Tally, second: Tally) -> Floats:
+def refutes(earlier: Tally, later: Tally) -> Mask:
+    """Whether the later counts show another click rate than the earlier ones."""
+    surplus = later.impressions - later.clicks / np.maximum(earlier.rate(), 1e-9)
+    excused = Tally(later.impressions - surplus.clip(0, STRAY_IMPRESSIONS), later.clicks)
+    return _disagreement(earlier, excused) > THRESHOLD
+
+
+def _disagreement(first: Tally, second: Tally) -> Floats:
     """The log likelihood ratio of two click rates against one for both."""
     both = first + second
     # Clicks vary less than the Poisson law says, by the chance of a miss.
@@ -62,8 +69,7 @@ def _search(so_far: Tally, run: Indices, ad: Indices, least: float) -> Iterator[
         best = np.arange(len(hour)), hour
         before, after = before[best], after[best]
         size = np.log((after.rate() + 1e-9) / (before.rate() + 1e-9)).clip(-1, 1)
-        real = (disagreement(before, after) > THRESHOLD) & (np.abs(size) > least)
-        real &= (after.clicks >= FEW_CLICKS) | (so_far.clicks.shape[-1] - hour > QUIET_HOURS)
+        real = refutes(before, after) & (np.abs(size) > least)
         run, ad = run[real], ad[real]
         yield Changes(run, hour[real] + 1, ad, size[real])
         so_far = (so_far[real] - before[real, None]).clamped()

@@ -1,19 +1,16 @@
 """From counts to evidence. The service, the simulators and the reports all learn through this."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from adbandit.inference.belief import Belief
-from adbandit.inference.change import FEW_CLICKS, THRESHOLD, disagreement
+from adbandit.inference.change import refutes
 from adbandit.inference.evidence import Evidence
 from adbandit.inference.model import Cells, ClickModel
 from adbandit.inference.review import Review
 from adbandit.inference.tally import Floats, Tally
-
-# More clicks than the impressions of a looping client, within its allowance, could have earned.
-MISSING_CLICKS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,17 +30,23 @@ class Learner:
         self.model = ClickModel(cells)
 
     def learn(self, slots: Sequence[tuple[Record, Review | None]], now: float) -> list[Evidence]:
-        """Join fresh totals to each slot's last review, and fit them all together."""
-        weighed = [_weigh(record, review, now) for record, review in slots]
-        site = self.model.fit(Tally.joined([trusted for trusted, _ in weighed]))
-        evidence, start = [], 0
-        for (record, _), (trusted, recent) in zip(slots, weighed, strict=True):
-            shape, part = trusted.clicks.shape, slice(start, start := start + trusted.clicks.size)
-            predicted, doubt = site.predicted[part].reshape(shape), site.doubt[part].reshape(shape)
-            lifetime = (record.total + record.imported).clamped()
-            belief = Belief(trusted, predicted, doubt)
-            evidence.append(Evidence.of(lifetime, belief, recent, np.zeros(shape)))
-        return evidence
+        return learn_by(self.model.fit, slots, now)
+
+
+def learn_by(
+    fit: Callable[[Tally], Belief], slots: Sequence[tuple[Record, Review | None]], now: float
+) -> list[Evidence]:
+    """Join fresh totals to each slot's last review, and fit them all together."""
+    weighed = [_weigh(record, review, now) for record, review in slots]
+    site = fit(Tally.joined([trusted for trusted, _ in weighed]))
+    evidence, start = [], 0
+    for (record, _), (trusted, recent) in zip(slots, weighed, strict=True):
+        shape, part = trusted.clicks.shape, slice(start, start := start + trusted.clicks.size)
+        predicted, doubt = site.predicted[part].reshape(shape), site.doubt[part].reshape(shape)
+        lifetime = (record.total + record.imported).clamped()
+        belief = Belief(trusted, predicted, doubt)
+        evidence.append(Evidence.of(lifetime, belief, recent, np.zeros(shape)))
+    return evidence
 
 
 def gather(record: Record, review: Review | None, now: float) -> Evidence:
@@ -62,8 +65,5 @@ def _weigh(record: Record, review: Review | None, now: float) -> tuple[Tally, Ta
     if not imported.impressions.any():
         return served, recent
     # Imported counts are the oldest evidence of all, and go when the served ones refute them.
-    telling = (served.clicks >= FEW_CLICKS) | (
-        served.impressions * imported.rate() > MISSING_CLICKS
-    )
-    imported *= ~telling | (disagreement(imported, served) < THRESHOLD)
+    imported *= ~refutes(imported, served)
     return served + imported * (imported.kept_after(review.doubt) if review else 1.0), recent
