@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import pytest
 
-from adbandit.store.writer import COMMIT
+from adbandit.store.writer import COMMIT, Writer
 from benchmarks.faults.proxy import Proxy
 from tests.servers import wait_until
 
@@ -149,3 +149,24 @@ def test_a_refusal_costs_one_more_round_trip_and_no_read(open_site, monkeypatch)
     other.book("new", priority=2)
     assert site.select()["campaign_id"] == "new"
     assert set(calls) == {COMMIT.sha}
+
+
+def test_with_a_distant_redis_full_campaigns_cost_one_redraw_between_them(open_site, monkeypatch):
+    site, other = open_site(), open_site()
+    for name in "abcd":
+        site.book(name, max_impressions=1, priority=1)
+    site.book("house")
+    server = site.app.server
+    server.feed.read_deliveries = lambda: asyncio.sleep(0)
+    assert {other.select()["campaign_id"] for _ in range(4)} == set("abcd")
+    attempts = []
+
+    def note(send):
+        attempts.append(send)
+        return send()
+
+    # Of the deadline of 20 seconds.
+    monkeypatch.setattr(Writer, "round_trip", property(lambda _: 5, lambda *_: None), raising=False)
+    around_commits(site, note)
+    served = site.select()
+    assert (served["campaign_id"], served["counted"], len(attempts)) == ("house", True, 2)

@@ -4,8 +4,11 @@ import asyncio
 import secrets
 from collections import Counter
 from collections.abc import Callable, Sequence
+from math import inf
+from time import monotonic
 
 from adbandit.catalog.days import HOUR, Calendar
+from adbandit.catalog.request import AdRequest
 from adbandit.counting.backlog import Backlog
 from adbandit.counting.jobs import Feedback, Job, Selection, Served
 from adbandit.counting.metrics import Metrics
@@ -21,6 +24,8 @@ from adbandit.store.keys import Keys
 from adbandit.store.writer import Mark, Refusal, Refused
 
 MAX_HELD_EVENTS = 250
+# More than other workers are likely to take in the second between two readings of the deliveries.
+SAFE_ROOM = 1000
 
 Page = tuple[Selection, list[Decision | NoAd]]
 
@@ -48,6 +53,12 @@ class Committer:
         self._metrics = metrics
         self._calendar = calendar
         self._clock = clock
+        self._full_at = -inf
+
+    @property
+    def attempt_seconds(self) -> float:
+        """With less time than this left, an attempt would only look like an outage."""
+        return 1.2 * self._session.writer.round_trip
 
     async def open(self, grace: float = 0) -> None:
         """Bring Redis and this worker into line with each other, before it draws anew.
@@ -59,26 +70,29 @@ class Committer:
         await self._feed.read_deliveries()
 
     async def commit(self, jobs: Sequence[Job], seconds_left: Callable[[], float]) -> bool:
-        """Fill in the jobs' answers. False, with nothing counted, once their time has run out."""
+        """Fill in the jobs' answers. False, with nothing counted, if time runs out for a redraw."""
         session = self._session
         selections = [job for job in jobs if type(job) is Selection]
         feedback = [job for job in jobs if type(job) is Feedback]
         await session.share_keys()
         strict = True
-        while seconds_left() > 0:
+        while True:
             version = session.replica.version
             refused = await self._attempt(selections, feedback, strict, seconds_left)
             if refused is None:
                 return True
             self._metrics.refusals.labels(refused.cause).inc()
+            if refused.cause is Refusal.FULL:
+                self._full_at = monotonic()
             if refused.cause is Refusal.LOST:
                 await self.open()
-                continue
-            await session.sync(version, refused.changes)
-            self._decider.deliveries.update(refused.deliveries or {}, self._clock())
+            else:
+                await session.sync(version, refused.changes)
+                self._decider.deliveries.update(refused.deliveries or {}, self._clock())
             # This catalog is newer than every job, so further edits need not hold them up.
             strict = False
-        return False
+            if seconds_left() <= self.attempt_seconds:
+                return False
 
     def answer_uncounted(self, selection: Selection, failure: Reason) -> None:
         """From memory, and from the campaigns that have no cap or budget."""
@@ -102,7 +116,11 @@ class Committer:
         writer, version, now = self._session.writer, self._session.replica.version, self._clock()
         day, hour = self._calendar.day(now), int(now // HOUR)
         round = Round(self._decider, now, self._random)
-        pages = [(each, round.decide_page(each.requests)) for each in selections]
+        held_back = self._nearly_full(now, seconds_left())
+        pages = [
+            (each, round.decide_page(_excluding(held_back, each) if held_back else each.requests))
+            for each in selections
+        ]
         misses = _misses(pages)
 
         reversals, held, increments = self._backlog.next_writes(MAX_HELD_EVENTS, now, day)
@@ -137,6 +155,17 @@ class Committer:
         self._metrics.events[IMPRESSION.name].inc(delivered)
         return None
 
+    def _nearly_full(self, now: float, seconds_left: float) -> frozenset[str]:
+        """The campaigns that sit out the two draws after a `FULL`, if Redis is far away.
+
+        Other workers may have filled those too, and there is no time to find out one by one.
+        """
+        round_trip = self._session.writer.round_trip
+        if seconds_left > 4 * round_trip or monotonic() - self._full_at > 1.5 * round_trip:
+            return frozenset()
+        bookings, room = self._decider.catalog().bookings.values(), self._decider.deliveries.room
+        return frozenset(b.id for b in bookings if b.limited and room(b, now) < SAFE_ROOM)
+
     def _answer(self, pages: list[Page], now: float, stream_id: str, serial: int) -> None:
         """Give every decision its token. The counted ones are numbered as the stream has them."""
         signer, day = self._session.signer, self._calendar.day(now)
@@ -163,6 +192,10 @@ class Committer:
                 counted[event.kind] += 1
         for kind, count in counted.items():
             self._metrics.events[kind].inc(count)
+
+
+def _excluding(campaign_ids: frozenset[str], selection: Selection) -> list[AdRequest]:
+    return [each._replace(exclude=each.exclude | campaign_ids) for each in selection.requests]
 
 
 def _impressions(pages: list[Page], day: str, hour: int) -> list[Impressions]:

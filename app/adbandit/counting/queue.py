@@ -151,8 +151,12 @@ class Queue:
             async with asyncio.timeout(None) as timeout:
                 self._in_flight = started + REPLY_BY * self._deadline, timeout
                 in_time = await self._committer.commit(jobs, lambda: count_by - self._time())
-            failure = None if in_time else Reason.LATE
-            if jobs:
+            failure = None
+            if not in_time:
+                # The younger ones may still have time.
+                self._waiting.extendleft(reversed(jobs))
+                jobs = []
+            elif jobs:
                 self._metrics.commit_seconds.observe(self._time() - started)
         finally:
             self._in_flight = None
@@ -160,7 +164,9 @@ class Queue:
                 job.finish(failure)
 
     def _next_jobs(self) -> list[Job]:
-        waiting, too_old = self._waiting, self._time() - JOIN_BY * self._deadline
+        spare = COUNT_BY * self._deadline - self._committer.attempt_seconds
+        longest_wait = max(min(spare, JOIN_BY * self._deadline), self._tick)
+        waiting, too_old = self._waiting, self._time() - longest_wait
         while waiting and waiting[0].arrived < too_old:
             waiting.popleft().finish(Reason.LATE)
         return [waiting.popleft() for _ in range(min(len(waiting), MAX_JOBS))]

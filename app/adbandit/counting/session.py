@@ -57,7 +57,9 @@ class Session:
         return is_recent and not stream_id.startswith(self.writer.id)
 
     async def sync(self, known: str | None = None, reply: list[str] | None = None) -> None:
-        await self.replica.sync(known, reply)
+        # Checked here, as a sync would wait its turn behind those of admin calls.
+        if not reply or reply[0] != self.replica.version:
+            await self.replica.sync(known, reply)
         await self.share_keys()
 
     async def share_keys(self) -> None:

@@ -9,6 +9,7 @@ import logging
 import secrets
 from collections.abc import Callable, Sequence
 from enum import StrEnum
+from math import inf
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -91,6 +92,8 @@ class Writer:
 
     def __init__(self, database: Database, click_window: int, epoch: str | None) -> None:
         self.id, self.epoch = secrets.token_hex(6), epoch
+        self.round_trip = 0.0
+        """In seconds. It rises slowly, so that one stall is not taken for a distant Redis."""
         self._database = database
         self._click_window = click_window
         self._log = RedoLog()
@@ -216,13 +219,16 @@ class Writer:
         contents["stream"] = entry.start, entry.end, len(FEEDBACK_KINDS), ttl
         contents["terms"], contents["metrics"] = terms or False, DELIVERY_METRICS
         keys, argument = list(encoder.indexes), to_json(contents)
+        sent_at = monotonic()
         try:
             reply = await self._database.run(COMMIT, keys, argument, resend=False)
         except RedisAway:
             reply = await self._database.run(COMMIT, keys, argument)
         milliseconds, record, *details = reply
+        now = monotonic()
+        self.round_trip = min(now - sent_at, 1.5 * self.round_trip or inf)
         # Deadlines go by Redis's own clock, so hosts need not agree with it on the time.
-        self._clock_offset = milliseconds / 1000 - monotonic()
+        self._clock_offset = milliseconds / 1000 - now
         return Record(*from_json(record)) if record else None, details
 
     def _next(self, batch: Batch, impressions: int) -> Entry:
