@@ -7,6 +7,7 @@ from time import process_time
 
 import numpy as np
 
+from adbandit.catalog.request import AdRequest
 from adbandit.evaluation.site_runner import START, Conditions, Page, SimulatedSite
 from adbandit.evaluation.site_scenarios import Shape, generate_sites
 from adbandit.policies import Thompson
@@ -31,7 +32,10 @@ def main() -> None:
         [world] = generate_sites("mixed", 1, SEED, shape)
         site = SimulatedSite(world, Thompson(), np.random.default_rng(SEED), Conditions())
         requests = world.requests * SECONDS_BETWEEN / (world.days * 86_400)
-        pages = {((slot,), segment, ()): part for (slot, segment), part in world.parts().items()}
+        pages = {
+            ((slot,), AdRequest(slot, segment), ()): part
+            for (slot, segment), part in world.parts().items()
+        }
         seconds = []
         for start in range(0, PLANS * SECONDS_BETWEEN, SECONDS_BETWEEN):
             started = process_time()

@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from adbandit.access.sessions import Sessions
 from adbandit.api import explorer, health, images, web
-from adbandit.api.admin import access, apply, campaigns, changes, keys, reports, slots
+from adbandit.api.admin import access, apply, campaigns, changes, inventory, keys, reports, slots
 from adbandit.api.dashboard import charts, setup
 from adbandit.api.errors import KNOWN_FAULTS, answer_fault
 from adbandit.api.forwarding import Forwarding
@@ -41,7 +41,18 @@ class Application(FastAPI):
         self.sessions = Sessions(server.database, server.replica, self.admin_key)
         self.images = ImageCache(server.database, server.replica)
         self.include_router(public.declared)
-        for module in (campaigns, apply, changes, slots, images, reports, keys, health, explorer):
+        for module in (
+            campaigns,
+            apply,
+            changes,
+            slots,
+            inventory,
+            images,
+            reports,
+            keys,
+            health,
+            explorer,
+        ):
             self.include_router(module.router)
         self.include_router(health.private_router)
         for module in (access, setup, charts, web):

@@ -98,6 +98,11 @@ class Booking:
     def paced(self) -> bool:
         return self.campaign.pacing == "even"
 
+    @property
+    def placed(self) -> bool:
+        """Whether the plan decides where it runs."""
+        return self.paced and self.campaign.share is None
+
     def is_used_up(self, delivery: "Delivery") -> bool:
         """Whether it has reached a limit on its whole life."""
         return (

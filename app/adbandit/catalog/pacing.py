@@ -4,6 +4,7 @@ from math import ceil, floor, inf
 from typing import NamedTuple
 
 from adbandit.catalog.booking import Booking, Delivery
+from adbandit.catalog.week import DAY, Week
 
 # How far ahead of its line a campaign may get. The plan aims 2% ahead, and needs some play.
 MOST_AHEAD = 0.038
@@ -53,9 +54,19 @@ def next_step(booking: Booking, now: float) -> float:
     return start + (floor((now - start) / step) + 1) * step
 
 
-def allowance(booking: Booking, delivery: Delivery, now: float) -> Allowance:
-    """What the campaign may reach before `next_step`, given its delivery as the step begins."""
-    part = progress(booking, next_step(booking, now)) + MOST_AHEAD if booking.paced else inf
+def daily_rate(booking: Booking, rhythm: Week) -> float:
+    """Its daily cap, spread over the average seconds of its hours. `rhythm` has only those."""
+    days = len(booking.targeting.weekdays or range(7))
+    return booking.max_daily_impressions / (sum(rhythm.weights) / 24 / days * DAY)
+
+
+def allowance(booking: Booking, delivery: Delivery, now: float, early: float = 0) -> Allowance:
+    """What the campaign may reach before `next_step`, given its delivery as the step begins.
+
+    `early` is the part of the line that the plan wants delivered, where later traffic is scarce.
+    """
+    due = max(progress(booking, next_step(booking, now)), early) if booking.paced else inf
+    part = due + MOST_AHEAD
     if part >= 1:
         return Allowance()
     impressions, spend = (

@@ -26,7 +26,7 @@ class Decider:
     ) -> None:
         self.catalog = catalog
         self.default_policy = default_policy
-        self.deliveries = Deliveries(zone)
+        self.deliveries = Deliveries(zone, lambda: self.plan.early)
         self.plan = Plan()
         self._slots: dict[str, tuple[Catalog, SlotState]] = {}
 

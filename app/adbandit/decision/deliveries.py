@@ -5,7 +5,7 @@ Redis has the last word in every commit.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import inf
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -28,10 +28,11 @@ class Standing(NamedTuple):
 
 
 class Deliveries:
-    def __init__(self, zone: ZoneInfo) -> None:
+    def __init__(self, zone: ZoneInfo, early: Callable[[], Mapping[str, float]]) -> None:
+        self._early = early
         self._zone = zone
         self._deliveries: dict[str, Delivery] = defaultdict(Delivery)
-        self._paces: dict[str, tuple[Booking, float, Allowance]] = {}
+        self._paces: dict[str, tuple[Booking, float, float, Allowance]] = {}
         self._standing = Standing(frozenset(), frozenset(), True)
         self._checked: tuple[Catalog, float] | None = None
         self._holds_from = self._holds_until = 0.0
@@ -81,12 +82,12 @@ class Deliveries:
         """The allowance, which is fixed for a whole step by the delivery first seen in it."""
         if not booking.paced:
             return UNPACED
-        step = next_step(booking, now)
+        step, early = next_step(booking, now), self._early().get(booking.id, 0)
         held = self._paces.get(booking.id)
-        if held is None or held[:2] != (booking, step):
-            fresh = allowance(booking, self._deliveries[booking.id], now)
-            held = self._paces[booking.id] = booking, step, fresh
-        return held[2]
+        if held is None or held[:3] != (booking, step, early):
+            fresh = allowance(booking, self._deliveries[booking.id], now, early)
+            held = self._paces[booking.id] = booking, step, early, fresh
+        return held[3]
 
     def room(self, booking: Booking, now: float) -> float:
         return room(booking, self._deliveries[booking.id], self.pace(booking, now))

@@ -31,8 +31,8 @@ START = 1_767_571_200.0
 """A Monday's midnight."""
 PLANS_PER_REVIEW = 6
 
-Page = tuple[tuple[str, ...], str, tuple[str, ...]]
-"""The slots still to fill, the segment, and the campaigns shown so far."""
+Page = tuple[tuple[str, ...], AdRequest, tuple[str, ...]]
+"""The slots still to fill, what the page asks for in each, and the campaigns shown so far."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,10 @@ def simulate_site(
         site.replan(START + start, review=step % PLANS_PER_REVIEW == 1)
         counts = site.rng.multinomial(visits[step], np.array(parts) / sum(parts)).tolist()
         pages = Counter[Page](
-            {(kind[0], kind[1], ()): n for kind, n in zip(kinds, counts, strict=True)}
+            {
+                (kind[0], AdRequest("", kind[1]), ()): n
+                for kind, n in zip(kinds, counts, strict=True)
+            }
         )
         site.visit(pages, start, end)
         off_pace = max(off_pace, site.off_pace(START + end))
@@ -103,9 +106,9 @@ class SimulatedSite:
             Catalog(), world.booked(START), world.slots(), START, UTC
         )
         self._bookings = list(catalog.bookings.values())
-        self._decider = Decider(lambda: catalog, policy, UTC)
-        self._planner = Planner(policy, UTC)
-        self._planner.follow(catalog)
+        self.decider = Decider(lambda: catalog, policy, UTC)
+        self.planner = Planner(policy, UTC)
+        self.planner.follow(catalog)
         self._deliveries = {id: Delivery() for id in catalog.bookings}
         self._requests: dict[int, dict[Group, float]] = defaultdict(lambda: defaultdict(float))
         self._in_flight = InFlight(conditions.click_delay, rng)
@@ -115,7 +118,7 @@ class SimulatedSite:
         self._slots: dict[str, slice] = {}
         rates: list[float] = []
         owners: list[int] = []
-        for slot_id, counts in self._planner.slots.items():
+        for slot_id, counts in self.planner.slots.items():
             first = len(rates)
             for segment in counts.ads.segments:
                 self._places[slot_id, segment] = slice(len(rates), len(rates) + counts.shape[1])
@@ -128,25 +131,26 @@ class SimulatedSite:
         self._expected_clicks = np.zeros(len(numbers))
 
     def replan(self, now: float, review: bool) -> Plan:
-        self._planner.forecast.observe(self._requests, now)
+        self.planner.forecast.observe(self._requests, now)
         for hour in [hour for hour in self._requests if hour < now // HOUR]:
             del self._requests[hour]
-        for counts in self._planner.slots.values():
+        for counts in self.planner.slots.values():
             if review and counts.review_is_due(now):
                 counts.renew_review(now)
-        self._decider.plan = self._planner.plan(self._deliveries, now)
-        return self._decider.plan
+        self.decider.plan = self.planner.plan(self._deliveries, now)
+        return self.decider.plan
 
     def visit(self, pages: Counter[Page], start: int, end: int) -> None:
         now, asked = START + (start + end) / 2, Counter[Group]()
-        for (slots, segment, _), count in pages.items():
+        for (slots, request, _), count in pages.items():
             for slot_id in slots:
-                asked[Group(slot_id, segment, "")] += count
+                context = self.planner.slots[slot_id].ads.context_of(request)
+                asked[Group(slot_id, request.segment or "", context)] += count
         for hour in range(start // HOUR, -(-end // HOUR)):
             part = (min(end, (hour + 1) * HOUR) - max(start, hour * HOUR)) / (end - start)
             for group, count in asked.items():
                 self._requests[int(START // HOUR) + hour][group] += part * count
-        self._decider.deliveries.update(self._deliveries, now)
+        self.decider.deliveries.update(self._deliveries, now)
         impressions = np.zeros(len(self._rates), dtype=np.int64)
         while pages:
             pages = self._fill(pages, impressions, now)
@@ -174,11 +178,12 @@ class SimulatedSite:
 
     def _fill(self, pages: Counter[Page], impressions: Integers, now: float) -> Counter[Page]:
         """Fill each page's next slot. Pages whose campaign has no room left stay as they are."""
-        limits, drawn, places = self._decider.deliveries, [], []
-        for (slots, segment, shown), count in pages.items():
-            slot = self._decider.slot(slots[0], now)
+        limits, drawn, places = self.decider.deliveries, [], []
+        for (slots, request, shown), count in pages.items():
+            slot = self.decider.slot(slots[0], now)
             assert slot
-            rivals = slot.eligible(AdRequest(slots[0], segment, shown=shown))
+            rivals = slot.eligible(request._replace(slot_id=slots[0], shown=shown))
+            segment = slot.segment_of(request)
             shares = slot.odds(rivals, segment).shares()
             drawn.append(self.rng.multinomial(count, np.append(shares * (1 - 1e-12), 0))[:-1])
             places.append(self._places[slots[0], segment])
@@ -194,14 +199,14 @@ class SimulatedSite:
         np.add.at(impressions, cells, served)
 
         after, first = Counter[Page](), 0
-        for ((slots, segment, shown), count), asked in zip(pages.items(), drawn, strict=True):
+        for ((slots, request, shown), count), asked in zip(pages.items(), drawn, strict=True):
             part = slice(first, first := first + len(asked))
-            after[slots, segment, shown] += int(asked.sum() - served[part].sum())
+            after[slots, request, shown] += int(asked.sum() - served[part].sum())
             if slots[1:]:
-                after[slots[1:], segment, shown] += count - int(asked.sum())
+                after[slots[1:], request, shown] += count - int(asked.sum())
                 for at in np.flatnonzero(served[part]):
                     campaigns = tuple(sorted((*shown, self._bookings[owners[part][at]].id)))
-                    after[slots[1:], segment, campaigns] += int(served[part][at])
+                    after[slots[1:], request, campaigns] += int(served[part][at])
         return +after
 
     def _count(self, impressions: Integers, start: int, end: int) -> None:
@@ -222,7 +227,7 @@ class SimulatedSite:
         counts.clicks[len(shown) :] = clicks.count
         buckets = np.searchsorted(ENDS[:-1], clicks.delay, side="right")
         for slot_id, part in self._slots.items():
-            slot = self._planner.slots[slot_id]
+            slot = self.planner.slots[slot_id]
             slot.total += Tally(1.0 * impressions[part], arrived[part]).reshape(*slot.shape)
             own = (part.start <= cells) & (cells < part.stop)
             slot.add_hours(Entries(hours[own], cells[own] - part.start, counts[own]))

@@ -10,22 +10,36 @@ goal, and the *premium* that keeps its click rate up to its floor. They minimise
 function, the problem's dual, as in SHALE (Bharadwaj et al. 2012).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from adbandit.catalog.booking import Booking
 from adbandit.inference.tally import Floats, Indices, sum_by
 
 # Past its `ceiling`, a rise of this much in a price shrinks the goal e-fold. Rivals' prices differ
 # by a few units at most, so their goals shrink alike, to within a few percent.
 GIVE = 300.0
+# The price at which the rest of the slot has long lost, under rotation.
+SOLD_OUT = 10.0
 HIGHEST_PREMIUM = 3.0
 """Floors that can be met need under 1. One that cannot must not crowd out all else."""
 # The error left in a goal of average size. The next plan makes up for it.
 TOLERANCE = 0.002
 MOST_STEPS = 100
+
+
+def ceilings(bookings: Sequence[Booking]) -> Floats:
+    """Under rotation. A lower priority gives up all of its goal before a higher one gives any.
+
+    Within a priority, promised impressions go before budgets for clicks.
+    """
+    order = [2 * each.campaign.priority - (each.click_price > 0) for each in bookings]
+    _, rank = np.unique(order, return_inverse=True)
+    return np.asarray(SOLD_OUT + 10 * GIVE * rank)
 
 
 class Bids(NamedTuple):
@@ -111,6 +125,10 @@ class Allocation:
             prices[0, tiny] < ceiling[tiny], step.clip(max=3 * temperature), 0
         )
         return prices
+
+    def share_out(self, wanted: Floats, ceiling: Floats, start: Floats) -> Floats:
+        """As `solve`, for bids that have no floor to keep."""
+        return self.solve(wanted, ceiling, ceiling + 50 * GIVE, np.array([start, 0 * start]))
 
     def impressions(self, prices: Floats) -> Floats:
         """What each bid wins."""

@@ -16,7 +16,7 @@ from adbandit.catalog.days import HOUR
 from adbandit.catalog.lineup import SlotAds
 from adbandit.catalog.request import AdRequest
 from adbandit.catalog.targeting import digest
-from adbandit.catalog.week import DAY
+from adbandit.catalog.week import DAY, Week
 
 DAYS_USED = 15
 # A worker looks at every one of an hour's first pages, then every second, every third, and so on.
@@ -39,6 +39,13 @@ class Kind(NamedTuple):
 
 Mix = dict[tuple[str, str], Counter[Kind]]
 """By slot and segment."""
+
+
+class Traffic(NamedTuple):
+    """Each slot's kinds of request, with how many come in an average second."""
+
+    rhythm: Week
+    slots: Sequence[tuple[SlotAds, Mapping[Kind, float]]]
 
 
 class Sampler:
@@ -101,7 +108,7 @@ def _row(request: AdRequest, page: list[str]) -> str:
     return ":".join(fields)
 
 
-def mix_of(totals: Mapping[str, float], slots: Mapping[str, SlotAds]) -> Mix:
+def mix_of(totals: Mapping[str, int], slots: Mapping[str, SlotAds]) -> Mix:
     """Set the totals against the ads of these slots."""
     texts = {digest(text): text for text in set(_texts(slots.values()))}
     mix: Mix = defaultdict(Counter)
@@ -126,6 +133,24 @@ def mix_of(totals: Mapping[str, float], slots: Mapping[str, SlotAds]) -> Mix:
             kind = Kind(ads.eligible(request, ads.usable), pages[page])
             mix[slot_id, named if named in ads.rows else ""][kind] += count
     return dict(mix)
+
+
+def divide(ads: SlotAds, groups: Iterable[tuple[str, str, float]], mix: Mix) -> dict[Kind, float]:
+    """A slot's forecast by kind. Where the sample has nothing, the groups stand as they are."""
+    kinds: dict[Kind, float] = defaultdict(float)
+    levels: dict[str, float] = defaultdict(float)
+    for segment, context, rate in groups:
+        if (ads.slot_id, segment) in mix:
+            levels[segment] += rate
+        else:
+            request = ads.request_in(segment, context)
+            kinds[Kind(ads.eligible(request, ads.usable), frozenset())] += rate
+    for segment, level in levels.items():
+        seen = mix[ads.slot_id, segment]
+        scale = level / seen.total()
+        for kind, count in seen.items():
+            kinds[kind] += scale * count
+    return kinds
 
 
 def _texts(slots: Iterable[SlotAds]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from adbandit.catalog.days import HOUR
+from adbandit.catalog.week import Week
 from adbandit.inference.review import MEMORY_HOURS
 from adbandit.inference.rhythm import DAY
 from adbandit.inference.tally import Floats, sum_by
@@ -19,6 +20,8 @@ FOR_THE_LEVEL, FOR_EACH_GROUP = 30, 50
 # Workers save their counts of requests about once a second.
 SHORTEST_LOOK = 2.0
 QUIETEST = 0.05
+# Two weeks, less the part days at either end.
+DAYS_FOR_WEEKS = 12
 
 
 class Group(NamedTuple):
@@ -45,11 +48,11 @@ class Forecast:
     def __init__(self, zone: ZoneInfo) -> None:
         self.groups: dict[Group, int] = {}
         self.total = 0.0
-        self._zone = zone
+        self.rhythm = Week(zone)
         self._hours: dict[int, Floats] = {}
         self._readings: list[Reading] = []
-        self._rhythm_hour = self._midnight = 0
-        self._elapsed = np.arange(WEEK + 1.0) * HOUR
+        self._sums: dict[int, float] = {}
+        self._rhythm_hour = 0
 
     def observe(self, hours: Mapping[int, Mapping[Group, float]], now: float) -> None:
         """Take the latest counts of some hours, the present one among them."""
@@ -74,14 +77,6 @@ class Forecast:
                 kept.append(reading)
         self._readings = kept
 
-    def span(self, start: Floats | float, end: Floats | float) -> Floats:
-        """The average seconds between two times."""
-        weeks, within = np.divmod(
-            np.array(np.broadcast_arrays(start, end)) / HOUR - self._midnight, WEEK
-        )
-        clock: Floats = weeks * WEEK * HOUR + np.interp(within, np.arange(WEEK + 1), self._elapsed)
-        return np.asarray(clock[1] - clock[0])
-
     def rates(self, seconds: float, now: float) -> Floats:
         """Each group's requests in an average second, judged by about the last `seconds`.
 
@@ -90,19 +85,23 @@ class Forecast:
         """
         since, counts = self._look_back(seconds, FOR_THE_LEVEL, now)
         _, mix = self._look_back(seconds, FOR_EACH_GROUP * len(self.groups), now)
-        level = counts.sum() / max(float(self.span(since, now)), SHORTEST_LOOK)
+        level = counts.sum() / max(self.rhythm.span(since, now), SHORTEST_LOOK)
         rates: Floats = level * mix / max(mix.sum(), 1e-9)
         return rates
 
     def usual_rates(self, now: float) -> Floats:
         """The same over the last week, or as much of it as the site has been asked for ads."""
+        return self.rates(min(self.history(now), WEEK * HOUR), now)
+
+    def history(self, now: float) -> float:
+        """The seconds since the first request that it remembers."""
         first = min((hour for hour, count in self._sums.items() if count), default=inf) * HOUR
         quiet = [
             r.at
             for r in self._readings
             if r.at >= first and r.at < first + HOUR and not r.counts.any()
         ]
-        return self.rates(min(now - max(quiet, default=first), WEEK * HOUR), now)
+        return max(now - max(quiet, default=first), 0)
 
     def _look_back(self, seconds: float, enough: float, now: float) -> tuple[float, Floats]:
         seconds = max(seconds, SHORTEST_LOOK)
@@ -126,15 +125,18 @@ class Forecast:
 
     def _learn_rhythm(self, present: int) -> None:
         """By hour of the local day, and by day of the week, from the whole days so far."""
-        self._midnight = present - datetime.fromtimestamp(present * HOUR, self._zone).hour
-        self._rhythm_hour = present
+        local = datetime.fromtimestamp(present * HOUR, self.rhythm.zone)
+        midnight, self._rhythm_hour = present - local.hour, present
         first = min((hour for hour, count in self._sums.items() if count), default=present)
-        days = max(self._midnight - first, 0) // DAY
-        hours = range(self._midnight - days * DAY, self._midnight)
+        days = max(midnight - first, 0) // DAY
+        hours = range(midnight - days * DAY, midnight)
         by_day = np.array([self._sums.get(hour, 0.0) for hour in hours]).reshape(days, DAY)
-        by_week = by_day[days % 7 :].sum(1).reshape(-1, 7)
-        rhythm = np.outer(_repeating(by_week), _repeating(by_day)).ravel()
-        self._elapsed = np.append(0, np.cumsum(rhythm / rhythm.mean() * HOUR))
+        daily = by_day.sum(1)
+        if DAYS_FOR_WEEKS <= days < 14:
+            daily = np.append(daily[days - 7 : 7], daily)
+        by_week = daily[len(daily) % 7 :].reshape(-1, 7)
+        rhythm = np.outer(np.roll(_repeating(by_week), local.weekday()), _repeating(by_day))
+        self.rhythm = Week(self.rhythm.zone, (rhythm / rhythm.mean()).ravel().tolist())
 
 
 def _repeating(periods: Floats) -> Floats:

@@ -6,9 +6,11 @@ from math import inf
 import numpy as np
 
 from adbandit.catalog.booking import Booking, Delivery
-from adbandit.catalog.pacing import flight, on_the_line
+from adbandit.catalog.pacing import daily_rate, flight, on_the_line, progress
+from adbandit.catalog.week import DAY, Week
 from adbandit.inference.tally import Floats
 from adbandit.planning.forecast import Forecast
+from adbandit.planning.outlook import CAUTION, Supply
 
 # These are parts of a flight, so one of two minutes is paced like one of two months. Together they
 # keep delivery within 5% of the line.
@@ -22,6 +24,9 @@ SWING = 0.015
 """How far the path follows the traffic's rhythm away from the line."""
 TRICKLE = 0.01
 """A campaign that is well ahead still gets this much of its usual pace."""
+# A younger forecast knows no rhythm, and so says no more of the future than the line does.
+TRUSTED_HISTORY = 2 * DAY
+NONE = 1e-18
 
 
 class Goals:
@@ -32,34 +37,84 @@ class Goals:
         bookings: Sequence[Booking],
         deliveries: Mapping[str, Delivery],
         forecast: Forecast,
+        supplies: Mapping[str, Supply],
         now: float,
     ) -> None:
         self.bookings = bookings
         start, length = np.array([flight(each) for each in bookings]).T
         end = start + length
+        rhythms = [forecast.rhythm.within(each.schedule) for each in bookings]
+
+        def span(starts: Floats | float, ends: Floats) -> Floats:
+            """Average seconds, in each one's own hours."""
+            times = np.broadcast_arrays(starts, ends)
+            return np.array(list(map(Week.span, rhythms, *times))).clip(min=1e-6)
+
+        # From here on, seconds are those in which a campaign may run.
+        length = np.array(list(map(Booking.open_seconds, bookings, start, end))).clip(min=1)
+        to_go = np.array([b.open_seconds(now, at) for b, at in zip(bookings, end, strict=True)])
         had = [deliveries.get(each.id) or Delivery() for each in bookings]
         self.clicks = np.array([each.clicks for each in had], dtype=float)
         self.had = np.array([(each.impressions, each.spend) for each in had], dtype=float).T
 
-        until_full = np.maximum(end - LAST_LEAD * length - now, (end - now) / 3)
+        until_full = np.maximum(to_go - LAST_LEAD * length, to_go / 3)
         self.horizon = np.minimum(HORIZON * length, until_full)
-        soon = now + self.horizon
-        line = (soon - start) / length
+        soon = np.array(
+            [
+                each.schedule.after(now, seconds) if each.schedule else now + seconds
+                for each, seconds in zip(bookings, self.horizon, strict=True)
+            ]
+        )
+        line = np.array(list(map(progress, bookings, soon)))
         lead = np.interp(line, [0, RUN_UP, 1 - RUN_OUT, 1], [0, LEAD, LEAD, LAST_LEAD])
-        by_traffic = forecast.span(start, soon) / forecast.span(start, end)
+        by_traffic = span(start, soon) / span(start, end)
         path = by_traffic.clip(line - SWING, line + SWING) + lead
 
         due, goal = self._on_the_line(np.minimum(path, 1)), self._on_the_line(np.ones(len(path)))
-        daily = [each.max_daily_impressions / 86_400 for each in bookings]
+        daily = list(map(daily_rate, bookings, rhythms))
         most = np.array([daily, [inf] * len(daily)])
         self.left = goal - self.had
-        self.needed = np.minimum(self.left / forecast.span(now, end), most)
+        self.needed = np.minimum(self.left / span(now, end), most)
         """Impressions, and spend, in an average second from now to the end."""
-        catching_up = (due - self.had) / forecast.span(now, soon)
-        self.wanted = np.minimum(np.maximum(catching_up, TRICKLE * self.needed), most)
+        catching_up = (due - self.had) / span(now, soon)
+        trusted = forecast.history(now) >= TRUSTED_HISTORY
+        lasts = [supplies[each.id].lasts if each.id in supplies else inf for each in bookings]
+        ahead = span(now, np.minimum(soon, now + np.array(lasts)))
+        low, high = np.array(
+            [
+                _bounds(supplies.get(each.id), seconds, trusted)
+                for each, seconds in zip(bookings, ahead, strict=True)
+            ]
+        ).T
+        wanted = np.maximum(catching_up, TRICKLE * self.needed)
+        self.wanted = np.minimum(wanted.clip(low * self.left, high * self.left), most)
         """The same until the horizon."""
-        self.time_left = forecast.span(now, end)
-        self.part_left = (end - now) / length
+        self.time_left = span(now, end)
+        self.part_left = to_go / length
+
+        whole = np.where(goal < inf, goal, 1) - np.where(goal < inf, self._on_the_line(0 * line), 0)
+        undone = self.left / whole.clip(min=1)
+        early = 1 - undone.min(0) * (1 - low * ahead)
+        self.early = {
+            each.id: float(early[at])
+            for at, each in enumerate(bookings)
+            if low[at] > NONE and early[at] > progress(each, now)
+        }
+        """The part of its line that one should have by the horizon, if it must run ahead."""
 
     def _on_the_line(self, parts: Floats) -> Floats:
         return np.array(list(map(on_the_line, self.bookings, parts.tolist()))).T
+
+
+def _bounds(supply: Supply | None, horizon: float, trusted: bool) -> tuple[float, float]:
+    """The least and most that it should get in an average second, as parts of what is left.
+
+    The least leaves no more for later than later can deliver. The most leaves rivals their due.
+    """
+    if supply is None or supply.total <= 0 or not (trusted or supply.varies):
+        return NONE, inf
+    in_step = supply.rate / (CAUTION * supply.total)
+    later = CAUTION * max(supply.total - supply.rate * horizon, 0)
+    least = min((1 - later / supply.left) / horizon, in_step)
+    most = max(supply.most / supply.left, in_step) if supply.varies else inf
+    return max(least, NONE), max(most, NONE)

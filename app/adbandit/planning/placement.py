@@ -14,7 +14,7 @@ import numpy as np
 from adbandit.catalog.lineup import SlotAds
 from adbandit.inference.evidence import Evidence
 from adbandit.inference.tally import Floats, Indices, Mask
-from adbandit.planning.allocation import GIVE, Allocation, Bids
+from adbandit.planning.allocation import SOLD_OUT, Allocation, Bids, ceilings
 from adbandit.planning.forecast import Forecast
 from adbandit.planning.goals import Goals
 
@@ -28,8 +28,8 @@ FLOOR_MARGIN, MOST_OWED = 1.03, 0.2
 # What a click is worth beside revenue, where that varies with clicks and where it does not. It
 # must only break ties, and fixed prices leave wide gaps between them.
 BESIDE_CLICK_PRICES, BESIDE_FIXED_PRICES = 0.02, 0.2
-# Prices at which the rest of the slot has long lost: under rotation, and in units of an impression.
-SOLD_OUT, HIGHEST_PRICE = 10.0, 1000.0
+# The highest price, in units of an impression.
+HIGHEST_PRICE = 1000.0
 
 
 class SlotMarket(NamedTuple):
@@ -68,7 +68,6 @@ class Memory:
     """A campaign's part of the last solution, from which the next one starts."""
 
     even_price: float = 0.0
-    long_price: float = 0.0
     price: float = 0.0
     premium: float = 0.0
     uplift: float = 1.0
@@ -134,7 +133,8 @@ class Placement:
         even, evenly = self._rotation(rates), Bids.even(offers.campaign)
         uplift = np.array([each.uplift for each in memory])
         wanted, by_spend = self._impressions(self.goals.wanted, even, uplift)
-        even_prices = self._rotate(even, wanted, [each.even_price for each in memory])
+        last = np.array([each.even_price for each in memory])
+        even_prices = even.share_out(wanted, ceilings(self.goals.bookings), last)
         rotated = even.impressions(even_prices)
         fits = np.minimum(even.by_campaign(rotated) / wanted, 1)
         floors = self._floors(self._mean(even, rotated, offers.even_rate[entries]), wanted)
@@ -167,19 +167,6 @@ class Placement:
         even_scores = evenly.scores(even_prices) + unknown[offers.campaign]
         return np.where(modelled, bids.scores(prices), even_scores) + 0 * even_scores, even_scores
 
-    def expected(self, rates: Floats, memory: Sequence[Memory]) -> Floats:
-        """Each campaign's impressions by its end, if traffic and rivals stay as they are."""
-        even, goals = self._rotation(rates), self.goals
-        uplift = np.array([each.uplift for each in memory])
-        needed, _ = self._impressions(goals.needed, even, uplift)
-        prices = self._rotate(even, needed, [each.long_price for each in memory])
-        for each, price in zip(memory, prices[0], strict=True):
-            each.long_price = price
-        delivered = even.by_campaign(even.impressions(prices))
-        short = (prices[0] > SOLD_OUT) | (delivered < 0.9 * needed)
-        expected: Floats = goals.had[0] + np.where(short, delivered, needed) * goals.time_left
-        return expected
-
     def _floors(self, rotation_rates: Floats, wanted: Floats) -> Floats:
         """The click rates from now on at which each flight, as a whole, matches rotation."""
         goals, floors = self.goals, FLOOR_MARGIN * rotation_rates
@@ -192,16 +179,6 @@ class Placement:
         traffic = rates[self._columns] * self._free + 1e-15
         bids = Bids.even(self.offers.campaign[self._entries])
         return Allocation(bids, self._group, traffic, self._count)
-
-    def _rotate(self, even: Allocation, wanted: Floats, start: Sequence[float]) -> Floats:
-        # Within a priority, promised impressions go before budgets for clicks.
-        _, rank = np.unique(
-            2 * self._priority - (self._price("click_price") > 0), return_inverse=True
-        )
-        ceiling = SOLD_OUT + 10 * GIVE * rank
-        return even.solve(
-            wanted, ceiling, ceiling + 50 * GIVE, np.array([start, np.zeros(self._count)])
-        )
 
     def _impressions(
         self, amounts: Floats, even: Allocation, uplift: Floats

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from adbandit.catalog.lineup import SlotAds
+from adbandit.catalog.week import HOURS
 from adbandit.inference.belief import Belief
 from adbandit.inference.evidence import Evidence
 from adbandit.inference.learner import Record, gather
@@ -100,7 +101,14 @@ class Plan:
     late_at: float = -inf
     """From then on its scores no longer hold paced campaigns back."""
     expected: dict[str, float] = field(default_factory=dict)
-    """The impressions that each paced campaign now in flight should have by its end."""
+    """The impressions that each paced campaign should have by its end."""
+    shortfalls: dict[str, float] = field(default_factory=dict)
+    """The part of its goal that it would then lack, if any."""
+    early: dict[str, float] = field(default_factory=dict)
+    """The part of its line that it should soon have, if it must run ahead."""
+    rhythm: list[float] = field(default_factory=lambda: [1] * HOURS)
+    history: tuple[float, float] = 0, 0
+    """The seconds and the requests that the forecast rests on."""
     catalog_version: str = ""
 
 

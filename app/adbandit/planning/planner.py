@@ -16,9 +16,11 @@ from adbandit.inference.evidence import Evidence
 from adbandit.inference.learner import Learner
 from adbandit.inference.model import Cells
 from adbandit.inference.tally import Floats, Indices
+from adbandit.planning.audience import Mix, Traffic, divide, mix_of
 from adbandit.planning.counts import SlotCounts, with_whole_slot_first
 from adbandit.planning.forecast import Forecast
 from adbandit.planning.goals import HORIZON, Goals
+from adbandit.planning.outlook import Outlook, Supply
 from adbandit.planning.placement import Memory, Placement, SlotMarket
 from adbandit.planning.plan import Plan, SlotPlan, digest
 from adbandit.policies import Policy
@@ -41,6 +43,9 @@ class Planner:
         self._default_policy = default_policy
         self._learner: Learner | None = None
         self._memory: dict[str, Memory] = {}
+        self._audience: Mapping[str, int] = {}
+        self._mix: Mix | None = None
+        self._long_prices: dict[str, float] = {}
 
     def follow(self, catalog: Catalog) -> None:
         """Adopt a catalog. A slot whose ads or segments differ starts with no counts."""
@@ -56,7 +61,10 @@ class Planner:
             slots[slot_id] = counts
         if list(slots) != list(self.slots):
             self._learner = None
-        self.catalog, self.slots = catalog, slots
+        self.catalog, self.slots, self._mix = catalog, slots, None
+
+    def observe_audience(self, totals: Mapping[str, int]) -> None:
+        self._audience, self._mix = totals, None
 
     def policy_of(self, counts: SlotCounts) -> Policy:
         return counts.ads.settings.policy or self._default_policy
@@ -84,16 +92,17 @@ class Planner:
             for counts, evidence in zip(slots, learned, strict=True)
         ]
         running = self.running(deliveries, now)
-        paced = [each for each in running.values() if each.paced and each.campaign.share is None]
+        paced = [each for each in running.values() if each.placed]
         usual = self.forecast.usual_rates(now)
-        scores, expected = self._place(markets, running, paced, deliveries, usual, now)
-
         traffic: dict[str, list[tuple[str, str, float]]] = {}
         for (slot_id, segment, context), rate in zip(
             self.forecast.groups, usual.tolist(), strict=True
         ):
             if rate:
                 traffic.setdefault(slot_id, []).append((segment, context, rate))
+        supplies = self._look_ahead(traffic, deliveries, now)
+        scores, early = self._place(markets, running, paced, deliveries, supplies, now)
+
         plans = {}
         for counts, (ads, evidence, view_rate, _) in zip(slots, markets, strict=True):
             plans[ads.slot_id] = SlotPlan(
@@ -102,7 +111,33 @@ class Planner:
                 *scores.get(ads.slot_id, ((), np.zeros((len(ads.segments), 0)), [])),
             )
         life = max(HORIZON / 2 * shortest_flight(paced), SHORTEST_LIFE)
-        return Plan(plans, now, now + life, expected)
+        expected, shortfalls = {}, {}
+        for id, supply in supplies.items():
+            had = deliveries[id].impressions if id in deliveries else 0
+            expected[id] = had + supply.expected
+            if supply.expected < supply.left:
+                shortfalls[id] = 1 - expected[id] / (had + supply.left)
+        rhythm, history = self.forecast.rhythm, (self.forecast.history(now), self.forecast.total)
+        return Plan(plans, now, now + life, expected, shortfalls, early, [*rhythm.weights], history)
+
+    def _look_ahead(
+        self,
+        usual: Mapping[str, list[tuple[str, str, float]]],
+        deliveries: Mapping[str, Delivery],
+        now: float,
+    ) -> dict[str, Supply]:
+        bookings = self.catalog.bookings.values()
+        if self.forecast.total < FEWEST_REQUESTS or not any(
+            each.placed and now < each.ends for each in bookings
+        ):
+            return {}
+        slots = {slot_id: counts.ads for slot_id, counts in self.slots.items()}
+        mix = self._mix = mix_of(self._audience, slots) if self._mix is None else self._mix
+        kinds = [(ads, divide(ads, usual.get(id, ()), mix)) for id, ads in slots.items()]
+        traffic = Traffic(self.forecast.rhythm, kinds)
+        outlook = Outlook(traffic, deliveries, now, start_prices=self._long_prices)
+        self._long_prices = outlook.prices
+        return outlook.supplies()
 
     def _for_policy(self, counts: SlotCounts, evidence: Evidence) -> Evidence:
         """The evidence as the slot's policy gets it, with any preferences brought up to date."""
@@ -130,12 +165,12 @@ class Planner:
         running: Mapping[str, Booking],
         paced: list[Booking],
         deliveries: Mapping[str, Delivery],
-        usual: Floats,
+        supplies: Mapping[str, Supply],
         now: float,
     ) -> tuple[dict[str, Scores], dict[str, float]]:
         if not paced or self.forecast.total < FEWEST_REQUESTS:
             return {}, {}
-        goals = Goals(paced, deliveries, self.forecast, now)
+        goals = Goals(paced, deliveries, self.forecast, supplies, now)
         placement = Placement(markets, running.keys(), goals, self.forecast)
         if not placement.is_possible:
             return {}, {}
@@ -148,9 +183,7 @@ class Planner:
             table = placed[start : start + shape[0] * shape[1]].reshape(shape)
             scores[market.ads.slot_id] = ids, table, even[start : start + len(ids)].tolist()
             start += table.size
-        return scores, dict(
-            zip(self._memory, placement.expected(usual, memory).tolist(), strict=True)
-        )
+        return scores, goals.early
 
 
 def shortest_flight(bookings: Iterable[Booking]) -> float:

@@ -13,6 +13,7 @@ from time import monotonic
 from adbandit.catalog.booking import Delivery
 from adbandit.catalog.days import HOUR, Calendar
 from adbandit.inference.review import MEMORY_HOURS
+from adbandit.planning.audience import days_used
 from adbandit.planning.counts import SlotCounts, with_whole_slot_first
 from adbandit.planning.forecast import Group
 from adbandit.planning.plan import Plan
@@ -35,6 +36,8 @@ REST_BEFORE_AN_EDIT = 2
 # New counts reach the plan within this many seconds, and at once where they have grown by a part.
 OLDEST_COUNTS, GROWTH = 5.0, 0.01
 PLANS_PER_FLIGHT = 300
+# The sampled totals are read again after an hour, or once the requests have grown by this part.
+AUDIENCE_GROWTH = 0.05
 REVIEW_SECONDS = 0.25
 """How long each plan may spend on renewing slots' reviews, the oldest first."""
 
@@ -70,6 +73,7 @@ class PlanningService:
         self._planned_at = -inf
         self._requests = 0.0
         self._requests_hour = 0
+        self._audience_read = -inf, 0.0
 
     async def run(self) -> None:
         await asyncio.gather(self._keep_lease(), self._keep_planning())
@@ -99,6 +103,7 @@ class PlanningService:
                 [s for s in slots if s.unread or not changed.isdisjoint(s.ads.campaigns)]
             )
             await self._renew_reviews(now)
+            await self._read_audience(now)
             self._deliveries, self._requests = deliveries, planner.forecast.total
             self._running = planner.running(deliveries, now).keys()
             await self._publish(await asyncio.to_thread(planner.plan, deliveries, now), version)
@@ -178,6 +183,15 @@ class PlanningService:
 
         await asyncio.to_thread(observe)
 
+    async def _read_audience(self, now: float) -> None:
+        planner, (read_at, requests) = self._planner, self._audience_read
+        is_old = (
+            abs(now - read_at) > HOUR or planner.forecast.total > (1 + AUDIENCE_GROWTH) * requests
+        )
+        if is_old and any(b.placed and now < b.ends for b in planner.catalog.bookings.values()):
+            planner.observe_audience(await learning.read_audience(self._database, days_used(now)))
+            self._audience_read = now, planner.forecast.total
+
     async def _read_totals(self, slots: list[SlotCounts]) -> None:
         totals = self._database.keys.totals
         keys = [
@@ -245,9 +259,7 @@ class PlanningService:
             id: parts[id] for id in parts if not is_ours or digests[id] != self._digests.get(id)
         }
         head = {
-            "made_at": plan.made_at,
-            "late_at": plan.late_at,
-            "expected": plan.expected,
+            **{name: value for name, value in vars(plan).items() if name != "slots"},
             "catalog_version": catalog_version,
             "digests": digests,
         }

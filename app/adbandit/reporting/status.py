@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
-from adbandit.catalog.eligibility import State
+from adbandit.catalog.eligibility import Progress, State
 from adbandit.reporting.serving import SiteNow, SlotNow
 
 NAMED_RIVALS = 3
@@ -18,6 +18,7 @@ NAMED_RIVALS = 3
 # Second looks alone give a losing ad up to a third of that.
 NEXT_TO_NOTHING = 0.05
 MAX_PLACEMENTS = 100
+ORDER = "shares come first, then priority, then even pacing, then a price"
 REASONS = {
     State.PAUSED: "it is paused",
     State.ARCHIVED: "it is archived",
@@ -98,15 +99,17 @@ def placements_of(site: SiteNow, campaign_id: str) -> Placements:
     }
 
 
+def reason_for(state: State, progress: Progress) -> str:
+    campaign = progress.booking.campaign
+    if state is State.CAPPED and progress.delivery.clicks >= progress.booking.max_clicks:
+        return f"capped: it has had its max_clicks ({campaign.max_clicks:,})"
+    return REASONS[state].format_map(_terms(campaign))
+
+
 def _state(site: SiteNow, booking: Booking) -> tuple[State, str | None]:
     campaign = booking.campaign
     if state := site.progress(booking.id).obstacle:
-        if (
-            state is State.CAPPED
-            and site.progress(booking.id).delivery.clicks >= booking.max_clicks
-        ):
-            return state, f"capped: it has had its max_clicks ({campaign.max_clicks:,})"
-        return state, REASONS[state].format_map(_terms(campaign))
+        return state, reason_for(state, site.progress(booking.id))
     if campaign.share == 0:
         return State.OUTRANKED, "its share is 0"
     ahead: list[SlotNow] = []
@@ -124,8 +127,7 @@ def _state(site: SiteNow, booking: Booking) -> tuple[State, str | None]:
     if bid_in:
         return State.OUTBID, f"outbid by {_rivals(bid_in, booking)}: it gets next to no traffic"
     if ahead:
-        order = "shares come first, then priority, then even pacing, then a price"
-        return State.OUTRANKED, f"outranked by {_rivals(ahead, booking)}: {order}"
+        return State.OUTRANKED, f"outranked by {_rivals(ahead, booking)}: {ORDER}"
     if all(ad.status == "paused" for ad in campaign.ads):
         return State.NO_ADS, "all its ads are paused"
     return State.NO_ADS, "none of its active ads has a size that its slots take"
@@ -151,27 +153,35 @@ def _rivals(slots: list[SlotNow], booking: Booking) -> str:
 
 
 def _expected_impressions(site: SiteNow, booking: Booking) -> int | None:
-    """None before its flight, without an end, or while the site's traffic is unknown."""
+    """None without an end, or while the site's traffic is unknown.
+
+    Unless the plan places it, it goes by what it gets now, and is None before its flight.
+    """
     progress = site.progress(booking.id)
     had, seconds = progress.delivery, booking.ends - site.now
-    if seconds == inf or progress.obstacle in (State.NOT_STARTED, State.PAUSED, State.ARCHIVED):
+    if seconds == inf or progress.obstacle in (State.PAUSED, State.ARCHIVED):
         return None
     if progress.obstacle in (State.ENDED, State.CAPPED, State.BUDGET_SPENT):
         return had.impressions
-    if booking.paced and booking.campaign.share is None:
+    if booking.placed:
         expected = site.plan.expected.get(booking.id)
         return (
             None
             if expected is None
             else round(min(max(expected, had.impressions), booking.max_impressions))
         )
+    if progress.obstacle in (State.NOT_STARTED, State.OFF_SCHEDULE):
+        return None
     slots = list(_slots(site, booking))
     if not any(slot.requests.any() for slot, _ in slots):
         return None
     rate = sum(
         slot.requests @ slot.shares[:, slot.state.ads.mask(bits)].sum(1) for slot, bits in slots
     )
-    more = min(rate * seconds, booking.max_daily_impressions * ceil(seconds / 86_400))
+    more = min(
+        rate * booking.open_seconds(site.now, booking.ends),
+        booking.max_daily_impressions * ceil(seconds / 86_400),
+    )
     bought = booking.budget / had.spend * had.impressions if had.spend else inf
     clicked = booking.max_clicks / had.clicks * had.impressions if had.clicks else inf
     return round(min(had.impressions + more, booking.max_impressions, bought, clicked))

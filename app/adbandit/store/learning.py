@@ -1,6 +1,7 @@
 """What the planner reads and writes: counts by segment and hour, preferences, and the plan."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from itertools import product
 
@@ -31,6 +32,14 @@ async def read_counters(database: Database, keys: Sequence[str]) -> AsyncGenerat
         for flat in from_json(await database.run(READ_COUNTERS, keys[done : done + KEYS_PER_CALL])):
             done += 1
             yield dict(zip(flat[::2], flat[1::2], strict=True)) if flat else {}
+
+
+async def read_audience(database: Database, days: Iterable[int]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for day in days:
+        async for rows in read_counters(database, [database.keys.audience(day)]):
+            totals.update(dict(zip(rows, map(int, rows.values()), strict=True)))
+    return totals
 
 
 class Columns:

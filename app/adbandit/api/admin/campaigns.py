@@ -70,7 +70,7 @@ class RemovedAd(TypedDict):
     title: str | None
 
 
-def _without_answer_fields(body: Any) -> Any:
+def without_answer_fields(body: Any) -> Any:
     """A lone `state` or `serving` is a mistake for `status`, so it stays, and is refused."""
     ignored = CampaignAnswer.model_fields.keys() - Campaign.model_fields.keys()
     is_answer = isinstance(body, dict) and body.keys() >= STATUS_FIELDS
@@ -105,9 +105,7 @@ async def get_campaign(
 @role("editor")
 async def put_campaign(
     campaign_id: Id,
-    campaign: Annotated[
-        Campaign, BeforeValidator(_without_answer_fields), Body(examples=[EXAMPLE])
-    ],
+    campaign: Annotated[Campaign, BeforeValidator(without_answer_fields), Body(examples=[EXAMPLE])],
     preconditions: Preconditions,
     server: Server,
     caller: Caller,
@@ -139,7 +137,7 @@ async def patch_campaign(
     def edit(held: Catalog) -> Edit:
         campaign = _find(held, campaign_id, caller).campaign
         preconditions.check(f"campaign {campaign_id}", campaign)
-        return Edit(campaigns={campaign_id: patched(campaign, _without_answer_fields(patch))})
+        return Edit(campaigns={campaign_id: patched(campaign, without_answer_fields(patch))})
 
     _, saved = await save(server, caller, edit)
     return await _tagged(server, caller, campaign_id, saved.campaigns[campaign_id], response)
@@ -201,7 +199,7 @@ def _find(catalog: Catalog, campaign_id: str, caller: Key) -> Booking:
 
 async def _await_plan(server: AdServer, booking: Booking) -> None:
     """What to expect of a paced campaign comes from a plan that has seen its last edit."""
-    if booking.paced and booking.starts <= server.clock() < booking.ends:
+    if booking.paced and server.clock() < booking.ends:
         await server.feed.wait_for(lambda plan: plan.catalog_version == server.replica.version)
 
 
