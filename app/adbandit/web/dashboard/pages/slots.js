@@ -9,7 +9,7 @@ import { NEVER_REQUESTED } from "../parts/states.js";
 import { COUNT_COLUMNS, sumBy } from "../parts/totals.js";
 import { badge, card, heading, named, table } from "../parts/widgets.js";
 
-/** The slots with their counts in a report. One that only the report still knows is among them. */
+/** The slots with their counts in a report. One that only the report still knows is among them, and fees. */
 export function slotRows(slots, report) {
   const sumOf = sumBy(report.rows, "slot");
   const known = new Set(slots.map((slot) => slot.id));
@@ -18,6 +18,7 @@ export function slotRows(slots, report) {
 }
 
 function standing(slot) {
+  if (!slot.id) return null;
   if (slot.former) return badge("No campaign");
   return slot.requested ? badge(slot.policy_in_use) : badge(...NEVER_REQUESTED);
 }
@@ -25,7 +26,7 @@ function standing(slot) {
 export const slotTable = (rows, total) =>
   table(
     [
-      ["Slot", (row) => named(row.id, !row.former && `#/slots/${row.id}`, row.sizes?.join(", "))],
+      ["Slot", (row) => named(row.id ?? "Flat fees, of no one slot", !row.former && `#/slots/${row.id}`, row.sizes?.join(", "))],
       ["Policy", standing, "aside"],
       ...COUNT_COLUMNS,
     ],
@@ -49,6 +50,6 @@ export async function slotsPage(page) {
   });
   await page.live(load, ({ report, slots }) => {
     patch(days, period(report));
-    listing.showCounts(listing.matching(slotRows(slots, report), (row) => row.id), slotTable);
+    listing.showCounts(listing.matching(slotRows(slots, report), (row) => row.id ?? ""), slotTable);
   });
 }

@@ -62,7 +62,7 @@ export function adTable({ ads, by_revenue, verdict }, palette) {
     );
   const standing = (ad) =>
     ad.chance == null
-      ? badge(ad.removed ? "Removed" : ad.probability > 0 ? "Served by its deal" : "Not competing")
+      ? badge(ad.removed ? "Removed" : ad.probability > 0 ? "Not compared" : "Not competing")
       : odds(ad, Math.min(Math.max(ad.chance, doubt), 1 - doubt));
   const known = (ad) => ad.chance != null || ad.probability > 0 || ad.evidence.impressions > 0;
   return table(
