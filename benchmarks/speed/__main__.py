@@ -28,7 +28,7 @@ def main(
         raise SystemExit(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
     if not shutil.which("wrk"):
         raise SystemExit("wrk is not on PATH; try `apt install wrk`")
-    print("| Measure | Median | Rounds |\n---|---|---|")
+    print("| Measure | Median | Rounds |\n|---|---|---|")
     for part in parts or PARTS:
         with start_rig() as rig:
             for figure in PARTS[part](rig, rounds, seconds):
