@@ -16,6 +16,7 @@ PAGES = {
     "/campaigns/acme/edit": "Edit campaign",
     "/campaigns/acme/copy": "Duplicate campaign",
     "/new-campaign": "New campaign",
+    "/inventory": "Inventory",
     "/images": "Images",
     "/campaigns/nobody": "Not found",
 }
@@ -91,7 +92,7 @@ def test_every_page_fits_a_phone_shows_text_as_text_and_calls_no_other_host(
         dashboard.expect_heading(heading)
         if path in ("/", "/slots/default", "/campaigns/acme"):
             dashboard.expect_charts(2)
-        if path not in ("/slots", "/new-campaign", "/images", "/campaigns/nobody"):
+        if path not in ("/slots", "/new-campaign", "/inventory", "/images", "/campaigns/nobody"):
             expect(page.get_by_text(MARKUP).first).to_be_visible()
         expect(page.locator("#page").locator("script, b")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, path

@@ -35,7 +35,7 @@ def test_a_campaign_can_be_made_by_keyboard_alone(dashboard, site, page):
     dashboard.expect_heading("Welcome to adbandit")
 
     def tab_to(target):
-        for _ in range(40):
+        for _ in range(70):
             page.keyboard.press("Tab")
             if target.evaluate("element => element === document.activeElement"):
                 return

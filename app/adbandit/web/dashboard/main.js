@@ -9,6 +9,7 @@ import { campaignPage } from "./pages/campaign.js";
 import { campaignsPage } from "./pages/campaigns.js";
 import { copyCampaignPage, editCampaignPage, newCampaignPage } from "./pages/editor.js";
 import { imagesPage } from "./pages/images.js";
+import { inventoryPage } from "./pages/inventory.js";
 import { keysPage } from "./pages/keys.js";
 import { overviewPage } from "./pages/overview.js";
 import { slotPage } from "./pages/slot.js";
@@ -32,6 +33,7 @@ const ROUTES = [
   ["/campaigns/ID/edit", "campaigns", editCampaignPage, EDITORS],
   ["/campaigns/ID/copy", "campaigns", copyCampaignPage, EDITORS],
   ["/new-campaign", "campaigns", newCampaignPage, EDITORS],
+  ["/inventory", "inventory", inventoryPage],
   ["/images", "images", imagesPage],
   ["/statements", "statements", statementPage, [...STAFF, "advertiser"]],
   ["/keys", "keys", keysPage, ["admin"]],

@@ -7,6 +7,7 @@ import { compare } from "./field.js";
 import { AD_FIELDS } from "./fields.js";
 
 const MOST_OPENED = 3;
+const ANY_AD = { title: "Draft", url: "https://example.com", image_url: "https://example.com/a.png" };
 
 export class AdList {
   #editors = [];
@@ -55,6 +56,13 @@ export class AdList {
 
   review() {
     for (const editor of this.#editors) editor.review();
+  }
+
+  /** All that a forecast needs of the ads. Nothing until one is begun, so that any size counts. */
+  outlines() {
+    const begun = this.#editors.map((editor) => editor.value).filter((ad) => ad.title || ad.size);
+    const outline = ({ size, slots, status }, index) => ({ ...ANY_AD, id: String(index), size, slots, status });
+    return begun.length ? begun.map(outline) : undefined;
   }
 
   read() {

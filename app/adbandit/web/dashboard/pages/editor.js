@@ -7,7 +7,9 @@ import { AdList } from "../forms/ads.js";
 import { fieldsFor, followWithId, grid, slug, unused } from "../forms/field.js";
 import { CAMPAIGN_FIELDS } from "../forms/fields.js";
 import { Form } from "../forms/form.js";
+import { TargetingField } from "../forms/targeting.js";
 import { ignoreStrayDrops } from "../forms/upload.js";
+import { availability } from "../parts/availability.js";
 import { byId, unrequested } from "../parts/states.js";
 import { card, heading } from "../parts/widgets.js";
 import { advertisersOf, listed, nameOf } from "../words.js";
@@ -30,7 +32,7 @@ export async function editCampaignPage(page, id) {
   await editor(page, "Edit campaign", linkTo(saved), { start: saved, saved, removed });
 }
 
-const layout = (fields, site) => [
+const layout = (fields, site, forecast) => [
   card("Campaign", {}, grid(fields, "name", "id"), grid(fields, "advertiser", "note"), grid(fields, "slots")),
   card("Ads", { note: "With two or more ads in a slot, traffic moves to the one that does best." }, fields.ads.element),
   card(
@@ -39,6 +41,8 @@ const layout = (fields, site) => [
     grid(fields, "starts", "ends", "pacing"),
     grid(fields, "max_impressions", "max_daily_impressions", "max_clicks", "max_per_page"),
   ),
+  card("Targeting", { note: "All optional. A request must match everything that you fill in." }, fields.targeting.element),
+  card("Availability", { note: "Impressions, for the slots, days and targeting above." }, forecast),
   card(
     "Price and priority",
     { note: "All optional. Give one price at most. Priced campaigns serve before unpaid ones." },
@@ -62,6 +66,9 @@ async function editor(page, title, back, { start, saved, removed = [], taken = n
   fields.advertiser.element.append(h("datalist", { id: "advertisers" }, advertisersOf(campaigns).map((value) => h("option", { value }))));
   const campaignSlots = () => fields.slots.value ?? [];
   fields.ads = new AdList(start.ads, { removed, slots, campaignSlots });
+  fields.targeting = new TargetingField(start.targeting);
+  const had = saved ? (await get(`campaigns/${saved.id}/stats`)).impressions : 0;
+  const forecast = availability(page, fields, { id: saved?.id, had });
   if (saved) fields.id.input.readOnly = true;
   else followWithId(fields.id, [fields.name], () => unused(slug(fields.name.value ?? ""), taken));
 
@@ -85,6 +92,7 @@ async function editor(page, title, back, { start, saved, removed = [], taken = n
     },
   });
   page.hasUnsavedWork = () => form.changed;
+  form.element.addEventListener("input", forecast.update);
   ignoreStrayDrops(page.signal);
 
   const saves = saved
@@ -93,6 +101,6 @@ async function editor(page, title, back, { start, saved, removed = [], taken = n
         form.button("Create campaign", { extra: { status: "active" } }),
         form.button("Create paused", { extra: { status: "paused" }, primary: false }),
       ];
-  form.layOut(layout(fields, site), [saves, h("a", { class: "button quiet", href: back.href }, "Cancel")], "savebar");
+  form.layOut(layout(fields, site, forecast.element), [saves, h("a", { class: "button quiet", href: back.href }, "Cancel")], "savebar");
   page.show(title, h("div", { class: "narrow stack" }, heading(title, { above: back }), form.element));
 }

@@ -10,6 +10,7 @@ import { Range } from "../parts/range.js";
 import { byId, campaignTable } from "../parts/states.js";
 import { countTiles, sumBy } from "../parts/totals.js";
 import { card, empty, heading, newCampaignButton, notice, slotLink, tile } from "../parts/widgets.js";
+import { riskCard } from "./inventory.js";
 import { slotRows, slotTable } from "./slots.js";
 import { welcomePage } from "./welcome.js";
 
@@ -26,6 +27,7 @@ async function load(range) {
     gain: await get("gain", days),
     slots: await get("slots"),
     campaigns: await get("campaigns"),
+    risks: await get("at-risk"),
   };
 }
 
@@ -43,7 +45,7 @@ function busiest(rows) {
 }
 
 function nextStep({ daily, campaigns }) {
-  const running = campaigns.find((campaign) => campaign.serving || campaign.state === "ahead_of_pace");
+  const running = campaigns.find((campaign) => campaign.serving || ["ahead_of_pace", "off_schedule"].includes(campaign.state));
   if (!running) return notice("warn", "Nothing is running.", "No campaign can serve now, so your slots are empty.");
   if (daily.total.impressions) return null;
   const link = slotLink(running.slots[0], "copy the snippet from its slot's page");
@@ -74,7 +76,7 @@ export async function overviewPage(page) {
   );
   await page.live(() => load(range), (data) => {
     patch(days, `${period(data.daily)}. `);
-    patch(notices, limitsNotice(data.site), nextStep(data));
+    patch(notices, limitsNotice(data.site), nextStep(data), riskCard(data.risks));
     patch(tiles, countTiles(data.daily.total), gainTile(data.gain));
     charts.draw(data.daily);
     const inUse = data.slots.filter((slot) => slot.requested);

@@ -7,6 +7,7 @@ import { Chart } from "../parts/chart.js";
 import { Listing } from "../parts/listing.js";
 import { Palette, adTable, curvesFigure, legend, otherShares, trafficFigure } from "../parts/race.js";
 import { snippet } from "../parts/snippet.js";
+import { whyNotHere } from "../parts/why.js";
 import { card, heading, notice, viewMenu } from "../parts/widgets.js";
 
 const HOURS = { 24: "24 hours", 168: "7 days", 672: "4 weeks" };
@@ -54,6 +55,7 @@ export async function slotPage(page, id) {
       card("Traffic share", { note: NOTES.traffic, actions: hours }, traffic.element, trafficLegend),
     ),
     card("Ads", { note: NOTES.ads, actions: listing.search }, listing.body),
+    whyNotHere(id),
     h(
       "div",
       { class: "pair" },

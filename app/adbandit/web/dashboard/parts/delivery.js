@@ -3,6 +3,7 @@
 import { isInstant, moment, period } from "../dates.js";
 import { h } from "../dom.js";
 import { count, money, percent, plural, price } from "../numbers.js";
+import { describeTargeting } from "./targeting.js";
 import { commas, empty, meter, slotLink } from "./widgets.js";
 
 // The plan delivers a goal that fits to within 1%, and keeps within 5% of an even line on the way.
@@ -84,6 +85,7 @@ export function terms(campaign) {
     ...(campaign.advertiser && { Advertiser: statementLink(campaign.advertiser) }),
     Slots: commas(campaign.slots.map((id) => slotLink(id))),
     Flight: flight(campaign),
+    ...(campaign.targeting && { Targeting: describeTargeting(campaign.targeting) }),
     Price: pricing(campaign),
     Pacing: campaign.pacing === "even" ? "Evenly over the flight" : "As fast as possible",
     ...(campaign.share == null

@@ -15,6 +15,7 @@ const STATES = {
   capped: ["Cap reached"],
   budget_spent: ["Budget spent"],
   capped_today: ["Capped today", "warn"],
+  off_schedule: ["Outside its hours"],
   ahead_of_pace: ["Ahead of pace", "good"],
   outranked: ["Outranked"],
   outbid: ["Outbid", "warn"],
