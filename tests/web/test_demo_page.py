@@ -7,10 +7,11 @@ from tests.sites import ad
 from tests.web.publisher import upload
 
 DESKTOP = {"viewport": {"width": 1200, "height": 700}}
+TABLET = {"viewport": {"width": 800, "height": 900}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True}
 
 
-@pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])
+@pytest.mark.parametrize("screen", [DESKTOP, TABLET, PHONE], ids=["desktop", "tablet", "phone"])
 def test_it_shows_banners_and_a_card_without_a_shift_and_counts_a_click(open_site, page, reader):
     site = open_site(demo=True)
     url = f"{site.url}/demo/landing"
