@@ -26,9 +26,9 @@ from adbandit.planning.audience import Sampler
 from adbandit.planning.service import PlanningService
 from adbandit.policies import delay_bucket, parse_policy
 from adbandit.settings import Settings
-from adbandit.store.batch import Event, Place
+from adbandit.store.batch import Conversion, Event, Place
 from adbandit.store.database import Database
-from adbandit.store.events import CLICK, FEEDBACK_KINDS, VIEW
+from adbandit.store.events import FEEDBACK_KINDS, VIEW
 from adbandit.store.writer import Mark
 
 EXCUSES = {
@@ -141,15 +141,16 @@ class AdServer:
         uncounted: Reason | None,
         address: int | None,
         keep: bool = False,
+        conversion: Conversion | None = None,
     ) -> Reason | None:
-        """Count a view or a click once, and return None; or return why it has not counted.
+        """Count an event once, and return None; or return why it has not counted.
 
         When Redis cannot take it, this raises Unavailable, unless told to `keep` it for later.
         """
-        stream_id, served_at, day, serial, _, slot_id, segment = token
+        stream_id, served_at, day, serial, _, slot_id, segment, arm = token
         kind, campaign_id = FEEDBACK_KINDS[call], revision.campaign_id
         age = self.clock() - served_at
-        if age > self.settings.click_window:
+        if age > getattr(self.settings, kind.window):
             uncounted = uncounted or Reason.EXPIRED
         if not stream_id:
             uncounted = uncounted or Reason.UNCOUNTED_IMPRESSION
@@ -157,9 +158,9 @@ class AdServer:
             return await self._tally(Miss(call, uncounted, slot_id, campaign_id))
 
         payer = None
-        if kind is CLICK and address is not None:
+        if kind is not VIEW and address is not None:
             try:
-                if self.limits.take_click(address, f"{stream_id}:{serial}", self.clock()):
+                if self.limits.take_click(address, f"{call}:{stream_id}:{serial}", self.clock()):
                     payer = address
             except OverQuota:
                 self._backlog.note(Miss(call, Reason.RATE_LIMITED, slot_id, campaign_id))
@@ -167,8 +168,12 @@ class AdServer:
 
         place = Place(slot_id, segment, campaign_id, revision.ad_id)
         price = getattr(revision, kind.price) if kind.price else 0
-        bucket = delay_bucket(age) if kind.timed else 0
-        job = Feedback(Event(call, stream_id, serial, place, day, served_at, price, bucket))
+        if conversion and not conversion.keyed:
+            price = 0  # Anyone who has the token can send one.
+        bucket = delay_bucket(age) if kind.delay_field else 0
+        job = Feedback(
+            Event(call, stream_id, serial, place, day, served_at, price, bucket, arm, conversion)
+        )
         failure = await self.queue.submit(job)
         if not failure and job.mark == Mark.UNKNOWN and self.session.may_come_back(stream_id):
             failure = Reason.REDIS_AWAY

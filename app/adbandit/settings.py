@@ -35,6 +35,8 @@ class Settings(BaseSettings):
     policy: str = "thompson"
     timezone: str = "UTC"
     click_window: int = Field(86_400, ge=1, le=30 * 86_400)
+    conversion_window: int = Field(30 * 86_400, ge=1, le=3660 * 86_400)
+    decision_log_mb: float = Field(64, ge=0, le=100_000)
     public_url: str | None = Field(None, pattern=HTTP_URL)
     url: str = Field("http://127.0.0.1:8000", pattern=HTTP_URL)
     trusted_networks: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = Field(

@@ -19,6 +19,7 @@ tokens = st.builds(
     revision_id=st.binary(min_size=8, max_size=8).map(bytes.hex),
     slot_id=ids,
     segment=ids | st.just(""),
+    arm=st.sampled_from(["", "h0.1"]),
 )
 
 
@@ -57,4 +58,4 @@ def test_a_retired_key_counts_only_what_was_served_in_its_time(token):
 
 @given(tokens)
 def test_parts_that_a_later_build_adds_are_skipped(token):
-    assert SIGNER.verify(sign(token._replace(segment=f"{token.segment}~more"))) == token
+    assert SIGNER.verify(sign(token._replace(arm="h0.1~more"))) == token._replace(arm="h0.1")

@@ -82,6 +82,7 @@ def keyspace(server, namespace):
             if name.partition(":")[0] in ("changes", "writers", "plan", "planner"):
                 continue
             read = {b"hash": client.hgetall, b"set": client.smembers, b"string": client.get}
+            read[b"zset"] = lambda key: client.zrange(key, 0, -1, withscores=True)
             value = read[client.type(key)](key)
             if name == "site":
                 value = {k: v for k, v in value.items() if k not in (b"version", b"epoch")}
@@ -105,6 +106,8 @@ def fill(site, clock):
                 if served and number % 2:
                     site.view(served["token"])
                     site.click(served["token"])
+                    order = {"event": "conversion", "id": served["token"][-9:], "value": number}
+                    site.admin.post("/feedback", json={"token": served["token"], **order})
     site.select(user_agent=GOOGLEBOT)
     site.book("acme", [ad("a", url="https://shop.example/moved")], slots=["top"], cpc=0.5)
 
@@ -127,7 +130,7 @@ def test_a_restored_site_equals_the_original_key_for_key(
     assert keyspace(own_redis, copy) == original
     kinds = {name.partition(":")[0] for name in original}
     assert kinds >= {"stream", "hour", "day", "totals", "delivery", "preferences", "uncounted"}
-    assert "requests" in kinds
+    assert kinds >= {"requests", "conversions", "orders"}
 
 
 def test_a_site_moves_into_a_cluster_and_out_again(
@@ -386,6 +389,9 @@ def test_every_copied_kind_and_every_metric_comes_back(
             if kind.backup in (Backup.EARLY, Backup.LATE):
                 copied.add(f"{name}:x")
                 key = f"{keys.prefix}{name}:x"
+                if kind.type == "zset":
+                    client.zadd(key, {"member": 1_800_000_000_000})
+                    continue
                 client.set(key, "text") if kind.type == "string" else client.hset(key, "delay:1", 1)
                 client.expire(key, 600)
     back_up()

@@ -33,6 +33,7 @@ class Booking:
     click_price: int
     impression_price: int
     view_price: int
+    conversion_price: int
     max_impressions: float
     max_daily_impressions: float
     max_clicks: float
@@ -64,6 +65,7 @@ class Booking:
             click_price=to_micros(campaign.cpc or 0),
             impression_price=to_micros(campaign.cpm or 0) // 1000,
             view_price=to_micros(campaign.vcpm or 0) // 1000,
+            conversion_price=to_micros(campaign.cpa or 0),
             max_impressions=inf if total is None else total,
             max_daily_impressions=inf if daily is None else daily,
             max_clicks=inf if campaign.max_clicks is None else campaign.max_clicks,
@@ -82,9 +84,8 @@ class Booking:
 
     @property
     def priced(self) -> bool:
-        return bool(
-            self.campaign.fee or self.click_price or self.impression_price or self.view_price
-        )
+        prices = self.click_price, self.impression_price, self.view_price, self.conversion_price
+        return bool(self.campaign.fee or any(prices))
 
     @property
     def limited(self) -> bool:
@@ -121,3 +122,5 @@ class Delivery:
     views: int = 0
     clicks: int = 0
     spend: int = 0
+    conversions: int = 0
+    value: int = 0

@@ -19,7 +19,7 @@ MAX_DATA_BYTES = 2048
 # A saved campaign must be readable again, and JSON parsers bound their depth.
 MAX_DATA_DEPTH = 20
 TOO_DEEP = f"must be nested less than {MAX_DATA_DEPTH} deep"
-PRICES = ("cpc", "cpm", "vcpm", "fee")
+PRICES = ("cpc", "cpm", "vcpm", "cpa", "fee")
 CARD = "card"
 SIZE = re.compile(r"\s*([1-9][0-9]{0,3})\s*[xX\N{MULTIPLICATION SIGN}]\s*([1-9][0-9]{0,3})\s*")
 
@@ -116,6 +116,7 @@ class Campaign(Record):
     cpc: Cpc | None = Field(None, description="The price of a click.")
     cpm: Cpm | None = Field(None, description="The price of 1,000 impressions.")
     vcpm: Cpm | None = Field(None, description="The price of 1,000 views.")
+    cpa: Cpc | None = Field(None, description="The price of a conversion sent with a key.")
     fee: Fee | None = Field(None, description="The price of the whole flight.")
     budget: Budget | None = Field(None, description="The most it is charged in its life.")
     starts: Moment | None = Field(None, description="Its first local day, or an instant.")
@@ -146,7 +147,7 @@ class Campaign(Record):
         if len(prices) > 1:
             raise FieldError(prices[1], f"give one price only: `{prices[0]}` or `{prices[1]}`")
         if self.budget is not None and not prices:
-            raise FieldError("budget", "needs a price: `cpc`, `cpm` or `vcpm`")
+            raise FieldError("budget", "needs a price: `cpc`, `cpm`, `vcpm` or `cpa`")
         if self.pacing == "even" and self.ends is None:
             raise FieldError("pacing", "even pacing needs `ends`")
         if self.pacing == "even" and self.budget is None and self.max_impressions is None:

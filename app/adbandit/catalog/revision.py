@@ -20,10 +20,12 @@ class Revision(NamedTuple):
     location: str
     click_price: int
     view_price: int = 0
+    conversion_price: int = 0
 
     @classmethod
     def of(cls, booking: Booking, ad: Ad) -> Self:
-        return cls(booking.id, ad.id, location(ad.url), booking.click_price, booking.view_price)
+        prices = booking.click_price, booking.view_price, booking.conversion_price
+        return cls(booking.id, ad.id, location(ad.url), *prices)
 
     @classmethod
     def from_json(cls, text: str) -> Self:

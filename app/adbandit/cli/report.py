@@ -68,11 +68,15 @@ def _print_counts(answer: dict[str, Any]) -> None:
     groups = {name.capitalize(): DIMENSIONS[name].column for name in answer["by"]}
     places = _decimal_places([row["spend"] for row in rows])
     print(f"{answer['from']} to {answer['to']}\n")
+    converts = total["conversions"] > 0
     print_table(
         list(groups),
-        FIGURES,
-        ([*(row[key] or "-" for key in groups.values()), *_figures(row, places)] for row in rows),
-        [*["Total", *[""] * len(groups)][: len(groups)], *_figures(total, places)],
+        [*FIGURES, *["Conversions", "Value"] * converts],
+        (
+            [*(row[key] or "-" for key in groups.values()), *_figures(row, places, converts)]
+            for row in rows
+        ),
+        [*["Total", *[""] * len(groups)][: len(groups)], *_figures(total, places, converts)],
     )
 
 
@@ -81,12 +85,13 @@ def _decimal_places(amounts: list[float]) -> int:
     return max(2, *(len(f"{amount:.6f}".rstrip("0").partition(".")[2]) for amount in amounts))
 
 
-def _figures(row: dict[str, Any], places: int) -> list[str]:
+def _figures(row: dict[str, Any], places: int, converts: bool) -> list[str]:
     return [
         *(f"{row[count]:,}" for count in ("impressions", "views", "clicks")),
         "-" if row["ctr"] is None else f"{row['ctr']:.2%}",
         f"{row['spend']:,.{places}f}",
         "yes" if row["final"] else "no",
+        *[f"{row['conversions']:,}", f"{row['value']:,.2f}"] * converts,
     ]
 
 

@@ -42,9 +42,9 @@ class Backlog:
         self._misses: dict[Miss, int] = {}
         self._increments: list[Increment] = []
         self._reversals: list[Impressions] = []
-        # By kind, stream and serial.
-        self._due: dict[tuple[str, str, int], HeldEvent] = {}
-        self._later: dict[tuple[str, str, int], HeldEvent] = {}
+        # By `Event.id`.
+        self._due: dict[object, HeldEvent] = {}
+        self._later: dict[object, HeldEvent] = {}
         self._beats = 0
         self._hurried = False
 
@@ -62,19 +62,19 @@ class Backlog:
 
     def keep_click(self, click: Event, failure: Reason) -> None:
         """Hold the click of a link that has redirected, until Redis takes it."""
-        if click[:3] in self._due or click[:3] in self._later:
+        if click.id in self._due or click.id in self._later:
             self._note_event(click, Reason.DUPLICATE)
         elif len(self._due) + len(self._later) >= MAX_CLICKS:
             self._note_event(click, failure)
         else:
-            self._due[click[:3]] = HeldEvent(click, acknowledged=False)
+            self._due[click.id] = HeldEvent(click, acknowledged=False)
 
     def keep_lost(self, event: Event) -> None:
         """Hold an event that Redis has lost, until its impression is back."""
         if len(self._due) + len(self._later) >= MAX_EVENTS:
             self._note_event(event, Reason.UNKNOWN_IMPRESSION)
-        elif event[:3] not in self._later:
-            self._due.setdefault(event[:3], HeldEvent(event, acknowledged=True))
+        elif event.id not in self._later:
+            self._due.setdefault(event.id, HeldEvent(event, acknowledged=True))
 
     def take_back(self, impressions: Impressions, unpaid: int) -> None:
         """They have been counted, but will not be delivered."""
@@ -108,10 +108,10 @@ class Backlog:
     def settle(self, events: list[Event], marks: str) -> None:
         self._increments, self._reversals = [], []
         for event, mark in zip(events, marks, strict=True):
-            held = self._due.pop(event[:3])
+            held = self._due.pop(event.id)
             if mark == Mark.UNKNOWN and held.retries < RETRIES and not self._hurried:
                 held.due, held.retries = self._beats + 2**held.retries, held.retries + 1
-                self._later[event[:3]] = held
+                self._later[event.id] = held
             elif held.acknowledged and mark != Mark.UNKNOWN:
                 continue
             elif mark == Mark.COUNTED:

@@ -150,7 +150,7 @@ class Committer:
         delivered = batch.impression_count()
         if gone := [page for page in pages if page[0].hung_up and page[0].hung_up()]:
             for each in _impressions(gone, day, hour):
-                self._backlog.take_back(each, receipt.unpaid.get(each.place, 0))
+                self._backlog.take_back(each, receipt.unpaid.get((each.place, each.arm), 0))
                 delivered -= each.number
         self._metrics.events[IMPRESSION.name].inc(delivered)
         return None
@@ -179,7 +179,12 @@ class Committer:
                     continue
                 ad, number = decision.candidate, serial if counted else secrets.randbits(32)
                 token = signer.sign(
-                    prefixes[counted], number, ad.revision_id, ad.slot_id, decision.segment
+                    prefixes[counted],
+                    number,
+                    ad.revision_id,
+                    ad.slot_id,
+                    decision.segment,
+                    decision.arm,
                 )
                 selection.answers.append(Served(decision, token, counted))
                 serial += counted
@@ -200,17 +205,18 @@ def _excluding(campaign_ids: frozenset[str], selection: Selection) -> list[AdReq
 
 def _impressions(pages: list[Page], day: str, hour: int) -> list[Impressions]:
     counts = Counter(
-        (decision.candidate, decision.segment)
+        (decision.candidate, decision.segment, decision.arm)
         for selection, decisions in pages
         if not selection.uncounted
         for decision in decisions
         if isinstance(decision, Decision)
     )
     impressions = []
-    for (candidate, segment), count in counts.items():
+    for (candidate, segment, arm), count in counts.items():
         booking = candidate.booking
         place = Place(candidate.slot_id, segment, booking.id, candidate.ad.id)
-        impressions.append(Impressions(place, day, hour, count, count * booking.impression_price))
+        cost = count * booking.impression_price
+        impressions.append(Impressions(place, day, hour, count, cost, arm))
     return impressions
 
 

@@ -1,6 +1,6 @@
 """Signed tokens. One names an impression, and says nothing about the visitor.
 
-    1~key~stream~milliseconds~day~serial~revision~slot~segment~signature
+    1~key~stream~milliseconds~day~serial~revision~slot~segment[~arm]~signature
 
 The signature covers the text as it stands, so a token has exactly one spelling. A later build may
 add parts before it, and this one skips them.
@@ -37,6 +37,7 @@ class Token(NamedTuple):
     revision_id: str
     slot_id: str
     segment: str
+    arm: str = ""
 
 
 class Signer:
@@ -55,8 +56,12 @@ class Signer:
         """The part that the tokens of one batch share."""
         return f"{VERSION}~{self._key_id}~{stream_id}~{int(now * 1000)}~{day}"
 
-    def sign(self, prefix: str, serial: int, revision_id: str, slot_id: str, segment: str) -> str:
+    def sign(
+        self, prefix: str, serial: int, revision_id: str, slot_id: str, segment: str, arm: str
+    ) -> str:
         text = f"{prefix}~{serial}~{revision_id}~{slot_id}~{segment}"
+        if arm:
+            text = f"{text}~{arm}"
         signature = self._keys[self._key_id][0].copy()
         signature.update(text.encode())
         return f"{text}~{signature.hexdigest()}"
@@ -66,7 +71,7 @@ class Signer:
         if len(parts) < 10 or parts[0] != VERSION or not token.isascii():
             raise ForgedToken
         key_id, stream_id, milliseconds, day, serial, revision_id, slot_id, segment = parts[1:9]
-        seen = parts[-1]
+        arm, seen = parts[9] if len(parts) > 10 else "", parts[-1]
         if key_id not in self._keys:
             raise UnknownToken
         key, last_use = self._keys[key_id]
@@ -78,4 +83,4 @@ class Signer:
         if served_at > last_use:
             # Its link still works, but a leaked key counts nothing once the window has passed.
             stream_id = ""
-        return Token(stream_id, served_at, day, int(serial), revision_id, slot_id, segment)
+        return Token(stream_id, served_at, day, int(serial), revision_id, slot_id, segment, arm)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Collection, Iterator
 from datetime import date, timedelta
 from functools import cache
+from math import inf
 from operator import add
 from typing import NotRequired, cast
 
@@ -31,7 +32,7 @@ Counted = tuple[Source, dict[str, int]]
 
 
 class Row(TypedDict):
-    """`ctr` is null without impressions. No late click can change a row that is `final`."""
+    """`ctr` is null without impressions. No late event can change the bill in a `final` row."""
 
     day: NotRequired[str]
     campaign_id: NotRequired[str]
@@ -49,6 +50,8 @@ class Row(TypedDict):
     ctr: float | None
     spend: float
     final: bool
+    conversions: int
+    value: float
 
 
 class Report:
@@ -62,7 +65,13 @@ class Report:
         self.extent = extent
         self._names = cache(lambda name, within: DIMENSIONS[name].names(catalog, within))
         self._bookings, self._zone, self._now = catalog.bookings, settings.zone, now
-        self._settled_until = now - settings.click_window - SETTLING_SECONDS
+        # A `cpa` can be charged for much longer, so the rows that have one settle later.
+        self._windows = (
+            settings.click_window,
+            max(settings.click_window, settings.conversion_window),
+        )
+        self._with_cpa = {r.campaign_id for r in catalog.revisions.values() if r.conversion_price}
+        self._rows_with_cpa: set[tuple[str, ...]] = set()
         # By the last day that the rows cover, so that no one sort takes long.
         self._sums: dict[date, dict[tuple[str, ...], list[int]]] = {}
         self._total, self._rows = [0] * len(FIGURES), 0
@@ -80,7 +89,7 @@ class Report:
     @property
     def final_on(self) -> date:
         """The first day on which the total is final from the start."""
-        settled = end_of(self.extent.last, self._zone) + self._now - self._settled_until
+        settled = self._settles_at(self.extent.last, bool(self._rows_with_cpa))
         return local_day(settled, self._zone) + timedelta(1)
 
     @property
@@ -89,15 +98,17 @@ class Report:
 
     @property
     def total(self) -> Row:
-        return self._row((), self._total, self._is_final(self.extent.last))
+        settled = self._settles_at(self.extent.last, bool(self._rows_with_cpa))
+        return self._row((), self._total, settled < self._now)
 
     async def pages(self) -> AsyncIterator[list[Row]]:
         """The rows in order, with a turn for other requests between pages."""
         for last_day, sums in sorted(self._sums.items()):
-            final, keys = self._is_final(last_day), sorted(sums)
+            final = [self._settles_at(last_day, cpa) < self._now for cpa in (False, True)]
+            keys = sorted(sums)
             for start in range(0, len(keys), ROWS_PER_TURN):
                 page = keys[start : start + ROWS_PER_TURN]
-                yield [self._row(key, sums[key], final) for key in page]
+                yield [self._row(key, sums[key], final[key in self._rows_with_cpa]) for key in page]
                 await asyncio.sleep(0)
 
     def _sources(self, day: str, hour: str, places: Counts) -> Iterator[Counted]:
@@ -126,6 +137,8 @@ class Report:
             if any(figures):
                 key = tuple([value(source) for value in values])
                 self._rows += key not in sums
+                if source.place.campaign_id in self._with_cpa:
+                    self._rows_with_cpa.add(key)
                 sums[key] = list(map(add, sums[key], figures)) if key in sums else figures
                 self._total = list(map(add, self._total, figures))
             if self._rows > MAX_ROWS:
@@ -137,8 +150,9 @@ class Report:
         ends = [each.last_day(each.value(source)) for each in self.by.values() if each.last_day]
         return min([self.extent.last, *ends])
 
-    def _is_final(self, last_day: date) -> bool:
-        return last_day < date.max and end_of(last_day, self._zone) < self._settled_until
+    def _settles_at(self, last_day: date, has_cpa: bool) -> float:
+        end = end_of(last_day, self._zone) if last_day < date.max else inf
+        return end + self._windows[has_cpa] + SETTLING_SECONDS
 
     def _labels(self, key: tuple[str, ...]) -> dict[str, str | None]:
         values, labels = dict(zip(self.by, key, strict=False)), {}
@@ -159,5 +173,6 @@ class Report:
             "spend": from_micros(figures.pop("spend")),
             "final": final,
         }
+        value = {"value": from_micros(figures["value"])}
         # Programs read the columns by position, so those of any further events come last.
-        return cast(Row, {**self._labels(key), **first, **middle, **figures})
+        return cast(Row, {**self._labels(key), **first, **middle, **figures, **value})

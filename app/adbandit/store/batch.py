@@ -8,9 +8,11 @@ from adbandit.catalog.days import HOUR
 from adbandit.catalog.pacing import Allowance
 from adbandit.policies import MEMORY_HOURS
 from adbandit.store.events import EVENT_KINDS, IMPRESSION, EventKind
-from adbandit.store.keys import Keys, Metric, ad_name, delay_field
+from adbandit.store.keys import Keys, Metric, ad_name
 
 HOUR_TTL = max(MEMORY_HOURS + 24, 35 * 24) * HOUR
+# A conversion is remembered this much longer than it can be sent, as clocks may differ.
+CLOCK_MARGIN = 24 * HOUR
 
 
 class Place(NamedTuple):
@@ -30,11 +32,23 @@ class Impressions(NamedTuple):
     hour: int
     number: int
     cost: int
+    arm: str = ""
+    """Empty unless the slot has a holdout."""
 
     def reversed(self, unpaid: int) -> "Impressions":
         """`unpaid` is what the budget had no room for, and so is not refunded."""
         cost = max(self.cost - unpaid, 0) if self.number > 0 else self.cost
         return self._replace(number=-self.number, cost=-cost)
+
+
+class Conversion(NamedTuple):
+    """What a conversion has that other events lack."""
+
+    order: str
+    """The hash of its id. Without one, it counts once for its impression."""
+    value: int
+    keyed: bool
+    window: int
 
 
 class Event(NamedTuple):
@@ -48,6 +62,17 @@ class Event(NamedTuple):
     served_at: float
     price: int
     delay_bucket: int
+    arm: str = ""
+    conversion: Conversion | None = None
+
+    @property
+    def id(self) -> tuple[str, str, int, str]:
+        return (
+            self.kind,
+            self.stream_id,
+            self.serial,
+            self.conversion.order if self.conversion else "",
+        )
 
 
 class Increment(NamedTuple):
@@ -80,10 +105,10 @@ class Batch(NamedTuple):
         self.increments.extend(later.increments)
         return self
 
-    def reversed(self, unpaid: dict[Place, int]) -> "Batch":
+    def reversed(self, unpaid: dict[tuple[Place, str], int]) -> "Batch":
         """What undoes it, given what budgets had no room for. Its events stay counted."""
         return Batch(
-            [each.reversed(unpaid.get(each.place, 0)) for each in self.impressions],
+            [each.reversed(unpaid.get((each.place, each.arm), 0)) for each in self.impressions],
             [],
             [each._replace(amount=-each.amount) for each in self.increments],
         )
@@ -124,7 +149,6 @@ class Encoder:
             "impressions": [self._impressions(*each) for each in batch.impressions],
             "events": self._events(batch.events),
             "increments": [self._increment(*each) for each in batch.increments],
-            "days": {each.day for each in batch.impressions},
             "hours": self._hours,
             "hour_ttl": str(HOUR_TTL),
         }
@@ -137,28 +161,55 @@ class Encoder:
         return self._index(self._keys.delivery(campaign_id)), day, number, price, *limits
 
     def _impressions(
-        self, place: Place, day: str, hour: int, number: int, cost: int
+        self, place: Place, day: str, hour: int, number: int, cost: int, arm: str
     ) -> dict[str, Any]:
-        line = self._line(IMPRESSION, place, day, hour, cost)
+        line = self._line(IMPRESSION, place, day, hour, cost, arm)
         line["cells"] += line["cells"][0], day
-        line["number"] = number
+        line["number"], line["day"] = number, day
         return line
 
     def _events(self, events: list[Event]) -> list[dict[str, Any]]:
         keys, index = self._keys, self._index
         lines: dict[tuple[object, ...], dict[str, Any]] = {}
         for position, event in enumerate(events, 1):
-            name, stream_id, serial, place, day, served_at, price, bucket = event
+            name, stream_id, serial, place, day, served_at, price, bucket, arm, conversion = event
             hour = int(served_at // HOUR)
-            line = lines.get(alike := (name, place, day, hour, price, bucket))
+            line = lines.get(
+                alike := (name, place, day, hour, price, bucket, arm, conversion and position)
+            )
             if line is None:
                 kind = EVENT_KINDS[name]
-                line = lines[alike] = self._line(kind, place, day, hour, price)
+                line = lines[alike] = self._line(kind, place, day, hour, price, arm)
                 line["bit"], line["marks"] = kind.bit, []
-                if kind.timed:
-                    line["cells"] += index(keys.totals(place.slot_id)), delay_field(bucket)
+                if conversion:
+                    self._add_conversion(line, event, conversion)
+                if kind.delay_field:
+                    line["cells"] += index(keys.totals(place.slot_id)), kind.delay_field(bucket)
             line["marks"].append((position, index(keys.stream(stream_id)), serial))
         return list(lines.values())
+
+    def _add_conversion(self, line: dict[str, Any], event: Event, conversion: Conversion) -> None:
+        """Its value goes wherever it is counted itself, and to `orders` by its size in bits."""
+        cells, place, value = line["cells"], event.place, conversion.value
+        orders = self._index(self._keys.orders(place.slot_id))
+        ad, impression = (
+            ad_name(place.campaign_id, place.ad_id),
+            f"{event.stream_id}:{event.serial}",
+        )
+        cells += orders, f"{ad}:{value.bit_length()}:{Metric.CONVERSIONS}"
+        value_cells = [x[:-1] + Metric.VALUE if isinstance(x, str) else x for x in cells]
+        line["conversion"] = {
+            "marks": self._index(self._keys.conversions),
+            "once": conversion.order or f"{impression}:once",
+            "impression": impression,
+            "row": (cells[2], cells[3][:-1] + Metric.IMPRESSIONS),
+            "first": (orders, "first"),
+            "value": str(value),
+            "value_cells": value_cells if value else [],
+            "kept_for": conversion.window + CLOCK_MARGIN,
+        }
+        if conversion.keyed:
+            cells += orders, f"{ad}:keyed"
 
     def _increment(self, key: str, field: str, amount: int, hourly: bool) -> tuple[int, str, str]:
         index = self._index(key)
@@ -167,7 +218,7 @@ class Encoder:
         return index, field, str(amount)
 
     def _line(
-        self, kind: EventKind, place: Place, day: str, hour: int, price: int
+        self, kind: EventKind, place: Place, day: str, hour: int, price: int, arm: str
     ) -> dict[str, Any]:
         keys, index = self._keys, self._index
         slot_id, segment, campaign_id, ad_id = place
@@ -184,6 +235,8 @@ class Encoder:
                 cells += (hourly, field)
                 if price:
                     spent += (hourly, f"{ad}:{Metric.SPEND}")
+        if arm:
+            cells += index(keys.holdout(day)), f"{slot_id}:{arm}:{letter}"
         if not price:
             return {"cells": cells}
         return {"cells": cells, "price": price, "spend": (delivery, spent)}

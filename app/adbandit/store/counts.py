@@ -15,7 +15,10 @@ READ_NUMBERS = Script("read_numbers")
 # About 2 ms of Redis's time, which is as long as a read may hold up the commits.
 NUMBERS_PER_CALL = 5000
 # What reports and a campaign's `Delivery` hold, by the name of the field.
-FIGURES = {kind.plural: kind.metric for kind in EVENT_KINDS.values()} | {"spend": Metric.SPEND}
+FIGURES = {kind.plural: kind.metric for kind in EVENT_KINDS.values()} | {
+    "spend": Metric.SPEND,
+    "value": Metric.VALUE,
+}
 DELIVERY_METRICS = [metric.value for metric in FIGURES.values()]
 
 

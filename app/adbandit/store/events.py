@@ -1,8 +1,9 @@
 """What is counted. The commit, the metrics, the reports and the backup all go by this table."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from adbandit.store.keys import Metric
+from adbandit.store.keys import Metric, delay_field, lag_field
 
 
 class EventKind(NamedTuple):
@@ -14,8 +15,10 @@ class EventKind(NamedTuple):
     """The field of `Revision` that it is charged at."""
     hourly: bool = False
     """Whether it is also counted by the hour, for learning and for reports."""
-    timed: bool = False
-    """Whether its delay after the impression is counted."""
+    delay_field: Callable[[int], str] | None = None
+    """Where its delay after the impression is counted, if it is."""
+    window: str = "click_window"
+    """The setting that says for how long after its impression it counts."""
 
     @property
     def plural(self) -> str:
@@ -24,8 +27,19 @@ class EventKind(NamedTuple):
 
 IMPRESSION = EventKind("impression", Metric.IMPRESSIONS, hourly=True)
 VIEW = EventKind("view", Metric.VIEWS, bit=0, price="view_price", hourly=True)
-CLICK = EventKind("click", Metric.CLICKS, bit=1, price="click_price", hourly=True, timed=True)
+CLICK = EventKind(
+    "click", Metric.CLICKS, bit=1, price="click_price", hourly=True, delay_field=delay_field
+)
+CONVERSION = EventKind(
+    "conversion",
+    Metric.CONVERSIONS,
+    price="conversion_price",
+    hourly=True,
+    delay_field=lag_field,
+    window="conversion_window",
+)
 
-EVENT_KINDS = {kind.name: kind for kind in (IMPRESSION, VIEW, CLICK)}
-# What may follow an impression. A stream records its own number of marks, so this can grow.
-FEEDBACK_KINDS = {name: kind for name, kind in EVENT_KINDS.items() if kind.bit is not None}
+EVENT_KINDS = {kind.name: kind for kind in (IMPRESSION, VIEW, CLICK, CONVERSION)}
+FEEDBACK_KINDS = {name: kind for name, kind in EVENT_KINDS.items() if kind is not IMPRESSION}
+# A stream records its own number of marks for each impression, so this can grow.
+MARK_BITS = sum(kind.bit is not None for kind in EVENT_KINDS.values())

@@ -17,6 +17,8 @@ class Metric(StrEnum):
     VIEWS = "v"
     CLICKS = "c"
     SPEND = "s"
+    CONVERSIONS = "n"
+    VALUE = "w"
     EVEN = "e"  # Thousandths of the impressions that even rotation would have given the ad.
 
 
@@ -29,7 +31,7 @@ class Backup(Enum):
 
 
 class KeyKind(NamedTuple):
-    type: Literal["hash", "list", "set", "string"]
+    type: Literal["hash", "list", "set", "string", "zset"]
     backup: Backup
     content: bool = False
     """Whether a site that has such a key is in use, so that a restore must not overwrite it."""
@@ -50,11 +52,14 @@ SCHEMA = {
     "day": KeyKind("hash", Backup.OWN, content=True, counts=True, rows=True),
     "days": KeyKind("set", Backup.DERIVED, content=True),
     "delivery": KeyKind("hash", Backup.DERIVED, content=True),
-    # The totals of its ads are derived.
-    "totals": KeyKind(
-        "hash", Backup.EARLY, content=True, counts=True, copied_fields="delay:*[0-9]"
-    ),
+    # The fields `delay:N` and `lag:N` are copied. The totals of its ads are derived.
+    "totals": KeyKind("hash", Backup.EARLY, content=True, counts=True, copied_fields="*[0-9]"),
     "hour": KeyKind("hash", Backup.EARLY, content=True, counts=True, rows=True),
+    "orders": KeyKind("hash", Backup.EARLY, content=True, counts=True),
+    "holdout": KeyKind("hash", Backup.EARLY, content=True, counts=True, rows=True),
+    "conversions": KeyKind("zset", Backup.LATE, content=True),
+    "decisions": KeyKind("hash", Backup.EARLY),
+    "lineups": KeyKind("zset", Backup.LATE),
     "requests": KeyKind("hash", Backup.EARLY, counts=True),
     "audience": KeyKind("hash", Backup.EARLY, counts=True),
     "uncounted": KeyKind("hash", Backup.EARLY, counts=True),
@@ -79,6 +84,9 @@ class Keys:
         self.writers = self.prefix + "writers"
         self.days = self.prefix + "days"
         self.uncounted = self.prefix + "uncounted"
+        self.conversions = self.prefix + "conversions"
+        self.decisions = self.prefix + "decisions"
+        self.lineups = self.prefix + "lineups"
         self.plan = self.prefix + "plan"
         self.planner = self.prefix + "planner"
         self.images = self.prefix + "images"
@@ -98,6 +106,12 @@ class Keys:
 
     def hour(self, slot_id: str, segment: str, hour: int) -> str:
         return f"{self.prefix}hour:{slot_id}:{segment}:{hour}"
+
+    def orders(self, slot_id: str) -> str:
+        return f"{self.prefix}orders:{slot_id}"
+
+    def holdout(self, day: str) -> str:
+        return f"{self.prefix}holdout:{day}"
 
     def requests(self, hour: int) -> str:
         return f"{self.prefix}requests:{hour}"
@@ -126,3 +140,7 @@ def ad_name(campaign_id: str, ad_id: str) -> str:
 
 def delay_field(bucket: int) -> str:
     return f"delay:{bucket}"
+
+
+def lag_field(bucket: int) -> str:
+    return f"lag:{bucket}"

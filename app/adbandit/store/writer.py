@@ -19,7 +19,7 @@ from adbandit.catalog.booking import Delivery
 from adbandit.store.batch import Batch, Demand, Encoder, Event, Place
 from adbandit.store.counts import DELIVERY_METRICS, to_delivery
 from adbandit.store.database import Database, RedisAway, Script
-from adbandit.store.events import FEEDBACK_KINDS
+from adbandit.store.events import MARK_BITS
 from adbandit.store.keys import FORMAT
 from adbandit.store.redo import Entry, RedoLog
 
@@ -56,8 +56,8 @@ class Receipt(NamedTuple):
     first_serial: int
     marks: str
     """A `Mark` for each event."""
-    unpaid: dict[Place, int]
-    """What a budget had no room for, of its last impression's price."""
+    unpaid: dict[tuple[Place, str], int]
+    """What a budget had no room for, of its last impression's price, by place and arm."""
 
 
 class Refused(NamedTuple):
@@ -80,8 +80,9 @@ class Record(NamedTuple):
     unpaid: dict[str, int]
     """By the line of impressions, from 1."""
 
-    def unpaid_in(self, batch: Batch) -> dict[Place, int]:
-        return {batch.impressions[int(line) - 1].place: rest for line, rest in self.unpaid.items()}
+    def unpaid_in(self, batch: Batch) -> dict[tuple[Place, str], int]:
+        lines = ((batch.impressions[int(line) - 1], rest) for line, rest in self.unpaid.items())
+        return {(each.place, each.arm): rest for each, rest in lines}
 
 
 class Writer:
@@ -192,7 +193,7 @@ class Writer:
         self._acknowledged = last
         if impressions or events:
             logger.warning(
-                "Redis had lost its last writes; put back %d impressions and %d views and clicks",
+                "Redis had lost its last writes; put back %d impressions and %d later events",
                 *(impressions, events),
             )
 
@@ -216,7 +217,7 @@ class Writer:
         contents["site"] = str(FORMAT), self.epoch
         contents["writer"] = self.id, after, entry.number
         ttl = str(self._click_window + TTL_MARGIN)
-        contents["stream"] = entry.start, entry.end, len(FEEDBACK_KINDS), ttl
+        contents["stream"] = entry.start, entry.end, MARK_BITS, ttl
         contents["terms"], contents["metrics"] = terms or False, DELIVERY_METRICS
         keys, argument = list(encoder.indexes), to_json(contents)
         sent_at = monotonic()

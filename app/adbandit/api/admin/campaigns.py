@@ -54,6 +54,8 @@ class CampaignStats(Placements):
     impressions: int
     views: int
     clicks: int
+    conversions: int
+    value: float
     spend: float
     ctr: float | None
     impressions_today: int
@@ -174,6 +176,8 @@ async def campaign_stats(campaign_id: Id, server: Server, caller: Caller) -> Cam
         "impressions": delivery.impressions,
         "views": delivery.views,
         "clicks": delivery.clicks,
+        "conversions": delivery.conversions,
+        "value": from_micros(delivery.value),
         "spend": from_micros(
             delivery.spend + booking.fees.billed_by(local_day(now, server.settings.zone))
         ),

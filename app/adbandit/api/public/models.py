@@ -2,10 +2,17 @@
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import Annotated, Any, Literal, NotRequired, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, Self, TypeVar
 from urllib.parse import parse_qs
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_config
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+    with_config,
+)
 from typing_extensions import TypedDict
 
 from adbandit.api.bodies import MAX_PUBLIC_BYTES
@@ -19,6 +26,7 @@ from adbandit.errors import FieldError
 MAX_EXCLUDED = 100
 MAX_SLOTS_PER_PAGE = 20
 MAX_KEYWORDS = 20
+MAX_VALUE = 1e9
 # Pages send the same few requests over and over, so short ones are validated once.
 CACHED_BYTES = 512
 CACHED_REQUESTS = 2048
@@ -128,7 +136,20 @@ class FeedbackRequest(WithUserAgent):
     )
 
     token: str
-    event: Literal["click", "view"] = "click"
+    event: Literal["click", "view", "conversion"] = "click"
+    value: Annotated[float, Field(ge=0, le=MAX_VALUE, strict=True)] | None = Field(
+        None, description="What a conversion was worth. It needs a key."
+    )
+    id: Annotated[str, Field(min_length=1, max_length=256, coerce_numbers_to_str=True)] | None = (
+        Field(None, description="A conversion's order number. It needs a key, and is only hashed.")
+    )
+
+    @model_validator(mode="after")
+    def _only_a_conversion_has_an_order(self) -> Self:
+        if self.event != "conversion" and (self.value is not None or self.id is not None):
+            field = "id" if self.value is None else "value"
+            raise FieldError(field, 'goes only with "event": "conversion"')
+        return self
 
 
 @with_config(

@@ -67,8 +67,12 @@ class Caller:
         return self.headers.get(b"user-agent", b"").decode("latin-1")
 
     @property
+    def app(self) -> Any:
+        return self._scope["app"]
+
+    @property
     def images(self) -> ImageCache:
-        images: ImageCache = self._scope["app"].images
+        images: ImageCache = self.app.images
         return images
 
     def uncounted(self, user_agent: str | None = None) -> Reason | None:

@@ -12,6 +12,7 @@ from starlette.types import Scope
 from adbandit.api.errors import documented
 from adbandit.api.public.answers import landing_url, served_json
 from adbandit.api.public.context import select_in_context
+from adbandit.api.public.conversions import read_conversion
 from adbandit.api.public.models import (
     FeedbackAnswer,
     FeedbackRequest,
@@ -29,6 +30,7 @@ from adbandit.counting.quota import OverQuota
 from adbandit.counting.uncounted import Reason
 from adbandit.decision.decide import NoAd
 from adbandit.errors import FieldError
+from adbandit.store.events import CONVERSION, FEEDBACK_KINDS
 
 router = PublicRouter()
 
@@ -42,6 +44,10 @@ SELECT_RESPONSES = {204: {"description": "No ad is eligible."}} | documented(
     REFUSALS | {404: "No such slot."}
 )
 FORGED = {400: "The token is forged or damaged."}
+KEY_REFUSALS = {
+    401: "A conversion's `value` or `id` needs a key, or the key is wrong.",
+    403: "This key may not send conversions.",
+}
 COUNTED, DUPLICATE = (Reply(to_json({"status": status})) for status in ("counted", "duplicate"))
 NO_AD = Reply(b"", 204, ALWAYS)
 
@@ -107,19 +113,29 @@ async def select_page(asked: PageRequest, caller: CurrentCaller) -> Reply:
     "/feedback",
     lambda _, body: FeedbackRequest.model_validate_json(body),
     response_model=FeedbackAnswer,
-    responses=documented(REFUSALS | FORGED | {410: "The token is older than the click window."}),
+    responses=documented(
+        REFUSALS | FORGED | KEY_REFUSALS | {410: "The token is older than its window."}
+    ),
 )
 async def feedback(report: FeedbackRequest, caller: CurrentCaller) -> Reply:
-    """Count a click or a view, once for each impression. The body is JSON whatever its type."""
+    """Count a click, a view or a conversion, once. The body is JSON whatever its type."""
     server, uncounted = caller.server, caller.uncounted(report.user_agent)
     token, revision = await server.identify(report.token, report.event)
-    reason = await server.record(report.event, token, revision, uncounted, caller.address)
+    address, conversion = caller.address, None
+    if report.event == CONVERSION.name:
+        conversion = await read_conversion(report, revision, caller)
+        if conversion.keyed:
+            uncounted = address = None
+    reason = await server.record(
+        report.event, token, revision, uncounted, address, conversion=conversion
+    )
     if reason is None:
         return COUNTED
     if reason is Reason.DUPLICATE:
         return DUPLICATE
     if reason is Reason.EXPIRED:
-        raise HTTPException(410, "token: it is older than the click window")
+        window = FEEDBACK_KINDS[report.event].window.replace("_", " ")
+        raise HTTPException(410, f"token: it is older than the {window}")
     return Reply(to_json({"status": "ignored", "reason": reason}))
 
 

@@ -45,6 +45,9 @@ def rebuild(record: Record, keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
                 yield "HSET", key, field, int(value) if kind.counts else value
             if name == "day":
                 yield from _totals(rest, record.fields, keys)
+        case Hash() if is_copy and kind.type == "zset":
+            for member, score in record.fields.items():
+                yield "ZADD", key, int(score), member
         case _:
             raise ValueError(f"no {record.kind} belongs at {record.key}")
     if record.expires != NEVER:
@@ -64,7 +67,7 @@ def _documents(documents: dict[str, str], keys: Keys, zone: ZoneInfo) -> Iterato
 
 def _totals(day: str, rows: dict[str, str], keys: Keys) -> Iterator[Command]:
     sums: Counter[tuple[str, str]] = Counter()
-    events = {kind.metric for kind in EVENT_KINDS.values()}
+    events = {kind.metric for kind in EVENT_KINDS.values()} | {Metric.VALUE}
     for field, text in rows.items():
         slot_id, segment, campaign_id, ad_id, letter = field.split(":")
         metric, count, delivery = Metric(letter), int(text), keys.delivery(campaign_id)

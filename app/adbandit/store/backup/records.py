@@ -43,7 +43,7 @@ class Header(Versions):
 
 
 class Hash(Line):
-    """Some of a hash's fields. In the catalog, a later value replaces an earlier one."""
+    """Some of a hash's fields, or of a sorted set's scores. A later value replaces an earlier."""
 
     kind: Literal["hash"] = "hash"
     key: str

@@ -26,7 +26,7 @@ from adbandit.store.backup.records import (
     Record,
     Text,
 )
-from adbandit.store.database import Database, Script
+from adbandit.store.database import SCAN_CHUNK, Database, Script
 from adbandit.store.keys import SCHEMA, Backup, KeyKind, Metric
 from adbandit.store.migrations import FORMAT_1_STREAM_HEADER, check_format, is_format_1_stream
 from adbandit.store.replica import READ_CHANGES
@@ -129,7 +129,16 @@ async def _hashes(database: Database, keys: list[str], kind: KeyKind) -> AsyncIt
         at += finished
 
 
-READERS = {"string": _strings, "hash": _hashes}
+async def _sorted_sets(database: Database, keys: list[str], _: KeyKind) -> AsyncIterator[Record]:
+    for key in keys:
+        cursor = None
+        while cursor != 0:
+            cursor, pairs = await database.call("ZSCAN", key, cursor or 0, "COUNT", SCAN_CHUNK)
+            scores = {member: str(int(score)) for member, score in pairs}
+            yield Hash(key=key.removeprefix(database.keys.prefix), fields=scores)
+
+
+READERS = {"string": _strings, "hash": _hashes, "zset": _sorted_sets}
 
 
 async def _marks(database: Database, lengths: dict[str, int]) -> AsyncIterator[Record]:

@@ -4,6 +4,7 @@
 -- last batch, and with a refusal also what the writer needs for its next attempt.
 --include changes
 --include marks
+--include conversions
 local site, catalog, changes, writers, days, stream = unpack(KEYS, 1, 6)
 local batch = cjson.decode(ARGV[1])
 local writer, after, number = unpack(batch.writer)
@@ -95,9 +96,15 @@ end
 
 -- Nothing below may refuse: a script does not roll back.
 
+-- Only a key that has gained a field can be new, and so need an expiry or a place among the days.
+local gained = {}
+
 local function add(cells, by)
+  local amount = tonumber(by)
   for at = 1, #cells, 2 do
-    redis.call('HINCRBY', KEYS[cells[at]], cells[at + 1], by)
+    if redis.call('HINCRBY', KEYS[cells[at]], cells[at + 1], by) == amount then
+      gained[cells[at]] = true
+    end
   end
 end
 
@@ -118,25 +125,29 @@ local function credit(line, count, prices)
   return line.price and charge(prices * line.price, unpack(line.spend)) or 0
 end
 
-local function mark(key, serial, bit)
-  local offset = mark_offset(KEYS[key], serial, bit)
+local function mark(line, key, serial)
+  if line.conversion then
+    return mark_conversion(line.conversion, KEYS[key], serial, now)
+  end
+  local offset = mark_offset(KEYS[key], serial, line.bit)
   return not offset and 'u' or redis.call('SETBIT', KEYS[key], offset, 1) == 0 and 'c' or 'd'
 end
 
 if extends and not has_gap then
   write_stream(stream, stream_size, stream_width, stream_ttl)
 end
-local marks, unpaid = {}, {}
+local marks, unpaid, new_days = {}, {}, {}
 for index, line in ipairs(batch.impressions) do
   local rest = credit(line, line.number, 1)
   if rest > 0 then
     unpaid[tostring(index)] = rest
   end
+  new_days[line.day] = gained[line.cells[3]]
 end
 for _, line in ipairs(batch.events) do
   local firsts = 0
   for _, event in ipairs(line.marks) do
-    marks[event[1]] = mark(event[2], event[3], line.bit)
+    marks[event[1]] = mark(line, event[2], event[3])
     firsts = firsts + (marks[event[1]] == 'c' and 1 or 0)
   end
   if firsts > 0 then
@@ -144,12 +155,14 @@ for _, line in ipairs(batch.events) do
   end
 end
 for _, increment in ipairs(batch.increments) do
-  redis.call('HINCRBY', KEYS[increment[1]], increment[2], increment[3])
+  add({increment[1], increment[2]}, increment[3])
 end
 for _, key in ipairs(batch.hours) do
-  redis.call('EXPIRE', KEYS[key], batch.hour_ttl, 'NX')
+  if gained[key] then
+    redis.call('EXPIRE', KEYS[key], batch.hour_ttl, 'NX')
+  end
 end
-if #batch.days > 0 then
-  redis.call('SADD', days, unpack(batch.days))
+for day in pairs(new_days) do
+  redis.call('SADD', days, day)
 end
 return conclude('', table.concat(marks), unpaid)

@@ -21,6 +21,20 @@ local function rewrite_cells(cells)
   end
 end
 
+local function rewrite_conversion(conversion)
+  local marks = KEYS[conversion.marks]
+  for _, member in ipairs({conversion.once, conversion.impression}) do
+    local score = redis.call('ZSCORE', marks, member)
+    redis.call('ZADD', marks, 0, member)
+    redis.call('ZREM', marks, member)
+    if score then
+      redis.call('ZADD', marks, score, member)
+    end
+  end
+  rewrite_cells(conversion.first)
+  rewrite_cells(conversion.value_cells)
+end
+
 for _, lines in ipairs({batch.impressions, batch.events}) do
   for _, line in ipairs(lines) do
     rewrite_cells(line.cells)
@@ -28,7 +42,10 @@ for _, lines in ipairs({batch.impressions, batch.events}) do
       rewrite(line.spend[1], 's')
       rewrite_cells(line.spend[2])
     end
-    for _, event in ipairs(line.marks or {}) do
+    if line.conversion then
+      rewrite_conversion(line.conversion)
+    end
+    for _, event in ipairs(not line.conversion and line.marks or {}) do
       local key = KEYS[event[2]]
       local offset = mark_offset(key, event[3], line.bit)
       if offset then
