@@ -25,6 +25,8 @@ from adbandit.reporting.availability import Market
 HISTORY, MONTH, REQUESTS_A_DAY = 14, 30, 20_000
 # The standard deviation of a day's traffic from its usual level.
 DAILY_NOISE = 0.03
+FIRST_SEED = 10
+"""Lower ones are for tuning."""
 WEEKDAYS = 1.1, 1.15, 1.15, 1.1, 1.0, 0.7, 0.8
 SLOTS = {"top": 0.6, "side": 0.4}
 SEGMENTS = {"news": 0.65, "sports": 0.35}
@@ -165,13 +167,13 @@ def run(seed: int) -> Outcome:
     return Outcome(forecast, delivered, sum(goals.values()) / counts[HISTORY * 24 :].sum())
 
 
-def main(sites: int = 5) -> None:
+def main(sites: int = 3) -> None:
     print(
         "| Site | Deals | Sold | Forecast over actual | Least delivered |",
         "|---" * 5 + "|",
         sep="\n",
     )
-    for seed in range(sites):
+    for seed in range(FIRST_SEED, FIRST_SEED + sites):
         outcome = run(seed)
         ratios, worst = outcome.forecast.values(), min(outcome.delivered.values())
         print(

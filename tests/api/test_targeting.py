@@ -3,7 +3,7 @@
 import pytest
 
 from adbandit.counting.devices import device_of
-from tests.sites import BROWSER, ad
+from tests.sites import BROWSER, KEY, ad, adbandit
 
 CHROME = "Mozilla/5.0 ({}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/124.0.0.0 {}Safari/537.36"
 SAFARI = "Mozilla/5.0 ({}; CPU OS 17_4 like Mac OS X) AppleWebKit/605.1.15 Mobile/15E148"
@@ -89,6 +89,33 @@ def test_weekdays_and_hours_are_the_sites_own(open_site, clock):
         clock.advance(seconds)
         seen.append(bool(site.select()))
     assert seen == [False, True, True, False, False, True]
+
+
+def test_sponsors_that_never_meet_may_each_have_a_whole_slot(site):
+    site.book("german", share=1, targeting={"countries": ["DE"]})
+    site.book("weekend", share=1, targeting={"not_countries": ["DE"], "weekdays": ["sat", "sun"]})
+    site.book("french", share=1, targeting={"countries": ["FR"], "weekdays": ["mon"]})
+    body = {"ads": [ad("a")], "share": 0.1, "targeting": {"countries": ["US"]}}
+    response = site.admin.put("/admin/campaigns/american", json=body)
+    assert "american, weekend would reserve 1.1" in response.json()["detail"]
+
+
+def test_a_narrow_campaign_outranks_only_those_with_the_same_requests(site):
+    golf = {"keywords": ["golf"]}
+    site.book("house", priority=-1)
+    site.book("golf", cpm=5, targeting=golf)
+    site.book("lesser", targeting=golf)
+    site.book("german", priority=-1, targeting={"countries": ["DE"]})
+    states = {each["id"]: each["state"] for each in site.get("campaigns")}
+    assert states == dict.fromkeys(["house", "golf", "german"], "serving") | {"lesser": "outranked"}
+
+
+def test_targeting_goes_through_a_file_and_back(site, saved):
+    before = site.book(targeting={"keywords": ["golf"], "not_countries": ["US"], "hours": [9, 10]})
+    dumped = adbandit("dump", url=site.url, admin_key=KEY).stdout
+    site.book()
+    adbandit("apply", saved(dumped), url=site.url, admin_key=KEY).check_returncode()
+    assert site.get("campaigns/acme")["targeting"] == before["targeting"]
 
 
 def test_bad_targeting_names_its_field(site):

@@ -18,6 +18,7 @@ from adbandit.catalog.money import to_micros
 from adbandit.catalog.patches import changed_fields
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import HistoryRow, Slot
+from adbandit.catalog.targeting import that_meet
 from adbandit.catalog.week import WEEK
 from adbandit.errors import FieldError
 
@@ -164,7 +165,9 @@ def _check(catalog: Catalog, changed: Iterable[Booking], usage: Usage, now: floa
             )
     holds_a_share = cache(lambda booking: _holds_a_share(booking, usage, now))
     for slot_id, booking in sorted(sponsored.items()):
-        _check_shares(booking, slot_id, list(filter(holds_a_share, catalog.by_slot[slot_id])))
+        sponsors = list(filter(holds_a_share, catalog.by_slot[slot_id]))
+        for together in sorted(map(sorted, that_meet([each.targeting for each in sponsors]))):
+            _check_shares(booking, slot_id, [sponsors[at] for at in together])
 
 
 def _check_images(booking: Booking, uploaded: Container[str] | None) -> None:

@@ -126,6 +126,10 @@ class SlotAds:
         pixels = int(width[1:]) if width else None
         return AdRequest(self.slot_id, segment, width=pixels, matched=matched)
 
+    def sure_to_match(self, audience: str) -> int:
+        """The ads whose targeting matches whenever this one does."""
+        return self._audiences.get("", 0) | self._audiences.get(audience, 0)
+
     def of_campaigns(self, campaign_ids: Set[str]) -> int:
         return sum(bits for id, bits in self.campaigns.items() if id in campaign_ids)
 

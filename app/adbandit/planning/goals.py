@@ -26,7 +26,12 @@ TRICKLE = 0.01
 """A campaign that is well ahead still gets this much of its usual pace."""
 # A younger forecast knows no rhythm, and so says no more of the future than the line does.
 TRUSTED_HISTORY = 2 * DAY
+# The part of later traffic that is counted on where rivals come and go. It is less than is sold, so
+# long flights get done early and leave the reserve to those that cannot. Tuned with
+# `python -m benchmarks.availability`.
+RELIED_ON = 0.88
 NONE = 1e-18
+"""Stands for 0, which cannot be multiplied by a limit that is not set."""
 
 
 class Goals:
@@ -92,15 +97,15 @@ class Goals:
         self.time_left = span(now, end)
         self.part_left = to_go / length
 
-        whole = np.where(goal < inf, goal, 1) - np.where(goal < inf, self._on_the_line(0 * line), 0)
-        undone = self.left / whole.clip(min=1)
-        early = 1 - undone.min(0) * (1 - low * ahead)
-        self.early = {
-            each.id: float(early[at])
-            for at, each in enumerate(bookings)
-            if low[at] > NONE and early[at] > progress(each, now)
-        }
-        """The part of its line that one should have by the horizon, if it must run ahead."""
+        self.early = self._early(goal, np.where(low > NONE, low * ahead, -inf), now)
+        """The part of its line that one should soon have, if it must run ahead."""
+
+    def _early(self, goal: Floats, parts_of_left: Floats, now: float) -> dict[str, float]:
+        baseline = self._on_the_line(np.zeros(len(self.bookings)))
+        whole = np.subtract(goal, baseline, out=np.ones_like(goal), where=goal < inf)
+        undone = (self.left / whole.clip(min=1)).min(0)
+        parts = zip(self.bookings, (1 - undone * (1 - parts_of_left)).tolist(), strict=True)
+        return {each.id: part for each, part in parts if part > progress(each, now)}
 
     def _on_the_line(self, parts: Floats) -> Floats:
         return np.array(list(map(on_the_line, self.bookings, parts.tolist()))).T
@@ -113,8 +118,9 @@ def _bounds(supply: Supply | None, horizon: float, trusted: bool) -> tuple[float
     """
     if supply is None or supply.total <= 0 or not (trusted or supply.varies):
         return NONE, inf
-    in_step = supply.rate / (CAUTION * supply.total)
-    later = CAUTION * max(supply.total - supply.rate * horizon, 0)
+    relied_on = RELIED_ON if supply.varies else CAUTION
+    in_step = supply.rate / (relied_on * supply.total)
+    later = relied_on * max(supply.total - supply.rate * horizon, 0)
     least = min((1 - later / supply.left) / horizon, in_step)
     most = max(supply.most / supply.left, in_step) if supply.varies else inf
     return max(least, NONE), max(most, NONE)

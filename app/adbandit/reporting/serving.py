@@ -11,7 +11,7 @@ import numpy as np
 from adbandit.catalog.eligibility import Progress, State
 from adbandit.catalog.lineup import Lineup
 from adbandit.decision.decider import Decider
-from adbandit.decision.slot import SlotState
+from adbandit.decision.slot import Rivals, SlotState
 from adbandit.inference.tally import Floats, sum_by
 from adbandit.server import AdServer
 from adbandit.store.counts import read_deliveries
@@ -24,8 +24,28 @@ class SlotNow:
     """Arrays are (segments, ads), or by segment."""
 
     state: SlotState
-    lineup: Lineup
+    running: int
     """With the campaigns that are only waiting for their pace."""
+
+    @cached_property
+    def lineup(self) -> Lineup:
+        """The remainder goes to the tier that fills requests which match no targeting, if any."""
+        ads, usual = self.state.ads, self.lineup_for("").rest
+        if not usual:
+            return ads.line_up(self.running)
+        tier = next(pool for pool in ads.pools() if pool & usual)
+        sponsors = ads.line_up(self.running).sponsors
+        return ads.line_up(self.running & (sponsors | ads.all_paced | tier))
+
+    def lineup_for(self, audience: str) -> Lineup:
+        """Without the rivals that target other requests."""
+        return self.state.ads.line_up(self.running & self.state.ads.sure_to_match(audience))
+
+    def shares_for(self, audience: str) -> Floats:
+        """As `shares`, for requests that match this targeting alone."""
+        state, ads = self.state, self.state.ads
+        rivals = Rivals(ads, state.running & ads.usable & ads.sure_to_match(audience))
+        return np.array([state.odds(rivals, segment).shares() for segment in ads.segments])
 
     @cached_property
     def requests(self) -> Floats:
@@ -73,9 +93,7 @@ class SiteNow:
             ads, waiting = state.ads, 0
             for booking, bits in ads.by_campaign(ads.all_paced & ~state.running):
                 waiting |= bits * (self.progress(booking.id).obstacle is State.AHEAD_OF_PACE)
-            self._slots[slot_id] = SlotNow(
-                state, ads.line_up((state.running | waiting) & ads.usable)
-            )
+            self._slots[slot_id] = SlotNow(state, (state.running | waiting) & ads.usable)
         return self._slots[slot_id]
 
 

@@ -115,12 +115,12 @@ def _state(site: SiteNow, booking: Booking) -> tuple[State, str | None]:
     ahead: list[SlotNow] = []
     bid_in: list[SlotNow] = []
     for slot, bits in _slots(site, booking):
-        sponsors, paced, rest = slot.lineup
+        sponsors, paced, rest = slot.lineup_for(booking.targeting.audience)
         ads = slot.state.ads
         reserved = sum(each.campaign.share or 0 for each, _ in ads.by_campaign(sponsors))
         if not bits & (sponsors | (paced | rest) * (reserved < 1 - 1e-9)):
             ahead.append(slot)
-        elif not bits & rest or _has_traffic(slot, bits):
+        elif not bits & rest or _has_traffic(slot, bits, booking.targeting.audience):
             return State.SERVING, None
         else:
             bid_in.append(slot)
@@ -133,11 +133,11 @@ def _state(site: SiteNow, booking: Booking) -> tuple[State, str | None]:
     return State.NO_ADS, "none of its active ads has a size that its slots take"
 
 
-def _has_traffic(slot: SlotNow, bits: int) -> bool:
-    _, paced, rest = slot.lineup
-    ads = slot.state.ads
+def _has_traffic(slot: SlotNow, bits: int, audience: str) -> bool:
+    _, paced, rest = slot.lineup_for(audience)
+    ads, shares = slot.state.ads, slot.shares_for(audience) if audience else slot.shares
     even = min(bits.bit_count() / (paced | rest).bit_count(), 0.2)
-    return bool(slot.shares[:, ads.mask(bits)].sum(1).max() >= NEXT_TO_NOTHING * even)
+    return bool(shares[:, ads.mask(bits)].sum(1).max() >= NEXT_TO_NOTHING * even)
 
 
 def _rivals(slots: list[SlotNow], booking: Booking) -> str:
