@@ -18,6 +18,8 @@ PAGES = {
     "/new-campaign": "New campaign",
     "/inventory": "Inventory",
     "/images": "Images",
+    "/statements": "Statements",
+    "/keys": "Keys",
     "/campaigns/nobody": "Not found",
 }
 
@@ -58,6 +60,8 @@ def test_signing_in_and_out(signed_out, site, context):
 
 def test_a_slow_refusal_from_before_the_sign_in_does_not_ask_again(signed_out, page):
     dashboard, held = signed_out, []
+    # The session ends just after the page's first call.
+    page.route("**/dashboard/caller", lambda route: route.fulfill(json={"role": "admin"}), times=1)
     page.route("**/admin/campaigns", lambda route: held.append(route), times=1)
     dashboard.open()
     dashboard.sign_in()

@@ -59,6 +59,15 @@ function slotAdvice(ids, slots) {
   return `Never requested by a page: ${listed(unknown)}. Your pages ask for ${listed(inUse, 8)}.`;
 }
 
+function doubtAbout({ starts, ends, fee }, saved, { timezone, today }) {
+  const isPast = (moment) => moment && dayOf(moment, timezone) < today;
+  const doubts = [
+    ends !== saved?.ends && isPast(ends) && `The last day, ${moment(ends)}, has passed, so the campaign will not serve.`,
+    !saved && fee && isPast(starts) && `The fee is billed from ${moment(starts)}, so past days' figures will change.`,
+  ].filter(Boolean);
+  return doubts.length > 0 && `${doubts.join(" ")} Is that what you want?`;
+}
+
 async function editor(page, title, back, { start, saved, removed = [], taken = new Set() }) {
   const [site, slots, campaigns] = await Promise.all([get("stats"), get("slots").then(byId), get("campaigns")]);
   const fields = fieldsFor(CAMPAIGN_FIELDS, start);
@@ -81,11 +90,7 @@ async function editor(page, title, back, { start, saved, removed = [], taken = n
   const form = new Form(fields, {
     saved,
     path: ({ id }) => `campaigns/${id}`,
-    question: ({ ends }) =>
-      ends &&
-      ends !== saved?.ends &&
-      dayOf(ends, site.timezone) < site.today &&
-      `The last day, ${moment(ends)}, has passed, so the campaign will not serve. Is that what you want?`,
+    question: (values) => doubtAbout(values, saved, site),
     done({ id }) {
       page.hasUnsavedWork = () => false;
       if (!page.signal.aborted) location.hash = `#/campaigns/${id}`;
