@@ -31,7 +31,7 @@ for task in (backup, restore, rotate_secret, reconfigure):
     cli.command(rich_help_panel="Maintain a site")(task)
 cli.command(rich_help_panel="Measure")(loadtest)
 cli.command(rich_help_panel="Measure", cls=ManyPolicies)(simulate)
-cli.command(rich_help_panel="Measure")(study)
+cli.command(rich_help_panel="Measure", cls=ManyPolicies)(study)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -28,3 +29,8 @@ ImpressionsColumn = Annotated[str | None, _heading("impressions")]
 ClicksColumn = Annotated[str | None, _heading("clicks")]
 SlotColumn = Annotated[str | None, _heading("the slot")]
 CampaignColumn = Annotated[str | None, _heading("the campaign")]
+
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE.py", help="Run this file, and register its policies."),
+]

@@ -14,6 +14,7 @@ from adbandit.cli.options import (
     ClicksColumn,
     GoalOption,
     ImpressionsColumn,
+    Plugins,
     SlotColumn,
     finite,
 )
@@ -129,6 +130,7 @@ def simulate(
         Path | None,
         typer.Option(help="Write the sites to this file, and stop.", rich_help_panel=FOR_SITES),
     ] = None,
+    plugins: Plugins = None,
     ad_column: AdColumn = None,
     impressions_column: ImpressionsColumn = None,
     clicks_column: ClicksColumn = None,
@@ -146,8 +148,10 @@ def simulate(
     from adbandit.evaluation.scores import figures
     from adbandit.importers.counts import Columns, read_counts
     from adbandit.importers.worlds import read_worlds, worlds_from_counts
-    from adbandit.policies import parse_policy
+    from adbandit.policies import load_plugin, parse_policy
 
+    for path in plugins or ():
+        load_plugin(path)
     if [worlds, counts, sites, scenario].count(None) != 3:
         raise UserError("give one of --worlds FILE, --counts FILE, --sites FILE or --scenario NAME")
     whole_sites = sites or scenario in SITE_SCENARIOS.split(", ")
@@ -163,7 +167,9 @@ def simulate(
         if save:
             simulate_sites.save(chosen, save)
         else:
-            setup = simulate_sites.Setup(runs, seed, delay, batch, page_size, traffic)
+            setup = simulate_sites.Setup(
+                runs, seed, delay, batch, page_size, traffic, plugins or []
+            )
             simulate_sites.compare(chosen, policies, setup, as_json)
         return
     if scenario is not None and scenario not in SCENARIOS.split(", "):

@@ -20,7 +20,7 @@ from adbandit.evaluation.optimum import Profile, Result, Totals, day_and_night, 
 from adbandit.evaluation.site_runner import Conditions, SiteRun, simulate_site
 from adbandit.evaluation.site_scenarios import Shape, generate_sites
 from adbandit.importers.sites import DAY, SiteWorld, read_sites
-from adbandit.policies import Policy
+from adbandit.policies import Policy, load_plugin
 
 MAX_RUNS, MAX_PLANS = 10_000, 100_000
 
@@ -35,6 +35,7 @@ class Setup:
     """The requests from one plan to the next."""
     page_size: int
     traffic: str
+    plugins: list[Path]
 
     def as_visited(self, world: SiteWorld) -> SiteWorld:
         """Falling traffic begins at the rate for which the site was sold."""
@@ -84,7 +85,7 @@ def compare(
         for world, own in zip(worlds, seeds.tolist(), strict=True)
         for seed in own
     ]
-    played = iter(list(_play_all(jobs)))
+    played = iter(list(_play_all(jobs, setup.plugins)))
     results = []
     for name in policies:
         runs = [list(islice(played, setup.runs)) for _ in worlds]
@@ -98,18 +99,23 @@ def compare(
         _print(results)
 
 
-def _play_all(jobs: list[Job]) -> Iterator[SiteRun]:
+def _play_all(jobs: list[Job], plugins: list[Path]) -> Iterator[SiteRun]:
     # There is a process for each core, so more threads for linear algebra would only contend.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     processes = min(len(jobs), os.cpu_count() or 1)
-    ignore_ctrl_c = signal.signal, (signal.SIGINT, signal.SIG_IGN)
     with (
-        multiprocessing.get_context("spawn").Pool(processes, *ignore_ctrl_c) as pool,
+        multiprocessing.get_context("spawn").Pool(processes, _prepare, [plugins]) as pool,
         progress_bar("Simulating") as progress,
     ):
         for run in pool.imap(_play, jobs):
             progress(1 / len(jobs))
             yield run
+
+
+def _prepare(plugins: list[Path]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for path in plugins:
+        load_plugin(path)
 
 
 def _play(job: Job) -> SiteRun:

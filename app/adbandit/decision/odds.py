@@ -11,10 +11,11 @@ from typing import TypeVar
 import numpy as np
 
 from adbandit.catalog.lineup import Lineup, SlotAds
+from adbandit.inference.evidence import Evidence
 from adbandit.inference.shares import share_by_revenue
 from adbandit.inference.tally import Floats, Indices, Shares
 from adbandit.planning.plan import SlotPlan
-from adbandit.policies import Policy
+from adbandit.policies import Policy, PolicyError, Thompson, log_once
 
 # Ineligible ads are left out by rescaling. Past this much chance, the policy is asked again.
 MOST_RESCALED = 0.5
@@ -178,6 +179,17 @@ class Ranking:
     def _whole_pools(self) -> list[int]:
         return [pool & self.ads.usable for pool in self.ads.pools()]
 
+    @cached_property
+    def _campaigns(self) -> Indices:
+        return np.unique([each.booking.id for each in self.ads.candidates], return_inverse=True)[1]
+
+    def _ask_policy(self, evidence: Evidence) -> Shares:
+        try:
+            return self._policy.probabilities(evidence)
+        except PolicyError as error:
+            log_once(f"The {error}. Where it fails, thompson chooses.")
+            return Thompson().probabilities(evidence)
+
     def _rank(self, ads: int) -> tuple[Indices, Shares]:
         """Ask the policy, for every segment at once; for a campaign, also about its peers."""
         pools = [ads]
@@ -194,12 +206,12 @@ class Ranking:
         """`indexes` is (pools, ads), and the shares are (segments, pools, ads)."""
         if indexes.shape[-1] == 1:
             return np.ones((len(self.ads.segments), *indexes.shape))
-        evidence, policy = self._plan.evidence[:, indexes], self._policy
+        evidence = replace(self._plan.evidence[:, indexes], campaigns=self._campaigns[indexes])
         per_click, fixed = (prices[indexes] for prices in self.ads.prices(self._plan.view_rate))
         if (per_click == per_click[:, :1]).all() and (fixed == fixed[:, :1]).all():
-            return policy.probabilities(evidence)
+            return self._ask_policy(evidence)
         return share_by_revenue(
-            lambda live, prices: policy.probabilities(replace(evidence, live=live, prices=prices)),
+            lambda live, prices: self._ask_policy(replace(evidence, live=live, prices=prices)),
             *(evidence.live, per_click, fixed),
         )
 

@@ -10,6 +10,7 @@ from adbandit.evaluation.schedule import Schedule
 from adbandit.inference.delay import ENDS
 from adbandit.inference.learner import Learner
 from adbandit.inference.model import Cells
+from adbandit.inference.tally import Indices
 from adbandit.policies import (
     DELAY_BUCKETS,
     MEMORY_HOURS,
@@ -97,12 +98,14 @@ class PolicyPlayer:
         self, policy: Policy, shape: tuple[int, int], schedule: Schedule, rng: np.random.Generator
     ) -> None:
         self.policy, self.schedule, self.rng = policy, schedule, rng
+        self.campaigns: Indices | None = None
         self.ledger = Ledger(shape, schedule, by_hour=policy.uses_model)
         self.learner = Learner(Cells.of_runs(shape))
         [self.evidence] = self.learner.learn([self.ledger.read(0)], now=0)
 
     def choose(self, live: Mask, count: int) -> Integers:
-        return self.policy.allot(self.evidence.among(live), count, self.rng)
+        evidence = replace(self.evidence, campaigns=self.campaigns).among(live)
+        return self.policy.allot(evidence, count, self.rng)
 
     def record(self, impressions: Integers, clicks: Clicks, step: float) -> None:
         self.ledger.add(impressions, clicks, step)

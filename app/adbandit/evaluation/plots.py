@@ -8,7 +8,7 @@ from adbandit.errors import UserError
 from adbandit.evaluation.runner import Outcome
 from adbandit.evaluation.scores import Estimate
 from adbandit.evaluation.study import Sweep
-from adbandit.policies import POLICIES, Floats
+from adbandit.policies import Floats, known_policies
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +47,8 @@ def plot_curves(outcomes: Mapping[str, Outcome], titles: Sequence[str], path: Pa
 
 def plot_sweeps(sweeps: Sequence[Sweep], path: Path) -> None:
     figure = _figure(3.2 * len(sweeps), 3.6)
-    for sweep, axes in zip(sweeps, figure.subplots(1, len(sweeps), sharey=True), strict=True):
+    panels = figure.subplots(1, len(sweeps), sharey=True, squeeze=False)[0]
+    for sweep, axes in zip(sweeps, panels, strict=True):
         rewards = [Estimate.mean(runs) for runs in sweep.rewards]
         means, margins = [r.value for r in rewards], [r.margin or 0 for r in rewards]
         colour = _colour(sweep.policy.name)
@@ -68,7 +69,7 @@ def _figure(width: float, height: float) -> "Figure":
 
 
 def _colour(kind: str) -> str:
-    return f"C{list(POLICIES).index(kind)}"
+    return f"C{list(known_policies()).index(kind)}"
 
 
 def _label(axes: "Axes", title: str, across: str) -> None:

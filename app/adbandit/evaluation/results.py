@@ -29,10 +29,20 @@ def write_results(study: Study, folder: Path) -> None:
             outcome.steps, CURVES[REWARD](outcome), CURVES[SPREAD](outcome), strict=True
         )
     ]
-    _write_table(sweeps, folder / "sweeps.csv")
+    runs = [
+        {"policy": name, "run": run, "clicks": int(clicks), "regret": regret}
+        for name, outcome in study.outcomes.items()
+        for run, (clicks, regret) in enumerate(
+            zip(outcome.clicks[:, -1], outcome.final_regret, strict=True), 1
+        )
+    ]
+    if sweeps:
+        _write_table(sweeps, folder / "sweeps.csv")
+    _write_table(runs, folder / "runs.csv")
     _write_table(policies, folder / "policies.csv")
     _write_table(steps, folder / "steps.csv")
-    plot_sweeps(study.sweeps, folder / "sweeps.png")
+    if sweeps:
+        plot_sweeps(study.sweeps, folder / "sweeps.png")
     plot_curves(study.outcomes, [REWARD], folder / "reward.png")
     plot_curves(study.outcomes, [SPREAD], folder / "reward-std.png")
 

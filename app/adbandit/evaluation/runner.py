@@ -95,6 +95,8 @@ def play(
     stride = batch * max(schedule.updates // MARKS, 1)
     changes = sorted(step for step in truth.changes if step < steps)
     stops = (stop for stop, _ in groupby(merge(range(0, steps, batch), changes, [steps])))
+    if isinstance(player, PolicyPlayer):
+        player.campaigns = truth.campaigns
     in_flight = InFlight(schedule.delay, rng)
     buyers = Buyers(truth, schedule, rng)
     clicks, regret, even = np.zeros((3, truth.shape[0]))

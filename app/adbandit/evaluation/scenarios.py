@@ -141,6 +141,22 @@ def _selling(setting: Setting, rates: Floats, quality: Floats) -> list[Change]:
     ]
 
 
+def families(setting: Setting) -> list[Change]:
+    """Ten campaigns of five ads, where a campaign's ads are much alike."""
+    return _in_campaigns(
+        np.repeat(setting.rates(), 5) * setting.rng.lognormal(0, 0.1, 5 * setting.ads)
+    )
+
+
+def strangers(setting: Setting) -> list[Change]:
+    """The same ads, dealt out to the campaigns at random."""
+    return _in_campaigns(setting.rng.permutation([each.ctr or 0 for each in families(setting)]))
+
+
+def _in_campaigns(rates: Floats) -> list[Change]:
+    return [Change(0, f"campaign{n // 5}/ad{n % 5}", rate) for n, rate in enumerate(rates.tolist())]
+
+
 SCENARIOS: dict[str, Callable[[Setting], list[Change]]] = {
     kind.__name__: kind
     for kind in (
@@ -155,6 +171,8 @@ SCENARIOS: dict[str, Callable[[Setting], list[Change]]] = {
         switch,
         fatigue,
         season,
+        families,
+        strangers,
         shop,
         clickbait,
         reversal,

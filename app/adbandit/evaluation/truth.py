@@ -7,6 +7,7 @@ import numpy as np
 
 from adbandit.importers.worlds import Change, World
 from adbandit.inference.funnel import Goal
+from adbandit.inference.online import campaigns_of
 from adbandit.policies import Floats, Mask
 
 
@@ -28,8 +29,10 @@ class Truth:
         """How far each ad is behind the best live one, in the goal's events per impression."""
         self.even_rates: Floats = np.zeros(len(worlds))
         self.changes: defaultdict[int, list[tuple[int, int, Change]]] = defaultdict(list)
+        self.campaigns = np.zeros(self.shape, np.intp)
         for run, world in enumerate(worlds):
             column = {ad: index for index, ad in enumerate(ads_of(world))}
+            self.campaigns[run, : len(column)] = campaigns_of(column)
             for change in world.changes:
                 self.changes[change.step].append((run, column[change.ad], change))
 

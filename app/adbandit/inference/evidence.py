@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from adbandit.inference.belief import Belief
-from adbandit.inference.tally import Floats, Mask, Tally
+from adbandit.inference.tally import Floats, Indices, Mask, Tally
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,8 @@ class Evidence:
     """A number for each ad that the policy keeps for itself. It starts at 0."""
     live: Mask
     prices: Prices
+    campaigns: Indices | None = None
+    """A number for each ad's campaign. Without them, the ads are all of one."""
 
     @classmethod
     def of(cls, lifetime: Tally, belief: Belief, recent: Tally, preferences: Floats) -> Self:

@@ -14,11 +14,13 @@ from adbandit.policies.classic_thompson import ClassicThompson
 from adbandit.policies.epsilon_greedy import EpsilonGreedy
 from adbandit.policies.even import Random
 from adbandit.policies.gradient import Gradient
-from adbandit.policies.names import POLICIES, AnyPolicy, parse_policy
+from adbandit.policies.names import POLICIES, AnyPolicy, known_policies, load_plugin, parse_policy
+from adbandit.policies.plugins import PolicyError, log_once
 from adbandit.policies.policy import Policy
 from adbandit.policies.softmax import Softmax
 from adbandit.policies.thompson import Thompson
 from adbandit.policies.ucb import Ucb
+from adbandit.policies.uct import Uct
 
 __all__ = [
     "DELAY_BUCKETS",
@@ -32,6 +34,7 @@ __all__ = [
     "Gradient",
     "Mask",
     "Policy",
+    "PolicyError",
     "Random",
     "Record",
     "Review",
@@ -40,8 +43,12 @@ __all__ = [
     "Tally",
     "Thompson",
     "Ucb",
+    "Uct",
     "delay_bucket",
     "gather",
+    "known_policies",
+    "load_plugin",
+    "log_once",
     "parse_policy",
     "review",
 ]

@@ -1,29 +1,65 @@
 """Every policy by name, as JSON or in the short form `ucb:c=0.3`."""
 
-from typing import Annotated, get_args
+from functools import cache, reduce
+from operator import or_
+from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, ValidationError
+from pydantic import Field, GetCoreSchemaHandler, GetPydanticSchema, ValidationError
+from pydantic_core import CoreSchema
 
 from adbandit.errors import UserError, describe
 from adbandit.policies.classic_thompson import ClassicThompson
 from adbandit.policies.epsilon_greedy import EpsilonGreedy
 from adbandit.policies.even import Random
 from adbandit.policies.gradient import Gradient
+from adbandit.policies.plugins import in_file, installed, log_once
+from adbandit.policies.policy import Policy
 from adbandit.policies.softmax import Softmax
 from adbandit.policies.thompson import Thompson
 from adbandit.policies.ucb import Ucb
+from adbandit.policies.uct import Uct
 
-KnownPolicy = Thompson | ClassicThompson | Ucb | EpsilonGreedy | Softmax | Gradient | Random
-AnyPolicy = Annotated[KnownPolicy, Field(discriminator="name")]
-POLICIES: dict[str, type[KnownPolicy]] = {kind().name: kind for kind in get_args(KnownPolicy)}
+POLICIES: dict[str, type[Policy]] = {
+    kind().name: kind
+    for kind in (Thompson, ClassicThompson, Ucb, Uct, EpsilonGreedy, Softmax, Gradient, Random)
+}
+"""The built-in ones."""
 
 
-def parse_policy(text: str) -> AnyPolicy:
+@cache
+def known_policies() -> dict[str, type[Policy]]:
+    """The built-in ones, those of installed packages, and those that `load_plugin` has added."""
+    known = dict(POLICIES)
+    for kind in installed():
+        name = kind.model_fields["name"].default
+        if known.setdefault(name, kind) is not kind:
+            log_once(f"The policy {kind.__name__} was not loaded: the name {name!r} is taken")
+    return known
+
+
+def load_plugin(path: Path) -> None:
+    for kind in in_file(path):
+        name = kind.model_fields["name"].default
+        if name in POLICIES:
+            raise UserError(f"--plugin {path}: the name {name!r} is taken by a built-in policy")
+        known_policies()[name] = kind
+
+
+def _one_of_the_known(_: object, handler: GetCoreSchemaHandler) -> CoreSchema:
+    kinds = reduce(or_, known_policies().values())
+    return handler.generate_schema(Annotated[kinds, Field(discriminator="name")])
+
+
+AnyPolicy = Annotated[Policy, GetPydanticSchema(_one_of_the_known)]
+"""As a field of a model, any policy that is known when the model is defined."""
+
+
+def parse_policy(text: str) -> Policy:
     """Read `name` or `name:key=value,key=value`."""
     name, _, settings = (part.strip() for part in text.partition(":"))
-    if name not in POLICIES:
-        raise UserError(f"unknown policy {name!r}: choose from {', '.join(POLICIES)}")
-    kind = POLICIES[name]
+    if (kind := known_policies().get(name)) is None:
+        raise UserError(f"unknown policy {name!r}: choose from {', '.join(known_policies())}")
     known = [field for field in kind.model_fields if field != "name"]
     parameters: dict[str, str] = {}
     for setting in settings.split(",") if settings else ():

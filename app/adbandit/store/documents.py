@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 from zoneinfo import ZoneInfo
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from adbandit.catalog.access import Access
 from adbandit.catalog.booking import Baseline, Booking
@@ -18,6 +18,7 @@ from adbandit.catalog.fees import NO_FEES, FeeSchedule
 from adbandit.catalog.fields import Model
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import History, HistoryRow, Slot
+from adbandit.policies import log_once
 
 KEYRING = "keyring"
 ACCESS = "access"
@@ -63,7 +64,7 @@ def read_into(catalog: Catalog, documents: Mapping[str, str], zone: ZoneInfo) ->
                 name, saved.campaign, saved.booked_at, zone, saved.baseline, saved.fees
             )
         elif kind == "slot":
-            catalog.slots[name] = Slot.model_validate_json(text, extra="ignore")
+            catalog.slots[name] = _read_slot(name, text)
         elif kind == "history":
             catalog.histories[name] = HISTORY.validate_json(text, extra="ignore")
         elif kind == "revision":
@@ -89,3 +90,14 @@ def limit_fields(booking: Booking) -> list[str]:
     return [
         x for name, limit in limits.items() for x in (name, "" if limit is None else str(limit))
     ]
+
+
+def _read_slot(slot_id: str, text: str) -> Slot:
+    """A slot keeps serving where its plug-in is not installed."""
+    try:
+        return Slot.model_validate_json(text, extra="ignore")
+    except ValidationError:
+        fields = json.loads(text)
+        slot = Slot.model_validate(fields | {"policy": None}, extra="ignore")
+        log_once(f"Slot {slot_id} has the default policy here, for want of {fields['policy']}")
+        return slot

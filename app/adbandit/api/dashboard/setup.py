@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from adbandit.api.admin.access import Caller, Server, admin_router, role
 from adbandit.catalog.access import Role
 from adbandit.catalog.days import local_day
-from adbandit.policies import POLICIES
+from adbandit.policies import known_policies
 
 router = admin_router("/admin/dashboard", "Dashboard")
 
@@ -53,8 +53,8 @@ async def setup(server: Server) -> Setup:
         "policies": {
             name: {
                 "summary": (getdoc(kind) or "").partition("\n")[0].replace("`", ""),
-                "defaults": kind().model_dump(exclude={"name"}),
+                "defaults": kind.model_validate({}).model_dump(exclude={"name"}),
             }
-            for name, kind in POLICIES.items()
+            for name, kind in known_policies().items()
         },
     }
