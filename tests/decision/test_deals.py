@@ -63,6 +63,12 @@ def test_a_lower_fixed_price_is_outbid_however_well_it_is_clicked(site):
     assert (stats["serving"], stats["reason"].partition(":")[0]) == (False, "outbid by dear")
 
 
+def test_one_that_gets_the_later_slots_of_pages_is_not_outbid(site):
+    site.book("dear", cpm=6)
+    site.book("cheap", cpm=5.9)
+    wait_until(lambda: site.page("default", "default") and site.stats("cheap")["serving"])
+
+
 def test_a_campaign_with_no_ad_to_show_is_not_serving(site):
     assert site.book(ads=[ad("a", status="paused")])["state"] == "no_ads"
     site.put("slots/default", {"sizes": ["728x90"]})

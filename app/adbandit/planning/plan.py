@@ -110,6 +110,8 @@ class Plan:
     history: tuple[float, float] = 0, 0
     """The seconds and the requests that the forecast rests on."""
     catalog_version: str = ""
+    recent: dict[str, int] = field(default_factory=dict)
+    """Each campaign's part of the last few thousand impressions, since the last edit."""
 
 
 def digest(ads: SlotAds) -> str:

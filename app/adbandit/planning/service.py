@@ -38,6 +38,7 @@ OLDEST_COUNTS, GROWTH = 5.0, 0.01
 PLANS_PER_FLIGHT = 300
 # The sampled totals are read again after an hour, or once the requests have grown by this part.
 AUDIENCE_GROWTH = 0.05
+RECENT_IMPRESSIONS = 2000
 REVIEW_SECONDS = 0.25
 """How long each plan may spend on renewing slots' reviews, the oldest first."""
 
@@ -73,6 +74,7 @@ class PlanningService:
         self._planned_at = -inf
         self._requests = 0.0
         self._requests_hour = 0
+        self._earlier: list[Mapping[str, Delivery]] = []
         self._audience_read = -inf, 0.0
 
     async def run(self) -> None:
@@ -95,6 +97,7 @@ class PlanningService:
             await self._read_requests(now)
             if catalog is not planner.catalog:
                 await asyncio.to_thread(planner.follow, catalog)
+                self._earlier = [deliveries]
             elif only_if_due and not self._is_due(deliveries, now):
                 return
             changed = {id for id, had in deliveries.items() if had != self._deliveries.get(id)}
@@ -247,6 +250,16 @@ class PlanningService:
             if monotonic() - started > REVIEW_SECONDS:
                 break
 
+    def _recent_impressions(self) -> dict[str, int]:
+        def since(then: Mapping[str, Delivery]) -> dict[str, int]:
+            now = self._deliveries.items()
+            return {id: had.impressions - then.get(id, had).impressions for id, had in now}
+
+        recent = since(self._earlier[0])
+        if sum(since(self._earlier[-1]).values()) >= RECENT_IMPRESSIONS:
+            self._earlier = [self._earlier[-1], self._deliveries]
+        return {id: count for id, count in recent.items() if count > 0}
+
     async def _publish(self, plan: Plan, catalog_version: str) -> None:
         """Only the slots whose part has changed are written, unless Redis has another's plan."""
         database = self._database
@@ -261,6 +274,7 @@ class PlanningService:
         head = {
             **{name: value for name, value in vars(plan).items() if name != "slots"},
             "catalog_version": catalog_version,
+            "recent": self._recent_impressions(),
             "digests": digests,
         }
         self._stamp, self._digests = secrets.token_hex(8), digests

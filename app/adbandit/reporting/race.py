@@ -49,10 +49,12 @@ class Race:
         by_revenue = len(set(zip(per_click[live], fixed[live], strict=True))) > 1
         chances = view.summary.chance_to_earn_most(live, per_click, fixed)
         rivals = {ads.names[index]: float(chances[index]) for index in np.flatnonzero(live)}
+        unfit = {each.name for each in ads.candidates if not ads.settings.takes(each.ad)}
         entrants: list[Entrant] = []
         for row in view.rows:
             name = ad_name(row["campaign_id"], row["ad_id"])
-            entrants.append({**row, "name": name, "chance": rivals.get(name)})
+            if row["impressions"] or name not in unfit:
+                entrants.append({**row, "name": name, "chance": rivals.get(name)})
         entrants.sort(key=_standing, reverse=True)
         charted = _worth_charting(entrants)
         owners = [booking for booking, _ in ads.by_campaign(pool)]

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.eligibility import Progress, State
+from adbandit.catalog.pacing import is_behind
 from adbandit.reporting.serving import SiteNow, SlotNow
 
 NAMED_RIVALS = 3
@@ -120,7 +121,11 @@ def _state(site: SiteNow, booking: Booking) -> tuple[State, str | None]:
         reserved = sum(each.campaign.share or 0 for each, _ in ads.by_campaign(sponsors))
         if not bits & (sponsors | (paced | rest) * (reserved < 1 - 1e-9)):
             ahead.append(slot)
-        elif not bits & rest or _has_traffic(slot, bits, booking.targeting.audience):
+        elif (
+            _gets_its_due(site, booking)
+            or _is_served(site, slot, booking)
+            or _has_odds(slot, bits, booking.targeting.audience)
+        ):
             return State.SERVING, None
         else:
             bid_in.append(slot)
@@ -133,7 +138,21 @@ def _state(site: SiteNow, booking: Booking) -> tuple[State, str | None]:
     return State.NO_ADS, "none of its active ads has a size that its slots take"
 
 
-def _has_traffic(slot: SlotNow, bits: int, audience: str) -> bool:
+def _gets_its_due(site: SiteNow, booking: Booking) -> bool:
+    """Shares and goals do. A budget for clicks has to bid where there is too little traffic."""
+    if booking.placed and booking.click_price:
+        return not is_behind(booking, site.progress(booking.id).delivery, site.now)
+    return booking.placed or booking.campaign.share is not None
+
+
+def _is_served(site: SiteNow, slot: SlotNow, booking: Booking) -> bool:
+    """A campaign can lose every first slot of a page, and still get the later ones."""
+    counts = [site.plan.recent.get(id, 0) for id in slot.state.ads.campaigns]
+    had = site.plan.recent.get(booking.id, 0)
+    return had > 1 + sum(counts) * min(1 / len(counts), 0.2) / 4
+
+
+def _has_odds(slot: SlotNow, bits: int, audience: str) -> bool:
     _, paced, rest = slot.lineup_for(audience)
     ads, shares = slot.state.ads, slot.shares_for(audience) if audience else slot.shares
     even = min(bits.bit_count() / (paced | rest).bit_count(), 0.2)
