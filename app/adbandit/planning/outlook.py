@@ -9,7 +9,6 @@ A set of campaigns is an integer, with a bit for each of `Outlook.claims`.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
 from math import inf
@@ -19,49 +18,18 @@ import numpy as np
 
 from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.days import HOUR
-from adbandit.catalog.eligibility import Progress, State
-from adbandit.catalog.pacing import Allowance, daily_rate
+from adbandit.catalog.pacing import daily_rate
 from adbandit.catalog.week import DAY, HOURS, Week
 from adbandit.inference.tally import Floats, sum_by
 from adbandit.planning.allocation import SOLD_OUT, Allocation, Bids, ceilings
 from adbandit.planning.audience import Traffic
-from adbandit.planning.counts import FIRST_VIEW_RATE
+from adbandit.planning.claims import Claim, claims_on, daily_most
 
 CAUTION = 0.96
 """The part of the forecast that is relied on. benchmarks/availability.py measures its error."""
 # Others shun a draft's requests by this much in log odds: they take about 1 in 400 needlessly.
 SHUN = 12.0
-# A guess at the click rate of a site that has had none, and the clicks that a guess counts for.
-FIRST_CLICK_RATE, FIRST_CLICKS = 0.005, 3
 COLD_ROUNDS = 3
-WAITING = None, State.NOT_STARTED, State.CAPPED_TODAY, State.OFF_SCHEDULE
-
-
-@dataclass
-class Claim:
-    """What a campaign still wants, and when."""
-
-    booking: Booking
-    starts: float
-    ends: float
-    left: float
-    """The impressions that reach its goal or cap."""
-    rate: float = 0
-    """The requests that it is eligible for, in an average second."""
-    most: float = 0
-    """Those of them that `max_per_page` lets it have."""
-    takes: float = 0
-    """For one that is not placed by the plan: its part of each of those requests."""
-
-    @property
-    def priority(self) -> float:
-        """A share comes before any priority."""
-        campaign = self.booking.campaign
-        return campaign.priority if campaign.share is None else inf
-
-    @property
-    def is_promised(self) -> bool:
-        return self.booking.paced or self.booking.campaign.share is not None
 
 
 class Supply(NamedTuple):
@@ -100,7 +68,7 @@ class Outlook:
     ) -> None:
         self._rhythm, self._now = traffic.rhythm, now
         self._start_prices = start_prices or {}
-        self.claims = _claims(traffic, deliveries, now, draft)
+        self.claims = claims_on(traffic, deliveries, now, draft)
         self._bits = {claim.booking.id: 1 << at for at, claim in enumerate(self.claims)}
         self._draft = self._bits[draft.id] if draft else 0
         paced = (self._bits[each.booking.id] for each in self.claims if each.booking.placed)
@@ -202,7 +170,7 @@ class Outlook:
     def _wanted(self) -> Floats:
         return np.array(
             [
-                min(each.left, self._reach(each), _daily_most(each)) * (self._paced >> at & 1)
+                min(each.left, self._reach(each), daily_most(each)) * (self._paced >> at & 1)
                 for at, each in enumerate(self.claims)
             ]
         )
@@ -340,40 +308,6 @@ class Outlook:
 
     def _among(self, campaigns: int) -> list[Claim]:
         return [self.claims[at] for at in _positions(campaigns & (1 << len(self.claims)) - 1)]
-
-
-def _claims(
-    traffic: Traffic, deliveries: Mapping[str, Delivery], now: float, draft: Booking | None
-) -> list[Claim]:
-    """Of the draft, of sponsors and paced campaigns, and of any that outrank one of those."""
-    had = deliveries.values()
-    click_rate = (sum(each.clicks for each in had) + FIRST_CLICKS) / (
-        sum(each.impressions for each in had) + FIRST_CLICKS / FIRST_CLICK_RATE
-    )
-    claims = []
-    for booking in {each.id: each for ads, _ in traffic.slots for each in ads.bookings}.values():
-        delivery = deliveries.get(booking.id) or Delivery()
-        if booking is draft or Progress(booking, delivery, Allowance(), now).obstacle in WAITING:
-            left = _impressions_left(booking, delivery, click_rate)
-            claims.append(Claim(booking, max(booking.starts, now), booking.ends, left))
-    served = [each for each in claims if each.booking.placed or each.booking is draft]
-    lowest = min((each.priority for each in served), default=inf)
-    return [c for c in claims if c.is_promised or c.booking is draft or c.priority > lowest]
-
-
-def _impressions_left(booking: Booking, had: Delivery, site_click_rate: float) -> float:
-    clicks = (had.clicks + FIRST_CLICKS) / (had.impressions + FIRST_CLICKS / site_click_rate)
-    views = (had.views + 1) / (had.impressions + 1 / FIRST_VIEW_RATE)
-    price = booking.impression_price + clicks * booking.click_price + views * booking.view_price
-    bought = (booking.budget - had.spend) / price if price else inf
-    clicked = (booking.max_clicks - had.clicks) / clicks
-    return min(booking.max_impressions - had.impressions, bought, clicked)
-
-
-def _daily_most(claim: Claim) -> float:
-    weekdays = claim.booking.targeting.weekdays
-    days = max(claim.ends - claim.starts, 0) / DAY * (len(weekdays) / 7 if weekdays else 1)
-    return claim.booking.max_daily_impressions * float(np.ceil(max(days, 1)))
 
 
 def _cross(audiences: Mapping[int, float], periods: Mapping[int, float]) -> dict[int, float]:
