@@ -55,3 +55,17 @@ def test_a_viewer_sees_the_history_and_nothing_to_change(page, site):
     expect(dashboard.button("Save settings")).to_be_hidden()
     dashboard.open("/new-campaign")
     dashboard.expect_text("Your key does not open this page.")
+
+
+def test_a_backdated_fee_is_questioned_and_is_of_no_slot(dashboard, clock):
+    clock.set("2026-03-02T12:00:00Z")
+    dashboard.open("/new-campaign")
+    dashboard.fill({"Name": "Acme", "Title": "Sale", "Link": "https://acme.example"})
+    dashboard.fill({"First day": "2026-03-01", "Last day": "2026-03-31"})
+    dashboard.fill({"Flat fee": "310", "Reserved share (%)": "50"})
+    dashboard.press("Create campaign")
+    dashboard.expect_text("The fee is billed from Mar 1, 2026")
+    dashboard.press("Save anyway")
+    expect(dashboard.card("Delivery")).to_contain_text("20.00 of 310.00")
+    dashboard.open("/slots")
+    expect(dashboard.page.get_by_role("row", name="Flat fees")).to_contain_text("20.00")

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from adbandit.reporting.export import csv_lines
 from adbandit.reporting.report import Report, Row
 
-COLUMNS = "campaign_id", "campaign_name", "impressions", "views", "clicks", "spend"
+COLUMNS = "campaign_id", "campaign_name", "impressions", "views", "clicks", "conversions", "spend"
 
 
 class Statement(TypedDict):
@@ -48,10 +48,8 @@ def statement_csv(statement: Statement) -> bytes:
     if statement["rounding"]:
         lines.append({"campaign_name": "Rounding", "spend": _cents(statement["rounding"])})
     head, final = (statement["advertiser"], statement["month"]), statement["final"]
-    rows = ([*head, *map(line.get, COLUMNS), final, line.get("conversions")] for line in lines)
-    return csv_lines([["advertiser", "month", *COLUMNS, "final", "conversions"], *rows]).encode(
-        "utf-8-sig"
-    )
+    rows = ([*head, *map(line.get, COLUMNS), final] for line in lines)
+    return csv_lines([["advertiser", "month", *COLUMNS, "final"], *rows]).encode("utf-8-sig")
 
 
 def _rounded(row: Row) -> Row:

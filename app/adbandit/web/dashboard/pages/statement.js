@@ -17,11 +17,12 @@ function monthsUntil(today) {
   return firsts.map((first) => first.slice(0, 7));
 }
 
-const COLUMNS = [
+const columnsFor = (total) => [
   ["Campaign", (line) => named(line.campaign_name || line.campaign_id, null, line.campaign_name && line.campaign_id)],
   ["Impressions", (line) => count(line.impressions), "number"],
   ["Views", (line) => count(line.views), "number"],
   ["Clicks", (line) => count(line.clicks), "number"],
+  ...(total.conversions ? [["Conversions", (line) => count(line.conversions), "number"]] : []),
   ["Amount", (line) => money(line.spend), "number"],
 ];
 
@@ -35,7 +36,7 @@ function sheet({ advertiser, month, timezone, final, final_on, lines, rounding, 
       h("div", h("h2", h("bdi", advertiser)), h("p", `Statement for ${monthInFull(month)}`)),
       final ? badge("Final", "good") : badge("Provisional", "warn"),
     ),
-    rows.length ? table(COLUMNS, rows, (line) => line.campaign_id ?? "", total) : empty("Nothing ran in this month."),
+    rows.length ? table(columnsFor(total), rows, (line) => line.campaign_id ?? "", total) : empty("Nothing ran in this month."),
     h("p", { class: "hint" }, `${standing} Days are in ${timezone}. Made on ${moment(today)} at ${location.host}.`),
   ];
 }
