@@ -80,6 +80,7 @@ def test_an_impression_whose_reply_never_came_is_taken_back(link, open_site):
     # Of the third impression's price, the budget had room for only half.
     assert (site.counts(), site.stats()["spend"]) == ((2, 0, 0), 0.8)
     assert site.get("report")["total"]["spend"] == 0.8
+    assert len(site.admin.get("/admin/decisions?format=jsonl").text.splitlines()) == 2
     assert site.select()["campaign_id"] == "acme"
 
 
@@ -127,6 +128,7 @@ def test_callers_that_gave_up_on_a_paused_worker_are_not_billed(serve):
 
     wait_until(lambda: service.stats()["uncounted"] == {"select": {"hung_up": 2}})
     assert (service.counts(), service.stats()["spend"]) == ((1, 0, 0), 0.4)
+    assert len(service.admin.get("/admin/decisions?format=jsonl").text.splitlines()) == 1
     wait_until(service.select)
 
 

@@ -130,7 +130,7 @@ def test_a_restored_site_equals_the_original_key_for_key(
     assert keyspace(own_redis, copy) == original
     kinds = {name.partition(":")[0] for name in original}
     assert kinds >= {"stream", "hour", "day", "totals", "delivery", "preferences", "uncounted"}
-    assert kinds >= {"requests", "conversions", "orders"}
+    assert kinds >= {"requests", "conversions", "orders", "decisions", "lineups"}
 
 
 def test_a_site_moves_into_a_cluster_and_out_again(

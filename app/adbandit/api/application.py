@@ -10,7 +10,17 @@ from starlette.types import Receive, Scope, Send
 
 from adbandit.access.sessions import Sessions
 from adbandit.api import explorer, health, images, web
-from adbandit.api.admin import access, apply, campaigns, changes, inventory, keys, reports, slots
+from adbandit.api.admin import (
+    access,
+    apply,
+    campaigns,
+    changes,
+    decisions,
+    inventory,
+    keys,
+    reports,
+    slots,
+)
 from adbandit.api.dashboard import charts, setup
 from adbandit.api.errors import KNOWN_FAULTS, answer_fault
 from adbandit.api.forwarding import Forwarding
@@ -45,6 +55,7 @@ class Application(FastAPI):
             campaigns,
             apply,
             changes,
+            decisions,
             slots,
             inventory,
             images,

@@ -1,5 +1,7 @@
 """The running service at `ADBANDIT_URL`, as the client commands call it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
@@ -36,8 +38,14 @@ class Client:
             raise self._stranger(response) from None
 
     def send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        with self.stream(method, path, **options) as response:
+            response.read()
+        return response
+
+    @contextmanager
+    def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         try:
-            response = httpx.request(
+            with httpx.stream(
                 method,
                 self.url + path,
                 headers={"Authorization": f"Bearer {self.key}"},
@@ -45,7 +53,11 @@ class Client:
                 # Without TLS, a proxy named in the environment would see the key.
                 trust_env=self.url.startswith("https:"),
                 **options,
-            )
+            ) as response:
+                if not response.is_success:
+                    response.read()
+                    raise self._refusal(response)
+                yield response
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise UserError(
                 f"cannot reach {self.url} ({error}); run `adbandit serve`, or set ADBANDIT_URL"
@@ -54,9 +66,6 @@ class Client:
             raise UserError(f"ADBANDIT_URL: {error}") from None
         except httpx.HTTPError as error:
             raise UserError(f"no answer from {self.url}: {error}") from None
-        if not response.is_success:
-            raise self._refusal(response)
-        return response
 
     def _refusal(self, response: httpx.Response) -> UserError:
         if response.status_code == httpx.codes.UNAUTHORIZED:

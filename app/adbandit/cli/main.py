@@ -8,6 +8,7 @@ import typer
 
 from adbandit.cli.apply import apply, dump
 from adbandit.cli.demo import demo
+from adbandit.cli.export import export
 from adbandit.cli.import_history import import_history
 from adbandit.cli.key import key
 from adbandit.cli.loadtest import loadtest
@@ -24,7 +25,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 command: Callable[..., None]
-for command in (demo, serve, apply, dump, report, import_history):
+for command in (demo, serve, apply, dump, report, export, import_history):
     cli.command(rich_help_panel="Serve ads")(command)
 cli.add_typer(key, name="key", rich_help_panel="Serve ads")
 for task in (backup, restore, rotate_secret, reconfigure):

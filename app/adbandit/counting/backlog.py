@@ -7,6 +7,7 @@ from adbandit.counting.metrics import Metrics
 from adbandit.counting.uncounted import Miss, Reason, miss_increments
 from adbandit.decision.tallies import Tallies
 from adbandit.store.batch import Batch, Event, Impressions, Increment
+from adbandit.store.decisions import taken_back
 from adbandit.store.keys import Keys
 from adbandit.store.writer import Mark
 
@@ -42,6 +43,7 @@ class Backlog:
         self._misses: dict[Miss, int] = {}
         self._increments: list[Increment] = []
         self._reversals: list[Impressions] = []
+        self._notes: tuple[str, ...] = ()
         # By `Event.id`.
         self._due: dict[object, HeldEvent] = {}
         self._later: dict[object, HeldEvent] = {}
@@ -84,6 +86,10 @@ class Backlog:
             Miss("select", Reason.HUNG_UP, place.slot_id, place.campaign_id), impressions.number
         )
 
+    def strike_from_log(self, stream_id: str, first_serial: int, end: int) -> None:
+        """Goes with `take_back`."""
+        self._notes += (taken_back(stream_id, first_serial, end),)
+
     def beat(self) -> None:
         self._beats += 1
         for key in [key for key, held in self._later.items() if held.due <= self._beats]:
@@ -103,10 +109,10 @@ class Backlog:
             if self._misses:
                 self._increments += miss_increments(self._keys, self._misses, day)
                 self._misses = {}
-        return Batch(self._reversals, events, self._increments)
+        return Batch(self._reversals, events, self._increments, self._notes)
 
     def settle(self, events: list[Event], marks: str) -> None:
-        self._increments, self._reversals = [], []
+        self._increments, self._reversals, self._notes = [], [], ()
         for event, mark in zip(events, marks, strict=True):
             held = self._due.pop(event.id)
             if mark == Mark.UNKNOWN and held.retries < RETRIES and not self._hurried:

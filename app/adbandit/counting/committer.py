@@ -12,6 +12,7 @@ from adbandit.catalog.request import AdRequest
 from adbandit.counting.backlog import Backlog
 from adbandit.counting.jobs import Feedback, Job, Selection, Served
 from adbandit.counting.metrics import Metrics
+from adbandit.counting.recorder import Recorder
 from adbandit.counting.session import Session
 from adbandit.counting.uncounted import Miss, Reason, miss_increments
 from adbandit.decision.decide import Decision, NoAd
@@ -21,7 +22,7 @@ from adbandit.decision.tallies import Tallies
 from adbandit.store.batch import Batch, Demand, Impressions, Place
 from adbandit.store.events import IMPRESSION
 from adbandit.store.keys import Keys
-from adbandit.store.writer import Mark, Refusal, Refused
+from adbandit.store.writer import Mark, Receipt, Refusal, Refused
 
 MAX_HELD_EVENTS = 250
 # More than other workers are likely to take in the second between two readings of the deliveries.
@@ -53,6 +54,7 @@ class Committer:
         self._metrics = metrics
         self._calendar = calendar
         self._clock = clock
+        self._recorder = Recorder()
         self._full_at = -inf
 
     @property
@@ -123,11 +125,16 @@ class Committer:
         ]
         misses = _misses(pages)
 
-        reversals, held, increments = self._backlog.next_writes(MAX_HELD_EVENTS, now, day)
+        reversals, held, increments, notes, _ = self._backlog.next_writes(MAX_HELD_EVENTS, now, day)
+        counted, (stream_id, serial) = _counted(pages), writer.next_impression()
+        if counted and self._session.logs_decisions:
+            notes += (self._recorder.note(counted, stream_id, serial, now, day),)
         batch = Batch(
-            _impressions(pages, day, hour) + reversals,
+            _impressions(counted, day, hour) + reversals,
             [job.event for job in feedback] + held,
             [*increments, *miss_increments(self._keys, misses, day)] if misses else increments,
+            notes,
+            self._recorder.undeclared,
         )
         demands = [
             Demand(booking.id, day, count, booking.impression_price, round.pace(booking))
@@ -140,20 +147,34 @@ class Committer:
             return receipt
 
         round.settle()
+        self._recorder.undeclared = ()
         self._tallies.note(round, day)
-        self._answer(pages, now, writer.stream_id, receipt.first_serial)
+        self._answer(pages, now, stream_id, serial)
         for miss, count in misses.items():
             self._metrics.count_miss(miss, count)
         if feedback:
             self._settle(feedback, receipt.marks[: len(feedback)])
         self._backlog.settle(held, receipt.marks[len(feedback) :])
-        delivered = batch.impression_count()
-        if gone := [page for page in pages if page[0].hung_up and page[0].hung_up()]:
-            for each in _impressions(gone, day, hour):
-                self._backlog.take_back(each, receipt.unpaid.get((each.place, each.arm), 0))
-                delivered -= each.number
+        delivered = len(counted)
+        if any(each.hung_up and each.hung_up() for each in selections):
+            delivered -= self._take_back_undelivered(pages, stream_id, receipt, day, hour)
         self._metrics.events[IMPRESSION.name].inc(delivered)
         return None
+
+    def _take_back_undelivered(
+        self, pages: list[Page], stream_id: str, receipt: Receipt, day: str, hour: int
+    ) -> int:
+        """Returns how many impressions went to callers that have hung up."""
+        undelivered, serial = [], receipt.first_serial
+        for page in pages:
+            decisions, hung_up = _counted([page]), page[0].hung_up
+            if decisions and hung_up and hung_up():
+                undelivered += decisions
+                self._backlog.strike_from_log(stream_id, serial, serial + len(decisions))
+            serial += len(decisions)
+        for each in _impressions(undelivered, day, hour):
+            self._backlog.take_back(each, receipt.unpaid.get((each.place, each.arm), 0))
+        return len(undelivered)
 
     def _nearly_full(self, now: float, seconds_left: float) -> frozenset[str]:
         """The campaigns that sit out the two draws after a `FULL`, if Redis is far away.
@@ -203,14 +224,18 @@ def _excluding(campaign_ids: frozenset[str], selection: Selection) -> list[AdReq
     return [each._replace(exclude=each.exclude | campaign_ids) for each in selection.requests]
 
 
-def _impressions(pages: list[Page], day: str, hour: int) -> list[Impressions]:
-    counts = Counter(
-        (decision.candidate, decision.segment, decision.arm)
+def _counted(pages: list[Page]) -> list[Decision]:
+    return [
+        decision
         for selection, decisions in pages
         if not selection.uncounted
         for decision in decisions
         if isinstance(decision, Decision)
-    )
+    ]
+
+
+def _impressions(decisions: list[Decision], day: str, hour: int) -> list[Impressions]:
+    counts = Counter([(each.candidate, each.segment, each.arm) for each in decisions])
     impressions = []
     for (candidate, segment, arm), count in counts.items():
         booking = candidate.booking

@@ -24,6 +24,7 @@ class Session:
         self.replica = Replica(database, settings.zone)
         self.signer = Signer(Keyring())
         self.writer = Writer(database, settings.click_window, epoch=None)
+        self.logs_decisions = settings.decision_log_mb > 0
         self._recovered_at = -inf
         self._settings = settings
         self._database = database
@@ -46,7 +47,9 @@ class Session:
             self._recovered_at = monotonic()
             return had_lost
         await self.replica.edit(_unsaved_revisions)
-        writer = Writer(self._database, self._settings.click_window, epoch)
+        writer = Writer(
+            self._database, self._settings.click_window, epoch, self._settings.decision_log_mb
+        )
         await writer.recover(hold)
         self.writer, self._recovered_at = writer, -inf
         return False

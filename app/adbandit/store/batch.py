@@ -91,6 +91,9 @@ class Batch(NamedTuple):
     impressions: list[Impressions]
     events: list[Event]
     increments: list[Increment]
+    notes: tuple[str, ...] = ()
+    """For the decision log, as are `lineups`."""
+    lineups: tuple[str, ...] = ()
 
     def size(self) -> int:
         return len(self.impressions) + len(self.events) + len(self.increments)
@@ -103,7 +106,7 @@ class Batch(NamedTuple):
         self.impressions.extend(later.impressions)
         self.events.extend(later.events)
         self.increments.extend(later.increments)
-        return self
+        return self._replace(notes=self.notes + later.notes, lineups=self.lineups + later.lineups)
 
     def reversed(self, unpaid: dict[tuple[Place, str], int]) -> "Batch":
         """What undoes it, given what budgets had no room for. Its events stay counted."""
@@ -141,6 +144,8 @@ class Encoder:
             keys.writers: 4,
             keys.days: 5,
             keys.stream(stream_id): 6,
+            keys.decisions: 7,
+            keys.lineups: 8,
         }
 
     def encode(self, batch: Batch, demands: Sequence[Demand]) -> dict[str, Any]:
@@ -149,6 +154,8 @@ class Encoder:
             "impressions": [self._impressions(*each) for each in batch.impressions],
             "events": self._events(batch.events),
             "increments": [self._increment(*each) for each in batch.increments],
+            "notes": batch.notes,
+            "lineups": batch.lineups,
             "hours": self._hours,
             "hour_ttl": str(HOUR_TTL),
         }

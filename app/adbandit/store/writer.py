@@ -19,6 +19,7 @@ from adbandit.catalog.booking import Delivery
 from adbandit.store.batch import Batch, Demand, Encoder, Event, Place
 from adbandit.store.counts import DELIVERY_METRICS, to_delivery
 from adbandit.store.database import Database, RedisAway, Script
+from adbandit.store.decisions import taken_back
 from adbandit.store.events import MARK_BITS
 from adbandit.store.keys import FORMAT
 from adbandit.store.redo import Entry, RedoLog
@@ -91,18 +92,27 @@ class Writer:
     A site's `epoch` changes when it is emptied or restored, and its writers then start anew.
     """
 
-    def __init__(self, database: Database, click_window: int, epoch: str | None) -> None:
+    def __init__(
+        self, database: Database, click_window: int, epoch: str | None, log_mb: float = 0
+    ) -> None:
         self.id, self.epoch = secrets.token_hex(6), epoch
         self.round_trip = 0.0
         """In seconds. It rises slowly, so that one stall is not taken for a distant Redis."""
         self._database = database
         self._click_window = click_window
+        self._decision_log_bytes = round(log_mb * 2**20)
         self._log = RedoLog()
         self._in_doubt: Entry | None = None
         self._sent = self._acknowledged = self._acknowledged_at = self._streams = 0
         self._serial = 0
         self._clock_offset = self._stream_ends = 0.0
         self._start_stream()
+
+    def next_impression(self) -> tuple[str, int]:
+        """Its stream, which is renewed here when it is old or full, and its serial."""
+        if monotonic() >= self._stream_ends or self._serial >= STREAM_IMPRESSIONS:
+            self._start_stream()
+        return self.stream_id, self._serial
 
     async def commit(
         self, batch: Batch, demands: Sequence[Demand], version: str, strict: bool, seconds: float
@@ -111,11 +121,8 @@ class Writer:
 
         If `strict`, the catalog must also still be at `version`.
         """
-        now = monotonic()
-        if now >= self._stream_ends or self._serial >= STREAM_IMPRESSIONS:
-            self._start_stream()
         entry = self._in_doubt = self._next(batch, batch.impression_count())
-        not_after = int((now + seconds + self._clock_offset) * 1000)
+        not_after = int((monotonic() + seconds + self._clock_offset) * 1000)
         terms = {"not_after": not_after, "version": version, "strict": strict}
         record, details = await self._send(entry, self._acknowledged, demands, terms)
         if record is None or record.number != entry.number:
@@ -166,7 +173,9 @@ class Writer:
         """
         entry, self._acknowledged = self._in_doubt, record.number
         if entry and entry.number == record.number and not record.refusal:
-            reversal = self._next(entry.batch.reversed(record.unpaid_in(entry.batch)), 0)
+            batch = entry.batch.reversed(record.unpaid_in(entry.batch))
+            notes = (taken_back(entry.stream_id, entry.start, entry.end),)
+            reversal = self._next(batch._replace(notes=notes), 0)
             self._log.append(entry)
             self._log.append(reversal)
             self._acknowledged, self._in_doubt = reversal.number, None
@@ -219,6 +228,7 @@ class Writer:
         ttl = str(self._click_window + TTL_MARGIN)
         contents["stream"] = entry.start, entry.end, MARK_BITS, ttl
         contents["terms"], contents["metrics"] = terms or False, DELIVERY_METRICS
+        contents["log_bytes"] = self._decision_log_bytes
         keys, argument = list(encoder.indexes), to_json(contents)
         sent_at = monotonic()
         try:

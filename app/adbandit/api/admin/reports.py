@@ -168,6 +168,13 @@ async def site_stats(server: Server) -> SiteStats:
     }
 
 
+async def require_slot(server: AdServer, slot_id: str | None) -> None:
+    if slot_id and slot_id not in server.replica.catalog.by_slot:
+        totals = server.database.keys.totals(slot_id)
+        if not await server.database.call("EXISTS", totals):
+            raise HTTPException(404, f"slot: there is no slot {slot_id}")
+
+
 async def _extent(
     server: AdServer, caller: Key, span: Span, campaign_ids: list[str] | None = None
 ) -> Extent:
@@ -184,10 +191,8 @@ async def _extent(
         campaign_ids = list(readable) if campaign_ids is None else campaign_ids
         booked = (local_day(each.booked_at, server.settings.zone) for each in readable.values())
         first = first or min([span.last or today, billed_since, *booked])
-    elif span.slot and span.slot not in catalog.by_slot:
-        totals = server.database.keys.totals(span.slot)
-        if not await server.database.call("EXISTS", totals):
-            raise HTTPException(404, f"slot: there is no slot {span.slot}")
+    else:
+        await require_slot(server, span.slot)
     return await Extent.read(
         server.database, first, span.last, today, span.slot, campaign_ids, billed_since
     )

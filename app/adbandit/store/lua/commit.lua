@@ -5,7 +5,8 @@
 --include changes
 --include marks
 --include conversions
-local site, catalog, changes, writers, days, stream = unpack(KEYS, 1, 6)
+--include decisions
+local site, catalog, changes, writers, days, stream, log, lineups = unpack(KEYS, 1, 8)
 local batch = cjson.decode(ARGV[1])
 local writer, after, number = unpack(batch.writer)
 local first_serial, stream_size, stream_width, stream_ttl = unpack(batch.stream)
@@ -133,6 +134,11 @@ local function mark(line, key, serial)
   return not offset and 'u' or redis.call('SETBIT', KEYS[key], offset, 1) == 0 and 'c' or 'd'
 end
 
+local function note(line, key, serial)
+  local stream_id, value = KEYS[key]:match('(%x+):marks$'), line.conversion and line.conversion.value
+  return string.format('["%s","%s",%d,%s]', line.cells[2], stream_id, serial, value or 0)
+end
+
 if extends and not has_gap then
   write_stream(stream, stream_size, stream_width, stream_ttl)
 end
@@ -148,7 +154,10 @@ for _, line in ipairs(batch.events) do
   local firsts = 0
   for _, event in ipairs(line.marks) do
     marks[event[1]] = mark(line, event[2], event[3])
-    firsts = firsts + (marks[event[1]] == 'c' and 1 or 0)
+    if marks[event[1]] == 'c' then
+      firsts = firsts + 1
+      batch.notes[#batch.notes + 1] = note(line, event[2], event[3])
+    end
   end
   if firsts > 0 then
     credit(line, firsts, firsts)
@@ -164,5 +173,13 @@ for _, key in ipairs(batch.hours) do
 end
 for day in pairs(new_days) do
   redis.call('SADD', days, day)
+end
+if batch.log_bytes > 0 and #batch.notes > 0 then
+  append_to_log(log, batch.notes, batch.log_bytes, now)
+elseif batch.log_bytes == 0 and extends then
+  redis.call('UNLINK', log, lineups) -- What they hold would no longer be complete.
+end
+if #batch.lineups > 0 then
+  declare_lineups(log, lineups, batch.lineups, now)
 end
 return conclude('', table.concat(marks), unpaid)
