@@ -14,7 +14,7 @@ import { placements } from "../parts/placements.js";
 import { Range } from "../parts/range.js";
 import { byId, stateBadge, unrequested, whyNotServing } from "../parts/states.js";
 import { statusControls } from "../parts/status.js";
-import { COUNT_COLUMNS, countTiles, sumBy } from "../parts/totals.js";
+import { COUNT_COLUMNS, conversionColumns, countTiles, sumBy } from "../parts/totals.js";
 import { card, commas, heading, named, notice, slotLink, table } from "../parts/widgets.js";
 import { listed, nameOf } from "../words.js";
 
@@ -40,7 +40,7 @@ function adRows(campaign, report) {
 }
 
 const adTable = (rows, total) =>
-  table([["Ad", (ad) => named(ad.title, null, ad.detail)], ...COUNT_COLUMNS], rows, (ad) => ad.id, total);
+  table([["Ad", (ad) => named(ad.title, null, ad.detail)], ...COUNT_COLUMNS, ...conversionColumns(total)], rows, (ad) => ad.id, total);
 
 function slotNotice(campaign, slots) {
   const ids = unrequested(campaign, slots);

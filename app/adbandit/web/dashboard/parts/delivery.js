@@ -9,7 +9,7 @@ import { commas, empty, meter, slotLink } from "./widgets.js";
 // The plan delivers a goal that fits to within 1%, and keeps within 5% of an even line on the way.
 const GOAL_TOLERANCE = 0.01;
 const PACE_TOLERANCE = 0.05;
-const PRICES = { cpc: "per click", cpm: "per 1,000 impressions", vcpm: "per 1,000 views", fee: "for the whole flight" };
+const PRICES = { cpc: "per click", cpm: "per 1,000 impressions", vcpm: "per 1,000 views", cpa: "per conversion", fee: "for the whole flight" };
 
 const isMet = (amount, limit) => amount >= limit * (1 - GOAL_TOLERANCE);
 

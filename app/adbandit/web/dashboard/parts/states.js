@@ -3,7 +3,7 @@
 import { moment } from "../dates.js";
 import { count, money } from "../numbers.js";
 import { listed, nameOf, sentence } from "../words.js";
-import { COUNT_COLUMNS } from "./totals.js";
+import { COUNT_COLUMNS, conversionColumns } from "./totals.js";
 import { badge, named, table } from "./widgets.js";
 
 const STATES = {
@@ -53,6 +53,7 @@ export const campaignTable = (rows, slots, total) =>
       ["Campaign", (row) => named(nameOf(row), `#/campaigns/${row.id}`, [row.advertiser, listed(row.slots)].filter(Boolean).join(" · "))],
       ["State", (row) => stateBadge(row, slots), "aside"],
       ...COUNT_COLUMNS,
+      ...conversionColumns(total),
     ],
     rows,
     (row) => row.id,
