@@ -42,14 +42,14 @@ def hourly_looks(case: Case, lift: float, rng: np.random.Generator) -> Lift:
     impressions = np.array([REQUESTS_AN_HOUR - held_out, held_out]).T
     rates = case.rate * (1 + 0.3 * np.sin(hours / 24 * 2 * np.pi)) * 0.5 ** (hours / len(hours))
     buyers = rng.binomial(impressions, np.outer(rates, [1 + lift, 1]))
-    outcomes = buyers + rng.poisson(rng.gamma(buyers, case.orders - 1))
-    hour, arm = np.divmod(np.arange(outcomes.size).repeat(outcomes.ravel()), 2)
-    values = np.ones(len(hour))
+    counted = buyers + rng.poisson(rng.gamma(buyers, case.orders - 1))
+    hour, arm = np.divmod(np.arange(counted.size).repeat(counted.ravel()), 2)
+    values, outcomes = np.ones(len(hour)), np.zeros(buyers.shape)
     if case.goal == "value":
-        values, outcomes = 5e7 * rng.lognormal(0, case.spread, len(hour)), np.zeros(buyers.shape)
-        np.add.at(outcomes, (hour, arm), values)
+        values *= 5e7 * rng.lognormal(0, case.spread, len(hour))
+    np.add.at(outcomes, (hour, arm), values)
 
-    served, earned = _by_look_and_day(impressions), _by_look_and_day(outcomes)
+    served, earned = _by_look_and_day(impressions.astype(float)), _by_look_and_day(outcomes)
     squares = earned.sum(-1)
     if case.goal != "clicks":
         by_hour, so_far = Orders.zeros(len(hours)), buyers.sum(-1).cumsum()
@@ -61,18 +61,20 @@ def hourly_looks(case: Case, lift: float, rng: np.random.Generator) -> Lift:
             squares[at] = squares_of_conversions(
                 earned[at], orders, so_far[at], case.goal == "value"
             )
-    return measure_lift(*(Tally(served[..., arm], earned[..., arm]) for arm in (0, 1)), squares)
+    arms = Tally(served, earned)
+    return measure_lift(arms[..., 0], arms[..., 1], squares)
 
 
 def _by_look_and_day(hourly: Floats) -> Floats:
     """What each day's counters hold at the end of each hour."""
     is_today = np.arange(len(hourly))[:, None] // 24 == np.arange(DAYS)
-    return (is_today[..., None] * hourly[:, None]).cumsum(0, dtype=float)
+    counters: Floats = (is_today[..., None] * hourly[:, None]).cumsum(0)
+    return counters
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=300)
     runs, rng = parser.parse_args().runs, np.random.default_rng(SEED)
 
     print_heading("Goal", "No lift: claims one", "or a loss", "+30%: always covers it", "finds it")

@@ -22,14 +22,16 @@ class Visitors:
     def __init__(self, workers, rates):
         self.rates = rates
         self.served = Counter()
-        self._workers = workers
+        self.shown = []
+        """Each `campaign/ad` of the last visit, with its token."""
+        self.workers = workers
         self._rng = Random(7)
         self._clicks = []
 
     async def visit(self, requests, slot="default", segment=None):
         """Return how many of the requests each `campaign/ad` got."""
         clicks, self._clicks = self._clicks, []
-        await asyncio.gather(*(self._click(token, n) for n, token in enumerate(clicks)))
+        await asyncio.gather(*(self.click(token, n) for n, token in enumerate(clicks)))
         await self.replan()
         answers = await asyncio.gather(
             *(
@@ -37,11 +39,12 @@ class Visitors:
                 for n in range(requests)
             )
         )
-        served = Counter()
+        served, self.shown = Counter(), []
         for draw in (answer for [answer] in answers if isinstance(answer, Served)):
             assert draw.counted
             name = draw.decision.candidate.name.replace(":", "/")
             served[name] += 1
+            self.shown.append((name, draw.token))
             if self._rng.random() < self.rates.get(name, 0):
                 self._clicks.append(draw.token)
         self.served += served
@@ -49,17 +52,17 @@ class Visitors:
 
     async def replan(self):
         """Do at once what the workers would have done in the time that the clock has skipped."""
-        await asyncio.gather(*(worker.queue.flush() for worker in self._workers))
-        await self._workers[0].planning.replan()
-        await asyncio.gather(*(worker.feed.refresh() for worker in self._workers))
+        await asyncio.gather(*(worker.queue.flush() for worker in self.workers))
+        await self.workers[0].planning.replan()
+        await asyncio.gather(*(worker.feed.refresh() for worker in self.workers))
 
-    async def _click(self, text, number):
+    async def click(self, text, number=0):
         worker = self._worker(number)
         token, revision = await worker.identify(text, "click")
         assert await worker.record("click", token, revision, None, None) is None
 
     def _worker(self, number):
-        return self._workers[number % len(self._workers)]
+        return self.workers[number % len(self.workers)]
 
 
 @asynccontextmanager

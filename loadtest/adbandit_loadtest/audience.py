@@ -1,7 +1,7 @@
 """The hidden truth about a slot: how likely its visitors are to click each ad."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import NamedTuple
 
@@ -9,6 +9,19 @@ from typing import NamedTuple
 class Ad(NamedTuple):
     campaign_id: str
     ad_id: str
+
+
+class Sales(NamedTuple):
+    """The part of an ad's clicks that convert, and the mean value of their orders."""
+
+    rate: float = 0.0
+    value: float = 0.0
+
+    def per_click(self, goal: str) -> float:
+        return {"clicks": 1.0, "conversions": self.rate, "value": self.rate * self.value}[goal]
+
+
+NO_SALES = Sales()
 
 
 class Audience:
@@ -24,13 +37,18 @@ class Audience:
         changes: Iterable[tuple[int, Ad, float | None]],
         segment: str | None = None,
         weight: float | None = None,
+        sales: Mapping[Ad, Sales] | None = None,
+        goal: str = "clicks",
     ) -> None:
         self.slot = slot
         self.query = f"slot={slot}&segment={segment}" if segment else f"slot={slot}"
         self.weight = weight
+        self.sales = sales or {}
+        self.goal = goal
         self.visits = 0
         self.live: dict[Ad, float] = {}
         self.best = self.mean = 0.0
+        """What an impression of the live ads adds to the goal."""
         self._latest: dict[Ad, float] = {}
         self._changes = deque(sorted(changes, key=lambda change: change[0]))
         self._catch_up()
@@ -38,6 +56,10 @@ class Audience:
     def rate(self, ad: Ad) -> float:
         """A withdrawn ad keeps its last rate, for the requests that were already on their way."""
         return self._latest.get(ad, 0.0)
+
+    def worth(self, ad: Ad) -> float:
+        """What an impression adds to the goal, on average."""
+        return self.rate(ad) * self.sales.get(ad, NO_SALES).per_click(self.goal)
 
     def admit(self) -> bool:
         """Count a visit, and say whether ads have come or gone since the one before."""
@@ -55,6 +77,6 @@ class Audience:
                 self.live.pop(ad, None)
             else:
                 self.live[ad] = self._latest[ad] = rate
-        rates = list(self.live.values()) or [0.0]
+        rates = [self.worth(ad) for ad in self.live] or [0.0]
         self.best, self.mean = max(rates), fmean(rates)
         return before != self.live.keys()

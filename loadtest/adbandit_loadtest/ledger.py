@@ -9,7 +9,7 @@ from typing import Any
 from adbandit_loadtest.audience import Ad, Audience
 from adbandit_loadtest.service import Service
 
-MEASURES = ("impressions", "views", "clicks")
+MEASURES = ("impressions", "views", "clicks", "conversions", "value")
 BUCKET_RATIO = 1.01
 
 
@@ -36,19 +36,22 @@ class Account:
     """One slot's events.
 
     `acknowledged` is keyed by ad and measure. `in_doubt` counts, for each measure, the requests
-    that the service may have counted without saying so. The last three fields are the clicks to
-    expect on the same visits: from each campaign as served, from even rotation, from the best ad.
+    that the service may have counted without saying so. Value is in cents. `served` holds each
+    campaign's expected clicks. The last three fields are what to expect of the goal on the same
+    visits: as served, from even rotation, and from the best ad.
     """
 
     acknowledged: Counter[tuple[Ad, str]] = field(default_factory=Counter)
     in_doubt: Counter[str] = field(default_factory=Counter)
     served: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    achieved: float = 0.0
     even: float = 0.0
     best: float = 0.0
 
     def impression(self, ad: Ad, audience: Audience) -> None:
         self.acknowledged[ad, "impressions"] += 1
         self.served[ad.campaign_id] += audience.rate(ad)
+        self.achieved += audience.worth(ad)
         self.even += audience.mean
         self.best += audience.best
 
@@ -90,7 +93,11 @@ async def report_rows(service: Service, slot: str) -> list[dict[str, Any]]:
 def by_ad(rows: list[dict[str, Any]]) -> Counter[tuple[Ad, str]]:
     """A report's counts, keyed like those of an account."""
     return Counter(
-        {(Ad(row["campaign_id"], row["ad_id"]), m): row[m] for row in rows for m in MEASURES}
+        {
+            (Ad(row["campaign_id"], row["ad_id"]), m): round(row[m] * (100 if m == "value" else 1))
+            for row in rows
+            for m in MEASURES
+        }
     )
 
 

@@ -30,6 +30,8 @@ class Outcome:
     empty: int
     impressions: int
     clicks: int
+    conversions: int
+    value: float
     repeated_events: int
     expected_clicks: float
     in_doubt: int
@@ -49,9 +51,13 @@ class Outcome:
             empty=ledger.empty,
             impressions=ledger.total("impressions"),
             clicks=ledger.total("clicks"),
+            conversions=ledger.total("conversions"),
+            value=ledger.total("value") / 100,
             repeated_events=ledger.repeats,
             expected_clicks=sum(sum(account.served.values()) for account in accounts),
-            in_doubt=sum(account.in_doubt.total() for account in accounts),
+            in_doubt=sum(
+                account.in_doubt.total() - account.in_doubt["value"] for account in accounts
+            ),
             mismatches=mismatches,
         )
 
@@ -79,8 +85,11 @@ class Outcome:
         if self.mismatches:
             return [("Counts", "\n".join(["DIFFER", *self.mismatches[:SHOWN_MISMATCHES]]))]
         verdict = f"agree, {self.in_doubt:,} in doubt" if self.in_doubt else "match exactly"
+        counts = f"{self.impressions:,} impressions, {self.clicks:,} clicks"
+        if self.conversions:
+            counts += f", {self.conversions:,} conversions worth {self.value:,.2f}"
         return [
-            ("Counts", f"{verdict}: {self.impressions:,} impressions, {self.clicks:,} clicks"),
+            ("Counts", f"{verdict}: {counts}"),
             ("Repeats", f"{self.repeated_events:,} sent twice, counted once"),
         ]
 
@@ -90,19 +99,24 @@ class Regret:
     """How well slots whose ads compete on equal terms were served.
 
     `regret` is the mean over slots of the expected clicks lost against the best ad, and
-    `regret_margin` the half-width of its 95% interval.
+    `regret_margin` the half-width of its 95% interval. Under another goal than clicks, every
+    figure is of that goal.
     """
 
+    goal: str
+    expected: float
     even_rotation_clicks: float
     best_ad_clicks: float
     regret: float
     regret_margin: float | None
 
     @classmethod
-    def of(cls, ledger: Ledger) -> Self:
+    def of(cls, ledger: Ledger, goal: str = "clicks") -> Self:
         accounts = ledger.accounts.values()
-        regrets = [account.best - sum(account.served.values()) for account in accounts]
+        regrets = [account.best - account.achieved for account in accounts]
         return cls(
+            goal=goal,
+            expected=sum(account.achieved for account in accounts),
             even_rotation_clicks=sum(account.even for account in accounts),
             best_ad_clicks=sum(account.best for account in accounts),
             regret=fmean(regrets or [0]),
@@ -110,15 +124,15 @@ class Regret:
         )
 
     def lines(self, outcome: Outcome) -> list[Line]:
-        clicks, even = outcome.clicks, self.even_rotation_clicks
+        clicks, even = getattr(outcome, self.goal), self.even_rotation_clicks
         gain = f" ({clicks / even - 1:+.1%} on even rotation)" if even else ""
         margin = "" if self.regret_margin is None else f" +/- {self.regret_margin:,.1f}"
         return [
-            ("Clicks", f"{clicks:,}{gain}"),
-            ("  ads served", f"{outcome.expected_clicks:,.0f} expected"),
+            (self.goal.capitalize(), f"{clicks:,.0f}{gain}"),
+            ("  ads served", f"{self.expected:,.0f} expected"),
             ("  even rotation", f"{even:,.0f} expected"),
             ("  best ad", f"{self.best_ad_clicks:,.0f} expected"),
-            ("Regret", f"{self.regret:,.1f}{margin} clicks a slot"),
+            ("Regret", f"{self.regret:,.1f}{margin} {self.goal} a slot"),
         ]
 
 

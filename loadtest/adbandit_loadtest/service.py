@@ -42,8 +42,12 @@ class Service:
     async def select(self, query: str) -> Answer:
         return await self._call("GET", f"/select?{query}")
 
-    async def feedback(self, token: str, event: str) -> Answer:
-        return await self._call("POST", "/feedback", {"token": token, "event": event})
+    async def feedback(self, token: str, event: str, **order: object) -> Answer:
+        """The `id` and `value` of an order go with the key."""
+        headers = self._admin_headers if order else HEADERS
+        return await self._call(
+            "POST", "/feedback", {"token": token, "event": event, **order}, headers
+        )
 
     async def admin(self, method: str, path: str, body: object = None) -> Any:
         """Bytes are sent as they are, and any other body as JSON."""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from adbandit_loadtest.audience import Ad, Audience
+from adbandit_loadtest.audience import Ad, Audience, Sales
 from adbandit_loadtest.ledger import Ledger
 from adbandit_loadtest.run import fresh_prefix
 from adbandit_loadtest.service import Service
@@ -18,14 +18,21 @@ class SeparateSlots:
     """A fresh slot for each set of rates, with one campaign of the same id holding its ads."""
 
     def __init__(
-        self, worlds: Sequence[Rates], traffic: Traffic, policy: Mapping[str, Any] | None = None
+        self,
+        worlds: Sequence[Rates],
+        traffic: Traffic,
+        policy: Mapping[str, Any] | None = None,
+        goal: str = "clicks",
+        sales: Sequence[Mapping[str, Sales]] = (),
     ) -> None:
+        """`sales` are those of each world's ads, by name."""
         self.prefix = fresh_prefix()
         self.audiences = [
-            _audience(f"{self.prefix}-{number}", rates) for number, rates in enumerate(worlds, 1)
+            _audience(f"{self.prefix}-{at + 1}", rates, sales[at] if sales else {}, goal)
+            for at, rates in enumerate(worlds)
         ]
         self.traffic = traffic
-        self._settings = {"policy": policy} if policy else {}
+        self._settings = {"policy": policy, "goal": goal}
         self._booked: dict[str, Any] = {}
         self._editing = asyncio.Lock()
 
@@ -45,11 +52,12 @@ class SeparateSlots:
         await service.archive(self._booked)
 
 
-def _audience(slot: str, rates: Rates) -> Audience:
+def _audience(slot: str, rates: Rates, sales: Mapping[str, Sales], goal: str) -> Audience:
     """Ads are numbered, because a name from a file need not be a valid id."""
     names = dict.fromkeys(name for _, name, _ in rates)
     ads = {name: Ad(slot, f"ad{number}") for number, name in enumerate(names, 1)}
-    return Audience(slot, [(visit, ads[name], rate) for visit, name, rate in rates])
+    changes = [(visit, ads[name], rate) for visit, name, rate in rates]
+    return Audience(slot, changes, sales={ads[name]: sales[name] for name in sales}, goal=goal)
 
 
 def _campaign(audience: Audience) -> dict[str, Any]:

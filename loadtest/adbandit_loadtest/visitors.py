@@ -1,4 +1,4 @@
-"""Simulated visitors: they ask for ads, click at the true rates, and keep the ledger."""
+"""Simulated visitors: they ask for ads, click and buy at the true rates, and keep the ledger."""
 
 import asyncio
 import math
@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from itertools import accumulate, cycle, islice
 from random import Random
 from time import perf_counter
+from typing import Any
 
-from adbandit_loadtest.audience import Ad, Audience
+from adbandit_loadtest.audience import NO_SALES, Ad, Audience, Sales
 from adbandit_loadtest.ledger import Account, Ledger
 from adbandit_loadtest.service import Service
 
 RETRY_SECONDS = 0.25
 LONGEST_SLEEP = 0.25
+ORDER_SPREAD = 1.0
+"""The standard deviation of the logarithms of one ad's order values."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Traffic:
     views: float = 0.0  # The share of impressions that are reported as seen.
     retry_for: float = 5.0  # Seconds for which unanswered feedback is sent again.
     seed: int = 0
+    conversion_delay: float = 0.0  # The mean of an exponential wait after the click, in seconds.
+    sales: Sales = NO_SALES  # Those of an ad for which its audience has none.
 
 
 class Visitors:
@@ -99,17 +104,20 @@ class Visitors:
         elif answer.status == 200 and answer.body["counted"]:
             ad = Ad(answer.body["campaign_id"], answer.body["ad_id"])
             account.impression(ad, audience)
-            await self._react(account, ad, answer.body["token"], audience.rate(ad))
+            await self._react(account, ad, answer.body["token"], audience)
         else:
             problem = "served uncounted" if answer.status == 200 else answer.problem
             ledger.errors[f"/select: {problem}"] += 1
             account.in_doubt["impressions"] += not _is_refusal(answer.status)
 
-    async def _react(self, account: Account, ad: Ad, token: str, click_rate: float) -> None:
+    async def _react(self, account: Account, ad: Ad, token: str, audience: Audience) -> None:
         if self._random.random() < self._traffic.views:
             await self._report(account, ad, token, "view")
-        if self._random.random() >= click_rate:
+        if self._random.random() >= audience.rate(ad):
             return
+        sales = audience.sales.get(ad, self._traffic.sales)
+        if sales.rate and self._random.random() < sales.rate:
+            self._late.create_task(self._buy_later(account, ad, token, sales.value))
         if self._traffic.click_delay:
             self._late.create_task(self._click_later(account, ad, token))
         else:
@@ -120,27 +128,38 @@ class Visitors:
         async with self._late_senders:
             await self._report(account, ad, token, "click")
 
-    async def _report(self, account: Account, ad: Ad, token: str, event: str) -> None:
-        status, doubtful = await self._send(token, event)
+    async def _buy_later(self, account: Account, ad: Ad, token: str, mean_value: float) -> None:
+        luck = self._random.lognormvariate(-(ORDER_SPREAD**2) / 2, ORDER_SPREAD)
+        await self._wait(self._traffic.conversion_delay * self._random.expovariate(1))
+        async with self._late_senders:
+            await self._report(account, ad, token, "conversion", round(100 * mean_value * luck))
+
+    async def _report(
+        self, account: Account, ad: Ad, token: str, event: str, cents: int = 0
+    ) -> None:
+        order = {"id": token[-24:], "value": cents / 100} if event == "conversion" else {}
+        status, doubtful = await self._send(token, event, order)
         if status == "counted" or (status == "duplicate" and doubtful):
             account.acknowledged[ad, f"{event}s"] += 1
+            account.acknowledged[ad, "value"] += cents
         else:
             account.in_doubt[f"{event}s"] += doubtful
+            account.in_doubt["value"] += doubtful * cents
             if status:
                 self.ledger.faults[f"a first {event} was answered {status!r}"] += 1
             return
         if self._random.random() < self._traffic.repeats:
             self.ledger.repeats += 1
-            status, _ = await self._send(token, event)
+            status, _ = await self._send(token, event, order)
             if status not in ("duplicate", None):
                 self.ledger.faults[f"a repeated {event} was answered {status!r}"] += 1
 
-    async def _send(self, token: str, event: str) -> tuple[str | None, bool]:
+    async def _send(self, token: str, event: str, order: dict[str, Any]) -> tuple[str | None, bool]:
         """The service's verdict, if it gave one, and whether an attempt's fate is unknown."""
         doubtful = False
         give_up = perf_counter() + self._traffic.retry_for
         while True:
-            answer = await self._service.feedback(token, event)
+            answer = await self._service.feedback(token, event, **order)
             self.ledger.feedbacks += 1
             if answer.status == 200:
                 return answer.body["status"], doubtful

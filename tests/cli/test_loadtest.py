@@ -45,6 +45,17 @@ def test_a_world_adds_and_withdraws_ads_at_its_steps(run, site, saved):
     assert [(row["impressions"], row["clicks"]) for row in rows] == [(30, 0), (20, 20)]
 
 
+def test_visitors_convert_late_and_every_order_counts_once(run, site, saved):
+    worlds = saved("world,step,ad,ctr,cvr,order_value\nw,0,bait,1,0,\nw,0,good,50%,1,19.99")
+    options = "--goal", "value", "--requests", 150, "--conversion-delay", 0.05, "--repeats", 0.5
+    outcome = json.loads(run("loadtest", "--worlds", worlds, *options, "--json").stdout)
+    total = site.get("report")["total"]
+    assert (outcome["mismatches"], outcome["errors"]) == ([], {})
+    assert (total["conversions"], total["value"]) == (outcome["conversions"], outcome["value"])
+    assert outcome["value"] > 0
+    assert outcome["best_ad_clicks"] == pytest.approx(150 * 19.99 / 2)
+
+
 def test_a_count_that_differs_fails_the_run_and_ctrl_c_still_archives(site):
     settings = environment(url=site.url, admin_key=KEY)
     with running("loadtest", "--rate", 100, env=settings, stdout=PIPE, stderr=PIPE) as loadtest:

@@ -88,6 +88,16 @@ class Booking:
         return bool(self.campaign.fee or any(prices))
 
     @property
+    def action_price(self) -> int:
+        """Of a click or of a conversion, whichever it pays for."""
+        return self.click_price or self.conversion_price
+
+    @property
+    def has_click_floor(self) -> bool:
+        """Whether it is owed even rotation's click rate, whatever the goals of its slots."""
+        return self.paced and self.priced and not self.action_price
+
+    @property
     def limited(self) -> bool:
         """Whether it has a cap or a budget, and so must never be served uncounted."""
         return (

@@ -98,15 +98,23 @@ class SlotAds:
         yield from (bits for _, bits in self.by_campaign(self._sponsors | self.all_paced))
 
     def prices(self, view_rate: float) -> tuple[Floats, Floats]:
-        """What each ad pays for a click, and what it is expected to pay for an impression."""
+        """What each ad pays for a click or a conversion, and is expected to for an impression."""
         per_click, per_impression, per_view = self._prices
         return per_click, per_impression + view_rate * per_view
 
     @cached_property
     def _prices(self) -> Floats:
         bookings = (each.booking for each in self.candidates)
-        prices = [(each.click_price, each.impression_price, each.view_price) for each in bookings]
+        prices = [(each.action_price, each.impression_price, each.view_price) for each in bookings]
         return np.array(prices, dtype=float).reshape(-1, 3).T
+
+    @cached_property
+    def learns_conversions(self) -> bool:
+        return self.settings.goal != "clicks" or any(b.conversion_price for b in self.bookings)
+
+    def whose(self, term: str) -> Mask:
+        """The ads whose `Booking` has this attribute set."""
+        return np.array([getattr(each.booking, term) for each in self.candidates], dtype=bool)
 
     def context_of(self, request: AdRequest) -> str:
         """A name for all the requests that the slot's own ads cannot tell apart.

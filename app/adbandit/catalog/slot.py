@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from adbandit.catalog.campaign import CARD, MAX_ADS_PER_SLOT, Ad, parse_size
 from adbandit.catalog.fields import Count, Distinct, Id, Record, refuse_repeats
 from adbandit.errors import FieldError, UserError
+from adbandit.inference.funnel import Goal
 from adbandit.policies import AnyPolicy, parse_policy
 
 MAX_SEGMENTS = 64
@@ -39,6 +40,7 @@ class Slot(Record):
     sizes: Sizes | None = Field(
         None, description="Banner sizes, and `card` for ads without one. Unset: it takes any."
     )
+    goal: Goal = Field("clicks", description="What ranks the ads that earn the same.")
     holdout: float = Field(
         0.0, strict=True, description="The part of the traffic that rotates evenly, up to 0.5."
     )

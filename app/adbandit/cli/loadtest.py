@@ -11,6 +11,7 @@ from adbandit.cli.options import (
     AdColumn,
     CampaignColumn,
     ClicksColumn,
+    GoalOption,
     ImpressionsColumn,
     SlotColumn,
     finite,
@@ -82,8 +83,13 @@ def loadtest(
     click_delay: Annotated[
         float, typer.Option(min=0, max=3600, callback=finite, help="Mean seconds before a click.")
     ] = 0.1,
+    goal: GoalOption = "clicks",
+    conversion_delay: Annotated[
+        float,
+        typer.Option(min=0, max=3600, callback=finite, help="Mean seconds before a conversion."),
+    ] = 1,
     repeats: Annotated[
-        float, typer.Option(min=0, max=1, callback=finite, help="The share of clicks sent twice.")
+        float, typer.Option(min=0, max=1, callback=finite, help="The share of events sent twice.")
     ] = 0.1,
     seed: Annotated[int, typer.Option(help="Seeds the visitors, not the service.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
@@ -99,6 +105,7 @@ def loadtest(
     from adbandit.importers.sites import read_sites
     from adbandit.importers.worlds import Change, World, read_worlds, worlds_from_counts
     from adbandit.policies import parse_policy
+    from adbandit_loadtest.audience import Sales
     from adbandit_loadtest.outcome import Regret
     from adbandit_loadtest.slots import SeparateSlots
     from adbandit_loadtest.visitors import Traffic
@@ -110,6 +117,8 @@ def loadtest(
         requests or REQUESTS, seconds or SECONDS, rate, concurrency, click_delay, repeats, seed=seed
     )
     if sites:
+        if goal != "clicks":
+            raise UserError("--goal is not for whole sites")
         sized = [_sized(world, requests, seconds, rate) for world in read_sites(sites)[:slots]]
         _test_sites(sized, traffic, settings, as_json)
         return
@@ -120,9 +129,14 @@ def loadtest(
         truth = read_worlds(worlds)
     else:
         truth = [World("built-in", [Change(0, str(ctr), ctr) for ctr in BUILT_IN_RATES])]
-    rates = [[(c.step, c.ad, c.ctr) for c in world.changes] for world in truth[: slots or SLOTS]]
-    ledger, outcome = _run([SeparateSlots(rates, traffic, settings)])
-    regret = Regret.of(ledger)
+    truth = truth[: slots or SLOTS]
+    rates = [[(c.step, c.ad, c.ctr) for c in world.changes] for world in truth]
+    # An ad's sales are those of its first row.
+    sales = [{c.ad: Sales(c.cvr, c.value) for c in world.changes[::-1]} for world in truth]
+    traffic = replace(traffic, conversion_delay=conversion_delay)
+    workload = SeparateSlots(rates, traffic, settings, goal, sales if goal != "clicks" else ())
+    ledger, outcome = _run([workload])
+    regret = Regret.of(ledger, goal)
     _finish(outcome, asdict(regret), regret.lines(outcome), as_json)
 
 

@@ -56,7 +56,8 @@ class Deliveries:
                 changes.append(booking.schedule.next_hour(now))
             if booking.paced and booking.starts <= now < booking.ends:
                 changes.append(next_step(booking, now))
-                if is_behind(booking, self._deliveries[id], now):
+                # Spend on conversions lags by days, which only the plan can allow for.
+                if not booking.conversion_price and is_behind(booking, self._deliveries[id], now):
                     behind.add(id)
             if not self.progress(booking, now).obstacle:
                 running.add(id)

@@ -12,7 +12,7 @@ import numpy as np
 
 from adbandit.catalog.lineup import Lineup, SlotAds
 from adbandit.inference.evidence import Evidence
-from adbandit.inference.shares import share_by_revenue
+from adbandit.inference.shares import share_by_revenue, with_click_floor
 from adbandit.inference.tally import Floats, Indices, Shares
 from adbandit.planning.plan import SlotPlan
 from adbandit.policies import Policy, PolicyError, Thompson, log_once
@@ -176,6 +176,10 @@ class Ranking:
         return self._bids[row]
 
     @cached_property
+    def _evidence(self) -> Evidence:
+        return self._plan.ranked_by(self.ads)
+
+    @cached_property
     def _whole_pools(self) -> list[int]:
         return [pool & self.ads.usable for pool in self.ads.pools()]
 
@@ -198,6 +202,10 @@ class Ranking:
             pools += [pool for pool in peers if pool.bit_count() == ads.bit_count() and pool != ads]
         indexes = np.array([np.flatnonzero(self.ads.mask(pool)) for pool in pools])
         shares = self._shares_among(indexes)
+        if self.ads.settings.goal != "clicks" and ads & self.ads.all_paced:
+            rates = self._plan.evidence.belief.posterior.mean[:, indexes]
+            owed = self.ads.whose("has_click_floor")[indexes]
+            shares = np.where(owed, with_click_floor(shares, rates), shares)
         for at, pool in enumerate(pools):
             _remember(self._shares, pool, (indexes[at], shares[:, at]))
         return indexes[0], shares[:, 0]
@@ -206,7 +214,7 @@ class Ranking:
         """`indexes` is (pools, ads), and the shares are (segments, pools, ads)."""
         if indexes.shape[-1] == 1:
             return np.ones((len(self.ads.segments), *indexes.shape))
-        evidence = replace(self._plan.evidence[:, indexes], campaigns=self._campaigns[indexes])
+        evidence = replace(self._evidence[:, indexes], campaigns=self._campaigns[indexes])
         per_click, fixed = (prices[indexes] for prices in self.ads.prices(self._plan.view_rate))
         if (per_click == per_click[:, :1]).all() and (fixed == fixed[:, :1]).all():
             return self._ask_policy(evidence)

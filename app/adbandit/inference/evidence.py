@@ -1,5 +1,6 @@
 """Everything that a policy may know."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -59,6 +60,21 @@ class Evidence:
         """With every ad competing, by its click rate."""
         live = np.ones(preferences.shape, dtype=bool)
         return cls(lifetime, belief, recent, preferences, live, Prices.scaled(live, None, None))
+
+    @classmethod
+    def from_tables(cls, tables: Sequence[Floats]) -> Self:
+        *counts, predicted, doubt, preferences = tables
+        lifetime, trusted, recent = map(Tally, counts[::2], counts[1::2])
+        return cls.of(lifetime, Belief(trusted, predicted, doubt), recent, preferences)
+
+    def tables(self) -> list[Floats]:
+        tallies = self.lifetime, self.trusted, self.recent
+        counts = [table for each in tallies for table in (each.impressions, each.clicks)]
+        return [*counts, self.belief.predicted, self.belief.doubt, self.preferences]
+
+    def where(self, chosen: Mask, other: "Evidence") -> "Evidence":
+        """This for the `chosen` ads, and the other for the rest."""
+        return Evidence.from_tables(list(np.where(chosen, self.tables(), other.tables())))
 
     def __getitem__(self, index: Any) -> "Evidence":
         return Evidence.of(

@@ -51,6 +51,21 @@ class Conversions:
         evidence = Evidence.of(none, belief, none, none.clicks)
         return cls(evidence, belief.doubt, Worth.unknown(none.clicks.shape))
 
+    @classmethod
+    def from_tables(cls, tables: Sequence[Floats]) -> Self:
+        return cls(Evidence.from_tables(tables[5:]), tables[4], Worth(*tables[:4]))
+
+    def tables(self) -> list[Floats]:
+        return [*self.worth, self.own_doubt, *self.evidence.tables()]
+
+    def newcomer(self) -> list[Floats]:
+        """The tables of an ad that has no counts, and is thought to be like the others."""
+        none, means = np.zeros(()), [np.asarray(each.mean()) for each in self.tables()]
+        typical = Conversions.from_tables(means)
+        belief = replace(typical.evidence.belief, counts=Tally(none, none))
+        evidence = Evidence.of(belief.counts, belief, belief.counts, none)
+        return replace(typical, evidence=evidence).tables()
+
     @property
     def unit(self) -> float:
         """The value that an event of `toward("value")` stands for."""

@@ -27,10 +27,19 @@ def share_by_softmax(scores: Floats, live: Mask, temperature: float = 1.0) -> Sh
     return shares
 
 
+def with_click_floor(shares: Shares, rates: Floats) -> Shares:
+    """Move just enough to the best-clicked ad for the click rate to match even rotation's."""
+    served = np.vecdot(shares, rates)[..., None]
+    short = np.maximum(rates.mean(-1, keepdims=True) - served, 0)
+    moved = short / np.maximum(rates.max(-1, keepdims=True) - served, 1e-12)
+    floored: Shares = (1 - moved) * shares + moved * share_among_highest(rates, rates >= 0)
+    return floored
+
+
 def share_by_revenue(
     choose: Callable[[Mask, Prices], Shares], live: Mask, per_click: Floats, fixed: Floats
 ) -> Shares:
-    """Let `choose` go by revenue, and then by clicks among ads that earn the same.
+    """Let `choose` go by revenue, and then by the slot's goal among ads that earn the same.
 
     `fixed` is what an impression earns whether or not it is clicked.
     """

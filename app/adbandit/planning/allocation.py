@@ -35,9 +35,9 @@ MOST_STEPS = 100
 def ceilings(bookings: Sequence[Booking]) -> Floats:
     """Under rotation. A lower priority gives up all of its goal before a higher one gives any.
 
-    Within a priority, promised impressions go before budgets for clicks.
+    Within a priority, promised impressions go before budgets for clicks or conversions.
     """
-    order = [2 * each.campaign.priority - (each.click_price > 0) for each in bookings]
+    order = [2 * each.campaign.priority - (each.action_price > 0) for each in bookings]
     _, rank = np.unique(order, return_inverse=True)
     return np.asarray(SOLD_OUT + 10 * GIVE * rank)
 

@@ -68,6 +68,8 @@ def _impressions_left(booking: Booking, had: Delivery, site_click_rate: float) -
     clicks = (had.clicks + FIRST_CLICKS) / (had.impressions + FIRST_CLICKS / site_click_rate)
     views = (had.views + 1) / (had.impressions + 1 / FIRST_VIEW_RATE)
     price = booking.impression_price + clicks * booking.click_price + views * booking.view_price
+    if booking.conversion_price:
+        price = (had.spend + booking.conversion_price) / (had.impressions + 1 / site_click_rate)
     bought = (booking.budget - had.spend) / price if price else inf
     clicked = (booking.max_clicks - had.clicks) / clicks
     return min(booking.max_impressions - had.impressions, bought, clicked)

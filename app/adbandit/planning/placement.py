@@ -2,27 +2,26 @@
 
 Goals are first spread as evenly as they can be. That says how much of them fits, and sets each
 sponsor's floor. They are then placed again by what an impression gains in each place: revenue
-first, then clicks, and a bonus for what it would teach.
+first, then the slot's goal, and a bonus for what it would teach. A price per conversion is treated
+like one per click.
 """
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from adbandit.catalog.lineup import SlotAds
-from adbandit.inference.evidence import Evidence
 from adbandit.inference.tally import Floats, Indices, Mask
 from adbandit.planning.allocation import SOLD_OUT, Allocation, Bids, ceilings
 from adbandit.planning.forecast import Forecast
 from adbandit.planning.goals import Goals
+from adbandit.planning.market import Offers, Places, SlotMarket, fillers, offers_in, prospects_of
 
 # Tuned with `python -m benchmarks.sites`, on other seeds than it reports.
 TEMPERATURE = 0.02
 """Gains that differ by this part of a typical impression's worth get traffic as e to 1."""
-OPTIMISM, FADING = 1.4, 0.5
-"""The bonus for trying a place, in standard deviations, and the power by which it fades."""
+FADING = 0.5
+"""The power by which the bonus for trying a place fades over a flight."""
 FLOOR_MARGIN, MOST_OWED = 1.03, 0.2
 """A floor is an estimate, so it is set a little high. Making up for the past moves it so far."""
 # What a click is worth beside revenue, where that varies with clicks and where it does not. It
@@ -30,37 +29,6 @@ FLOOR_MARGIN, MOST_OWED = 1.03, 0.2
 BESIDE_CLICK_PRICES, BESIDE_FIXED_PRICES = 0.02, 0.2
 # The highest price, in units of an impression.
 HIGHEST_PRICE = 1000.0
-
-
-class SlotMarket(NamedTuple):
-    """One slot as the planner finds it."""
-
-    ads: SlotAds
-    evidence: Evidence
-    view_rate: float
-    uses_model: bool
-
-
-class Places(NamedTuple):
-    """For each segment of each slot, the ad that fills it when no paced campaign does."""
-
-    rate: Floats
-    bonus: Floats
-    fixed_revenue: Floats
-    click_revenue: Floats
-    view_rate: Floats
-    uses_model: Floats
-
-
-class Offers(NamedTuple):
-    """For each paced campaign in each of its places, the ad that it would show there."""
-
-    place: Indices
-    campaign: Indices
-    rate: Floats
-    bonus: Floats
-    even_rate: Floats
-    """The mean over its ads."""
 
 
 @dataclass
@@ -92,7 +60,7 @@ class Placement:
         """Each slot's paced campaigns. Its offers are a table of segments by these."""
         places, offers, entries, groups = [], [], [], []
         first_place = first_offer = 0
-        for slot in slots:
+        for slot, prospects in zip(slots, prospects_of(slots), strict=True):
             ads = slot.ads
             live = ads.usable & ads.of_campaigns(running)
             campaigns = list(ads.by_campaign(live & ads.all_paced))
@@ -100,8 +68,8 @@ class Placement:
             if not campaigns:
                 continue
             owners = np.array([numbers[booking.id] for booking, _ in campaigns])
-            places.append(_fillers(slot, ads.line_up(live).rest))
-            offers.append(_offers(slot, [bits for _, bits in campaigns], owners, first_place))
+            places.append(fillers(slot, prospects, ads.line_up(live).rest))
+            offers.append(offers_in(slot, prospects, campaigns, owners, first_place))
             columns: dict[int, Indices] = {}
             for segment, context, column in contexts.get(ads.slot_id, ()):
                 sponsors, paced, _ = ads.line_up(
@@ -139,13 +107,13 @@ class Placement:
         fits = np.minimum(even.by_campaign(rotated) / wanted, 1)
         floors = self._floors(self._mean(even, rotated, offers.even_rate[entries]), wanted)
 
-        by_clicks = by_spend & (self._price("click_price") > 0)
+        by_clicks = by_spend & (self._price("action_price") > 0)
         # Budgets for clicks that cannot all be spent compete by revenue.
         fits[by_clicks & (self._priority == self._priority.max())] = 1
         bids, usual = self._bids(even, rotated, floors, by_spend, memory)
-        modelled = places.uses_model[offers.place] > 0
-        # A slot with another policy keeps to rotation. The others place what that leaves.
-        elsewhere = even.by_campaign(rotated * bids.usage[entries] * ~modelled[entries])
+        modelled = places.placed[offers.place]
+        # A holdout, or a slot with another policy, keeps to rotation. The rest is placed.
+        elsewhere = even.by_campaign(rotated * bids.usage[entries] * (1 - modelled[entries]))
         usage = np.where(by_spend, self.goals.wanted[1] / usual, wanted) * fits
         traffic = even.traffic * modelled[entries][np.flatnonzero(np.diff(self._group, prepend=-1))]
         placed = Allocation(bids.only(entries), self._group, traffic + 1e-15, self._count)
@@ -158,14 +126,16 @@ class Placement:
             placed.solve(usage - elsewhere, highest + 1, highest, start) if traffic.any() else start
         )
 
-        won = np.where(modelled[entries], placed.impressions(prices), rotated)
+        won = placed.impressions(prices) + rotated * (1 - modelled[entries])
         uplift = self._mean(even, won, offers.rate[entries]) / self._mean(even, *self._usual(even))
         for number, each in enumerate(memory):
             each.even_price, each.uplift = even_prices[0, number], uplift[number]
             each.price, each.premium = prices[:, number]
         unknown = np.where(even.by_campaign(even.traffic[self._group]) > 1e-9, 0, np.nan)
         even_scores = evenly.scores(even_prices) + unknown[offers.campaign]
-        return np.where(modelled, bids.scores(prices), even_scores) + 0 * even_scores, even_scores
+        return np.where(
+            modelled > 0, bids.scores(prices), even_scores
+        ) + 0 * even_scores, even_scores
 
     def _floors(self, rotation_rates: Floats, wanted: Floats) -> Floats:
         """The click rates from now on at which each flight, as a whole, matches rotation."""
@@ -189,7 +159,7 @@ class Placement:
         spend = (
             self._price("impression_price")
             + self._price("view_price") * self._mean(even, weights, views)
-            + self._price("click_price") * self._mean(even, weights, rates) * uplift
+            + self._price("action_price") * self._mean(even, weights, rates) * uplift
         )
         bought = amounts[1] / np.maximum(spend, 1e-9)
         return np.maximum(np.minimum(amounts[0], bought), 1e-15), bought < amounts[0]
@@ -205,7 +175,7 @@ class Placement:
         """Also returns the spend that each campaign's unit of usage stands for."""
         offers, places, entries = self.offers, self.places, self._entries
         place, owner = offers.place, offers.campaign
-        click_price = self._price("click_price")
+        click_price = self._price("action_price")
         varying = (
             click_price[owner] * offers.rate
             + self._price("view_price")[owner] * places.view_rate[place]
@@ -216,8 +186,8 @@ class Placement:
 
         # Revenue that a limit fixes is the same wherever it is earned, so it is left out.
         earned = np.where(by_spend[owner], 0, varying)
-        traffic = np.bincount(place[entries], even.traffic[self._group], len(places.rate)) + 1e-18
-        typical = np.bincount(place, offers.rate) / np.bincount(place)
+        traffic = np.bincount(place[entries], even.traffic[self._group], len(places.aim)) + 1e-18
+        typical = np.bincount(place, offers.aim) / np.bincount(place)
         mean_rate = np.average(typical, weights=traffic)
         fixed = np.average(places.fixed_revenue, weights=traffic)
         gaps = np.average((places.fixed_revenue - fixed) ** 2, weights=traffic) ** 0.5
@@ -231,7 +201,7 @@ class Placement:
         unit = at_stake + for_clicks
 
         forgone = places.click_revenue + places.fixed_revenue - fixed * (not by_clicks.any())
-        clicks = (offers.rate - places.rate[place]) / mean_rate
+        clicks = (offers.aim - places.aim[place]) / mean_rate
         size = (typical / mean_rate)[place]
         keenness = np.where(by_clicks, np.maximum([each.price for each in memory], 1), 1)
         level = max(rotated @ keenness[owner[entries]] / even.traffic.sum(), 1)
@@ -241,7 +211,7 @@ class Placement:
             owner,
             (earned - forgone[place] + for_clicks * clicks) / unit + bonus,
             np.where(by_spend[owner], spend / usual[owner], 1),
-            np.where(click_price[owner] > 0, 0, offers.rate / floors[owner] - 1),
+            offers.has_floor * (offers.click_rate / floors[owner] - 1),
             TEMPERATURE * size * level,
         )
         return bids, usual
@@ -256,41 +226,3 @@ class Placement:
     def _mean(even: Allocation, weights: Floats, values: Floats) -> Floats:
         """By campaign, and 1 for one that has no bid."""
         return (even.by_campaign(weights * values) + 1e-300) / (even.by_campaign(weights) + 1e-300)
-
-
-def _hopes(evidence: Evidence) -> tuple[Floats, Floats]:
-    """Each ad's click rate, and what it might well be."""
-    rates = evidence.belief.posterior
-    return rates.mean, rates.mean + OPTIMISM * np.sqrt(rates.variance)
-
-
-def _fillers(slot: SlotMarket, rest: int) -> Places:
-    rows = np.arange(len(slot.ads.segments))
-    alike = np.full(len(rows), slot.view_rate), np.full(len(rows), float(slot.uses_model))
-    if not rest:
-        nothing = np.zeros(len(rows))
-        return Places(nothing, nothing, nothing, nothing, *alike)
-    mask = slot.ads.mask(rest)
-    per_click, fixed = (prices[mask] for prices in slot.ads.prices(slot.view_rate))
-    rate, hope = (each[:, mask] for each in _hopes(slot.evidence))
-    best = (fixed + (per_click + 1e-6) * hope).argmax(1)
-    rate, hope = rate[rows, best], hope[rows, best]
-    # A fixed price needs no trial, and a lesser ad's bonus would only hold paced ones back.
-    return Places(
-        rate, (hope / rate - 1) * (fixed[best] == 0), fixed[best], per_click[best] * rate, *alike
-    )
-
-
-def _offers(
-    slot: SlotMarket, campaigns: Sequence[int], owners: Indices, first_place: int
-) -> Offers:
-    mask, sizes = slot.ads.mask(sum(campaigns)), [bits.bit_count() for bits in campaigns]
-    starts = np.cumsum([0, *sizes[:-1]])
-    rates, hopes = (each[:, mask] for each in _hopes(slot.evidence))
-    hope = np.maximum.reduceat(hopes, starts, axis=1)
-    rate = np.maximum.reduceat(rates * (hopes == hope.repeat(sizes, axis=1)), starts, axis=1)
-    even = np.add.reduceat(rates, starts, axis=1) / sizes
-    places = first_place + np.arange(len(rates)).repeat(len(sizes))
-    return Offers(
-        places, np.tile(owners, len(rates)), rate.ravel(), (hope / rate - 1).ravel(), even.ravel()
-    )

@@ -12,8 +12,8 @@ import numpy as np
 
 from adbandit.catalog.lineup import SlotAds
 from adbandit.catalog.week import HOURS
-from adbandit.inference.belief import Belief
 from adbandit.inference.evidence import Evidence
+from adbandit.inference.funnel import Conversions
 from adbandit.inference.learner import Record, gather
 from adbandit.inference.tally import Floats, Tally
 from adbandit.planning.counts import FIRST_VIEW_RATE, imported, with_whole_slot_first
@@ -37,12 +37,17 @@ class SlotPlan:
     """The log odds of each paced campaign against whatever else would fill the slot."""
     even_scores: list[float]
     """The same under even rotation, for every segment."""
+    conversions: Conversions | None = None
+    """Only where a goal or a price needs them."""
 
     @classmethod
     def empty(cls) -> Self:
         none = Tally.zeros((0, 0))
         evidence = gather(Record(none, none, np.zeros(0)), None, 0)
         return cls((), (), "", none, evidence, FIRST_VIEW_RATE, [], (), none.clicks, [])
+
+    def ranked_by(self, ads: SlotAds) -> Evidence:
+        return ranked_by(ads, self.evidence, self.conversions)
 
     def fitted_to(self, ads: SlotAds) -> "SlotPlan":
         """For a slot that was edited since. Until the next plan, it learns from its own totals."""
@@ -55,42 +60,47 @@ class SlotPlan:
 
         total = Tally(moved(self.total.impressions), moved(self.total.clicks))
         alone = Record(with_whole_slot_first(total), imported(ads), np.zeros(0))
+        clicks = gather(alone, None, 0).with_preferences(moved(self.evidence.preferences))
+        conversions = None
+        if self.conversions:
+            known = moved(np.ones(self.total.clicks.shape)) > 0
+            pairs = zip(self.conversions.tables(), self.conversions.newcomer(), strict=True)
+            conversions = Conversions.from_tables([np.where(known, moved(a), b) for a, b in pairs])
         return SlotPlan(
             ads.segments,
             ads.names,
             digest(ads),
             total,
-            gather(alone, None, 0).with_preferences(moved(self.evidence.preferences)),
+            clicks,
             self.view_rate,
             self.traffic,
             self.paced,
             np.vstack([self.scores, self.even_scores])[rows],
             self.even_scores,
+            conversions,
         )
 
     def pack(self) -> str:
-        evidence, belief = self.evidence, self.evidence.belief
-        tallies = self.total, evidence.lifetime, belief.counts, evidence.recent
-        tables = [table for each in tallies for table in (each.impressions, each.clicks)]
-        tables += belief.predicted, belief.doubt, evidence.preferences, self.scores
+        clicks = [self.total.impressions, self.total.clicks, *self.evidence.tables()]
+        tables = [*clicks, *(self.conversions.tables() if self.conversions else ())]
         head = [self.segments, self.names, self.history, self.view_rate, self.traffic]
-        text = json.dumps([*head, self.paced, self.even_scores]).encode()
-        body = np.hstack(tables).T.astype("<f4").tobytes()
+        text = json.dumps([*head, self.paced, self.even_scores, len(clicks), len(tables)]).encode()
+        body = np.hstack([*tables, self.scores]).T.astype("<f4").tobytes()
         return b64encode(zlib.compress(text + b"\n" + body, 1)).decode()
 
     @classmethod
     def unpack(cls, packed: str) -> Self:
         text, _, body = zlib.decompress(b64decode(packed)).partition(b"\n")
-        segments, names, history, view_rate, traffic, paced, even_scores = json.loads(text)
-        joined = np.frombuffer(body, "<f4").reshape(-1, len(segments)).T.astype(float)
-        *counts, predicted, doubt, preferences, scores = np.hsplit(
-            joined, len(names) * np.arange(1, 12)
+        segments, names, history, view_rate, traffic, paced, even_scores, split, count = json.loads(
+            text
         )
-        total, lifetime, trusted, recent = map(Tally, counts[::2], counts[1::2])
-        evidence = Evidence.of(lifetime, Belief(trusted, predicted, doubt), recent, preferences)
+        joined = np.frombuffer(body, "<f4").reshape(-1, len(segments)).T.astype(float)
+        *tables, scores = np.hsplit(joined, len(names) * np.arange(1, count + 1))
+        total, evidence = Tally(*tables[:2]), Evidence.from_tables(tables[2:split])
         return cls(
             *(tuple(segments), tuple(names), history, total, evidence, view_rate, traffic),
             *(tuple(paced), scores, even_scores),
+            Conversions.from_tables(tables[split:]) if count > split else None,
         )
 
 
@@ -112,6 +122,17 @@ class Plan:
     catalog_version: str = ""
     recent: dict[str, int] = field(default_factory=dict)
     """Each campaign's part of the last few thousand impressions, since the last edit."""
+
+
+def ranked_by(ads: SlotAds, clicks: Evidence, conversions: Conversions | None) -> Evidence:
+    """For each ad, the evidence of the action that it pays for, or else of the slot's goal."""
+    if not ads.learns_conversions:
+        return clicks
+    conversions, goal = conversions or Conversions.unseen(clicks), ads.settings.goal
+    aimed = clicks if goal == "clicks" else conversions.toward(goal)
+    aimed = clicks.where(ads.whose("click_price"), aimed)
+    charged = conversions.charged().where(ads.whose("conversion_price"), aimed)
+    return charged.with_preferences(clicks.preferences)
 
 
 def digest(ads: SlotAds) -> str:

@@ -13,16 +13,19 @@ from adbandit.catalog.eligibility import Progress
 from adbandit.catalog.lineup import SlotAds
 from adbandit.catalog.pacing import Allowance, flight
 from adbandit.inference.evidence import Evidence
+from adbandit.inference.funnel import Conversions, FunnelLearner
 from adbandit.inference.learner import Learner
 from adbandit.inference.model import Cells
+from adbandit.inference.orders import Orders
 from adbandit.inference.tally import Floats, Indices
 from adbandit.planning.audience import Mix, Traffic, divide, mix_of
 from adbandit.planning.counts import SlotCounts, with_whole_slot_first
 from adbandit.planning.forecast import Forecast
 from adbandit.planning.goals import HORIZON, Goals
+from adbandit.planning.market import SlotMarket
 from adbandit.planning.outlook import Outlook, Supply
-from adbandit.planning.placement import Memory, Placement, SlotMarket
-from adbandit.planning.plan import Plan, SlotPlan, digest
+from adbandit.planning.placement import Memory, Placement
+from adbandit.planning.plan import Plan, SlotPlan, digest, ranked_by
 from adbandit.policies import Policy
 
 # With fewer requests than this there is no forecast, and paced campaigns go first.
@@ -42,6 +45,7 @@ class Planner:
         self.forecast = Forecast(zone)
         self._default_policy = default_policy
         self._learner: Learner | None = None
+        self._funnel: FunnelLearner | None = None
         self._memory: dict[str, Memory] = {}
         self._audience: Mapping[str, int] = {}
         self._mix: Mix | None = None
@@ -54,13 +58,15 @@ class Planner:
             counts = self.slots.get(slot_id)
             if counts is None or not counts.ads.is_as_in(catalog):
                 ads = SlotAds(slot_id, catalog)
-                if counts and (counts.ads.names, counts.ads.segments) == (ads.names, ads.segments):
+                if counts and _layout(counts.ads) == _layout(ads):
                     counts.ads = ads
                 else:
                     counts, self._learner = SlotCounts(ads), None
             slots[slot_id] = counts
         if list(slots) != list(self.slots):
             self._learner = None
+        if self._learner is None:
+            self._funnel = None
         self.catalog, self.slots, self._mix = catalog, slots, None
 
     def observe_audience(self, totals: Mapping[str, int]) -> None:
@@ -82,12 +88,14 @@ class Planner:
         slots = list(self.slots.values())
         self._learner = self._learner or Learner(cells_of([each.ads for each in slots]))
         learned = self._learner.learn([(each.record, each.review) for each in slots], now)
+        converting = self._learn_conversions(slots, learned, now)
         markets = [
             SlotMarket(
                 counts.ads,
-                self._for_policy(counts, evidence),
+                self._for_policy(counts, evidence, converting.get(counts.ads.slot_id)),
                 counts.view_rate,
                 self.policy_of(counts).uses_model,
+                converting.get(counts.ads.slot_id),
             )
             for counts, evidence in zip(slots, learned, strict=True)
         ]
@@ -100,15 +108,17 @@ class Planner:
         ):
             if rate:
                 traffic.setdefault(slot_id, []).append((segment, context, rate))
+        deliveries = self._with_awaited_spend(deliveries, converting, now)
         supplies = self._look_ahead(traffic, deliveries, now)
         scores, early = self._place(markets, running, paced, deliveries, supplies, now)
 
         plans = {}
-        for counts, (ads, evidence, view_rate, _) in zip(slots, markets, strict=True):
+        for counts, (ads, evidence, view_rate, _, conversions) in zip(slots, markets, strict=True):
             plans[ads.slot_id] = SlotPlan(
                 *(ads.segments, ads.names, digest(ads), counts.total, evidence, view_rate),
                 traffic.get(ads.slot_id, []),
                 *scores.get(ads.slot_id, ((), np.zeros((len(ads.segments), 0)), [])),
+                conversions,
             )
         life = max(HORIZON / 2 * shortest_flight(paced), SHORTEST_LIFE)
         expected, shortfalls = {}, {}
@@ -139,7 +149,56 @@ class Planner:
         self._long_prices = outlook.prices
         return outlook.supplies()
 
-    def _for_policy(self, counts: SlotCounts, evidence: Evidence) -> Evidence:
+    def _learn_conversions(
+        self, slots: list[SlotCounts], clicks: list[Evidence], now: float
+    ) -> dict[str, Conversions]:
+        """By slot. Where only a price needs them, other campaigns may well report none."""
+        wanted = [
+            (s.ads, s.conversions, e)
+            for s, e in zip(slots, clicks, strict=True)
+            if s.conversions and s.ads.names
+        ]
+        if not wanted:
+            return {}
+        self._funnel = self._funnel or FunnelLearner(cells_of([ads for ads, _, _ in wanted]))
+        tracked = [
+            np.tile(
+                ads.whose("conversion_price") | (ads.settings.goal != "clicks"), len(ads.segments)
+            )
+            for ads, _, _ in wanted
+        ]
+        learned = self._funnel.learn(
+            [(counts.record, counts.review) for _, counts, _ in wanted],
+            [evidence for _, _, evidence in wanted],
+            Orders.joined([counts.orders for _, counts, _ in wanted]),
+            now,
+            np.concatenate(tracked),
+        )
+        by_slot = {}
+        for (ads, counts, _), own in zip(wanted, learned, strict=True):
+            counts.rates = own.evidence.belief.posterior.mean
+            evidence = replace(own.evidence, lifetime=with_whole_slot_first(own.evidence.lifetime))
+            by_slot[ads.slot_id] = replace(own, evidence=evidence)
+        return by_slot
+
+    def _with_awaited_spend(
+        self, deliveries: Mapping[str, Delivery], converting: Mapping[str, Conversions], now: float
+    ) -> Mapping[str, Delivery]:
+        """A `cpa` campaign is paced as though the conversions on their way had been paid for."""
+        paid = dict(deliveries)
+        for slot_id, conversions in converting.items():
+            ads, counts = self.slots[slot_id].ads, self.slots[slot_id].conversions
+            assert counts
+            coming = (counts.awaited(now) * counts.rates * conversions.worth.keyed).sum(0)
+            for booking, bits in ads.by_campaign(ads.all_paced):
+                if booking.conversion_price and (had := paid.get(booking.id)):
+                    spend = had.spend + booking.conversion_price * coming[ads.mask(bits)].sum()
+                    paid[booking.id] = replace(had, spend=int(min(spend, booking.budget - 1)))
+        return paid
+
+    def _for_policy(
+        self, counts: SlotCounts, evidence: Evidence, conversions: Conversions | None
+    ) -> Evidence:
         """The evidence as the slot's policy gets it, with any preferences brought up to date."""
         counts.rates, policy, ads = (
             evidence.belief.posterior.mean,
@@ -148,12 +207,15 @@ class Planner:
         )
         if policy.keeps_preferences:
             served = with_whole_slot_first(counts.total)
-            after = replace(evidence, lifetime=served)
+            after = ranked_by(ads, replace(evidence, lifetime=served), conversions)
+            served = after.lifetime
             for pool in ads.pools():
                 before = replace(
                     after, lifetime=counts.learned_from or served, preferences=counts.preferences
                 )
-                rivals = after.among(ads.mask(pool), *ads.prices(counts.view_rate))
+                live, prices = ads.mask(pool), ads.prices(counts.view_rate)
+                earn_the_same = all(len(set(each[live])) == 1 for each in prices)
+                rivals = after.among(live) if earn_the_same else after.among(live, *prices)
                 counts.preferences = policy.update(before, rivals)
             counts.learned_from = served
         lifetime = with_whole_slot_first(evidence.lifetime)
@@ -184,6 +246,10 @@ class Planner:
             scores[market.ads.slot_id] = ids, table, even[start : start + len(ids)].tolist()
             start += table.size
         return scores, goals.early
+
+
+def _layout(ads: SlotAds) -> object:
+    return ads.names, ads.segments, ads.learns_conversions
 
 
 def shortest_flight(bookings: Iterable[Booking]) -> float:

@@ -14,7 +14,7 @@ from adbandit.catalog.booking import Delivery
 from adbandit.catalog.days import HOUR, Calendar
 from adbandit.inference.review import MEMORY_HOURS
 from adbandit.planning.audience import days_used
-from adbandit.planning.counts import SlotCounts, with_whole_slot_first
+from adbandit.planning.counts import EventCounts, SlotCounts, with_whole_slot_first
 from adbandit.planning.forecast import Group
 from adbandit.planning.plan import Plan
 from adbandit.planning.planner import Planner, shortest_flight
@@ -23,7 +23,7 @@ from adbandit.settings import Settings
 from adbandit.store import learning
 from adbandit.store.counts import read_deliveries
 from adbandit.store.database import Database, RedisAway
-from adbandit.store.keys import Metric
+from adbandit.store.keys import Metric, lag_field
 from adbandit.store.replica import Replica
 
 logger = logging.getLogger(__name__)
@@ -159,7 +159,7 @@ class PlanningService:
         growth = (
             (getattr(had, count), getattr(self._deliveries.get(id, had), count))
             for id, had in deliveries.items()
-            for count in ("impressions", "clicks")
+            for count in ("impressions", "clicks", "conversions")
         )
         return (
             abs(now - self._planned_at) >= longest
@@ -200,6 +200,8 @@ class PlanningService:
         keys = [
             totals(each.ads.slot_id, segment) for each in slots for segment in each.ads.segments
         ]
+        converting = (each.ads.slot_id for each in slots if each.conversions)
+        orders = await learning.read_orders(self._database, converting)
         hashes = learning.read_counters(self._database, keys)
         for counts in slots:
             ads = counts.ads
@@ -209,10 +211,17 @@ class PlanningService:
                 # Redis was flushed or restored.
                 counts.forget_hours()
                 counts.learned_from = None
+                if counts.conversions:
+                    counts.conversions.forget_hours()
             counts.total, counts.delays = total, learning.delays_in(own[0])
             counts.views = learning.sum_in(own[0], Metric.VIEWS)
             counts.viewable = learning.sum_in(own[0], Metric.IMPRESSIONS)
             counts.unread = False
+            if conversions := counts.conversions:
+                columns = learning.Columns(ads.names, Metric.CONVERSIONS)
+                conversions.total = learning.by_segment(columns.table(own))
+                conversions.delays = learning.delays_in(own[0], lag_field)
+                conversions.orders = learning.orders_in(orders[ads.slot_id], ads.names)
         await hashes.aclose()
         for counts in self._planner.slots.values():
             if self._planner.policy_of(counts).keeps_preferences and counts.learned_from is None:
@@ -222,19 +231,27 @@ class PlanningService:
                 )
 
     async def _renew_reviews(self, now: float) -> None:
-        """An hour is read again only while a late click can still change it."""
+        """An hour is read again only while a late event can still change it."""
         planner, started, present = self._planner, monotonic(), int(now // HOUR)
-        due = [
-            s
-            for s in planner.slots.values()
-            if planner.policy_of(s).uses_model and s.review_is_due(now)
+        slots, settings = planner.slots.values(), self._settings
+        streams: list[tuple[EventCounts, Metric, float]] = [
+            *(
+                (s, Metric.CLICKS, settings.click_window)
+                for s in slots
+                if planner.policy_of(s).uses_model
+            ),
+            *(
+                (s.conversions, Metric.CONVERSIONS, settings.conversion_window)
+                for s in slots
+                if s.conversions
+            ),
         ]
-        for counts in sorted(due, key=lambda each: each.review.at if each.review else -inf):
+        due = [stream for stream in streams if stream[0].review_is_due(now)]
+        due.sort(key=lambda stream: stream[0].review.at if stream[0].review else -inf)
+        for counts, events, window in due:
             first = present - MEMORY_HOURS + 1
             if counts.review and counts.review.at <= now:
-                first = max(
-                    first, int(counts.review.at // HOUR) - ceil(self._settings.click_window / HOUR)
-                )
+                first = max(first, int(counts.review.at // HOUR) - ceil(window / HOUR))
             settled = counts.hourly.only(counts.hourly.hour < first).counts.impressions.sum()
             unread, ads = counts.total.impressions.sum() - settled, counts.ads
             entries = await learning.read_hours(
@@ -244,6 +261,7 @@ class PlanningService:
                 ads.names,
                 range(first, present + 1),
                 unread,
+                events,
             )
             counts.add_hours(entries, replacing_from=first)
             await asyncio.to_thread(counts.renew_review, now)

@@ -1,21 +1,30 @@
-"""Clicks gained over even rotation, estimated from the daily counts."""
+"""Clicks, conversions or value gained over even rotation, estimated from the daily counts."""
 
 import asyncio
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
+from itertools import groupby
 from math import sqrt
+from typing import get_args
 
 import numpy as np
 
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.money import MICROS
+from adbandit.inference.funnel import Goal
 from adbandit.inference.model import Cells, ClickModel
+from adbandit.inference.orders import OrderModel, Orders, Worth
 from adbandit.inference.tally import Floats, Tally
 from adbandit.reporting.extent import Extent
 from adbandit.reporting.statistics import MIN_CLICKS
 from adbandit.store.batch import Place
 from adbandit.store.database import Database
-from adbandit.store.keys import Metric
+from adbandit.store.keys import Metric, ad_name
+from adbandit.store.learning import Counters, orders_in, read_orders
 
 Z_95 = 1.96
-METRICS = Metric.IMPRESSIONS, Metric.CLICKS, Metric.EVEN
+METRICS = Metric.IMPRESSIONS, Metric.CLICKS, Metric.EVEN, Metric.CONVERSIONS
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +32,9 @@ class Gain:
     estimate: float = 0.0
     variance: float = 0.0
     clicks: float = 0.0
-    """The clicks really earned, on which the estimate rests."""
+    """The clicks really earned."""
+    events: float = 0.0
+    """The clicks or conversions on which the estimate rests."""
 
     @property
     def low(self) -> float:
@@ -36,24 +47,31 @@ class Gain:
     @property
     def enough_evidence(self) -> bool:
         """Whether the 95% interval can be trusted, and tells a gain from a loss."""
-        return self.clicks >= MIN_CLICKS and (self.low > 0 or self.high < 0)
+        return self.events >= MIN_CLICKS and (self.low > 0 or self.high < 0)
 
 
-def estimate_gain(served: Tally, even_impressions: Floats, cells: Cells | None = None) -> Gain:
+def estimate_gain(
+    served: Tally, even_impressions: Floats, cells: Cells | None = None, worth: Worth | None = None
+) -> Gain:
     """Compare the clicks served with those of even rotation. Both arrays are (days, cells).
 
     The difference is valued at the click model's rates. Raw rates would inflate the gain, as an ad
-    is abandoned when its rate looks low, and that rate then never recovers.
+    is abandoned when its rate looks low, and that rate then never recovers. Conversions may
+    stand in place of the clicks, and are valued at their `worth` if that is given.
     """
     total = served.summed().clamped()
     moved = total.impressions - _to_scale(even_impressions, served.impressions).sum(0)
     model = ClickModel(cells or Cells.of_runs(moved.shape))
-    estimate, variance = moved @ model.fit(total).posterior.mean, model.variance_of(moved, total)
-    return Gain(float(estimate), float(variance), float(total.clicks.sum()))
+    moved = moved * worth.mean / MICROS if worth else moved
+    gained = moved * model.fit(total).posterior.mean
+    variance, events = model.variance_of(moved, total), float(total.clicks.sum())
+    if worth and cells:
+        variance += (np.bincount(cells.ad, gained * np.sqrt(worth.doubt)) ** 2).sum()
+    return Gain(float(gained.sum()), float(variance), events, events)
 
 
 class _Sums:
-    """Impressions, clicks and even rotation's impressions by place, in memory for one day only."""
+    """The `METRICS` by place, in memory for one day only."""
 
     def __init__(self) -> None:
         self._columns: dict[Place, int] = {}
@@ -70,23 +88,60 @@ class _Sums:
             self._sums = np.pad(self._sums, [(0, 0), (0, len(self._columns) - self._sums.shape[1])])
             self._sums[:, columns] += table
 
-    def gain(self) -> Gain:
-        if not self._columns:
+    def impressions(self) -> Counter[str]:
+        """By slot."""
+        counts: Counter[str] = Counter()
+        for place, count in zip(self._columns, self._sums[0].tolist(), strict=True):
+            counts[place.slot_id] += round(count)
+        return counts
+
+    def gain(self, goal: Goal, slot_ids: Set[str], orders: Mapping[str, Counters]) -> Gain:
+        places = [place for place in self._columns if place.slot_id in slot_ids]
+        if not places:
             return Gain()
-        names = (
-            ("", slot, segment, campaign, f"{campaign}:{ad}")
-            for slot, segment, campaign, ad in self._columns
-        )
-        labels = (np.unique(each, return_inverse=True)[1] for each in zip(*names, strict=True))
-        impressions, clicks, even = self._sums[:, None]
-        return estimate_gain(Tally(impressions, clicks), even, Cells(*labels))
+        impressions, clicks, even, conversions = self._sums[
+            :, None, [self._columns[p] for p in places]
+        ]
+        served = Tally(impressions, clicks if goal == "clicks" else conversions)
+        worth = _worth(places, orders) if goal == "value" else None
+        gain = estimate_gain(served, even, _cells(places), worth)
+        return replace(gain, clicks=float(clicks.sum()))
 
 
-async def read_gain(database: Database, extent: Extent) -> Gain:
+async def read_gain(
+    database: Database, catalog: Catalog, extent: Extent, goal: Goal | None
+) -> tuple[Goal, set[str], Gain]:
+    """Also returns the goal, and the slots that it was taken over."""
     sums = _Sums()
     async for _, places in extent.days(database):
         await asyncio.to_thread(sums.add, places)
-    return await asyncio.to_thread(sums.gain)
+    impressions = sums.impressions()
+    slot_ids = {extent.slot_id} if extent.slot_id else {*impressions, *catalog.by_slot}
+    if goal is None:
+        goals = {id: catalog.settings(id).goal for id in slot_ids}
+        traffic = dict.fromkeys(get_args(Goal), 0.0)
+        for id, own in goals.items():
+            traffic[own] += impressions[id] + 1e-6
+        goal = max(traffic, key=traffic.__getitem__)
+        slot_ids = {id for id in slot_ids if goals[id] == goal}
+    orders = await read_orders(database, slot_ids if goal == "value" else ())
+    return goal, slot_ids, await asyncio.to_thread(sums.gain, goal, slot_ids, orders)
+
+
+def _cells(places: list[Place]) -> Cells:
+    names = (("", slot, segment, owner, ad_name(owner, ad)) for slot, segment, owner, ad in places)
+    return Cells(*(np.unique(each, return_inverse=True)[1] for each in zip(*names, strict=True)))
+
+
+def _worth(places: list[Place], orders: Mapping[str, Counters]) -> Worth:
+    ads = sorted({place._replace(segment="") for place in places})
+    counted = [
+        orders_in(orders[slot_id], [ad_name(each.campaign_id, each.ad_id) for each in own])
+        for slot_id, own in groupby(ads, lambda each: each.slot_id)
+    ]
+    rows = {ad: row for row, ad in enumerate(ads)}
+    worth = OrderModel(_cells(ads)).fit(Orders.joined(counted))
+    return worth.at([rows[place._replace(segment="")] for place in places])
 
 
 def _to_scale(even: Floats, impressions: Floats) -> Floats:

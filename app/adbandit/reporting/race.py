@@ -1,5 +1,6 @@
 """A slot's ads in order of their chance to win, the few worth charting, and the verdict."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -12,6 +13,11 @@ from adbandit.store.keys import ad_name
 
 CONVINCING = 0.95
 MAX_CHARTED = 8
+FEATS = {
+    "clicks": "has the best click rate",
+    "conversions": "brings the most conversions",
+    "value": "brings the most value",
+}
 
 
 class Entrant(AdRow):
@@ -47,7 +53,8 @@ class Race:
         ads, pool = view.ads, _rivals(view)
         live, (per_click, fixed) = ads.mask(pool), view.prices
         by_revenue = len(set(zip(per_click[live], fixed[live], strict=True))) > 1
-        chances = view.summary.chance_to_earn_most(live, per_click, fixed)
+        by_revenue |= ads.learns_conversions and bool(per_click[live].any())
+        chances = view.ranking.chance_to_earn_most(live, per_click, fixed)
         rivals = {ads.names[index]: float(chances[index]) for index in np.flatnonzero(live)}
         unfit = {each.name for each in ads.candidates if not ads.settings.takes(each.ad)}
         entrants: list[Entrant] = []
@@ -83,15 +90,33 @@ def judge(race: Race) -> Verdict:
     if len(rivals) == 1:
         sentence = f"{title} has no rival here. Add another ad to find out which does better."
         return {"state": "alone", "sentence": sentence}
-    if sum(ad["evidence"]["clicks"] for ad in rivals) < MIN_CLICKS:
-        sentence = f"Too early to name a winner: there are fewer than {MIN_CLICKS} clicks to go by."
+    count, events = _events(race)
+    if count < MIN_CLICKS:
+        sentence = (
+            f"Too early to name a winner: there are fewer than {MIN_CLICKS} {events} to go by."
+        )
         return {"state": "early", "sentence": sentence}
-    feat = "earns the most" if race.by_revenue else "has the best click rate"
+    feat = "earns the most" if race.by_revenue else FEATS[race.view.ads.settings.goal]
     claim = f"The chance that it {feat} is {_in_words(chance)}."
     among = f" among the ads of {race.within}" if race.within else ""
     if chance >= CONVINCING:
         return {"state": "winner", "sentence": f"{title} is the winner{among}. {claim}"}
     return {"state": "open", "sentence": f"No winner yet, but {title} leads{among}. {claim}"}
+
+
+def _events(race: Race) -> tuple[float, str]:
+    """How many events the rivals are judged by, and of what kinds."""
+    ads = race.view.ads
+    by_goal = ads.settings.goal != "clicks"
+    converts = ads.whose("conversion_price") | (by_goal & ~ads.whose("click_price"))
+    converting = {name for name, own in zip(ads.names, converts, strict=True) if own}
+    counts: dict[str, float] = defaultdict(float)
+    for ad in race.rivals:
+        if ad["name"] in converting:
+            counts["conversions"] += ad["conversions"]
+        else:
+            counts["clicks"] += ad["evidence"]["clicks"]
+    return sum(counts.values()), " and ".join(sorted(counts))
 
 
 def _in_words(chance: float) -> str:
@@ -143,9 +168,10 @@ def _worth_charting(entrants: list[Entrant]) -> list[Entrant]:
 
 def _curves(view: SlotView, charted: list[Entrant]) -> list[Curve]:
     names = [ad["name"] for ad in charted if ad["chance"] is not None]
-    if not names:
+    if not names or not view.unit:
         return []
     rates, density = view.summary.curves()
+    rates, density = rates * view.unit, density / view.unit
     return [
         {"name": name, "rates": rates[index].tolist(), "density": density[index].tolist()}
         for name, index in zip(names, map(view.ads.names.index, names), strict=True)

@@ -7,8 +7,10 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from adbandit.catalog.lineup import SlotAds
-from adbandit.catalog.money import from_micros
+from adbandit.catalog.money import MICROS, from_micros
 from adbandit.errors import FieldError
+from adbandit.inference.evidence import Evidence
+from adbandit.inference.funnel import Conversions
 from adbandit.inference.learner import Record, gather
 from adbandit.inference.tally import Floats, Tally
 from adbandit.planning.plan import Plan
@@ -31,7 +33,10 @@ class Counts(TypedDict):
 
 
 class AdRow(TypedDict):
-    """The counts are those served here. The estimates rest on `evidence`, and on other slots."""
+    """The counts are those served here. The estimates rest on `evidence`, and on other slots.
+
+    `p_best` and the `goal_` figures are of the slot's goal, per impression.
+    """
 
     campaign_id: str
     ad_id: str
@@ -39,10 +44,15 @@ class AdRow(TypedDict):
     impressions: int
     views: int
     clicks: int
+    conversions: int
+    value: float
     ctr: float | None
     ctr_mean: float
     ctr_low: float
     ctr_high: float
+    goal_mean: float | None
+    goal_low: float | None
+    goal_high: float | None
     p_best: float
     p_best_value: float | None
     revenue_per_1000: float | None
@@ -58,6 +68,11 @@ class SlotView:
     slot: SlotNow
     segment: str
     summary: Summary
+    """Of the slot's goal."""
+    unit: float
+    """What one event of `summary` comes to: 1, or a value."""
+    ranking: Summary
+    """Of the action that each ad pays for, or else of the goal."""
     shares: Floats
     rows: list[AdRow]
     """The slot's ads, then those that it served and no longer has."""
@@ -77,7 +92,10 @@ class SlotView:
             raise FieldError("segment", f"slot {slot_id} declares no segment {segment}")
         totals = await read_ad_totals(server.database, slot_id, segment)
         if totals:
-            await server.feed.wait_for(lambda plan: _covers(plan, slot_id, segment, totals))
+            converts = server.replica.catalog.settings(slot_id).goal != "clicks"
+            await server.feed.wait_for(
+                lambda plan: _covers(plan, slot_id, segment, totals, converts)
+            )
         return await observe(
             server, [slot_id], lambda site: cls._of(site, slot_id, segment, totals)
         )
@@ -88,40 +106,60 @@ class SlotView:
         ads, evidence, policy = slot.state.ads, slot.state.plan.evidence, slot.state.policy
         # When nothing is running, the last standings stay on show.
         running = ads.mask(sum(slot.lineup) or (1 << len(ads.names)) - 1)
-        if segment:
-            row = ads.rows.get(segment, 0)
-            summary, shares = summarise(evidence[row].among(running), policy), slot.shares[row]
-        else:
-            summary, shares = (
-                summarise(evidence.among(running), policy, slot.mix),
-                slot.mix @ slot.shares,
-            )
+        row, goal = ads.rows.get(segment, 0), ads.settings.goal
+        shares = slot.shares[row] if segment else slot.mix @ slot.shares
+
+        def summary_of(evidence: Evidence) -> Summary:
+            if segment:
+                return summarise(evidence[row].among(running), policy)
+            return summarise(evidence.among(running), policy, slot.mix)
+
+        clicks = summary = ranking = summary_of(evidence)
+        unit = 1.0
+        if ads.learns_conversions:
+            ranking = summary_of(slot.state.plan.ranked_by(ads))
+        if goal != "clicks":
+            conversions = slot.state.plan.conversions or Conversions.unseen(evidence)
+            summary = summary_of(conversions.toward(goal, for_ranking=False))
+            unit = conversions.unit / MICROS if goal == "value" else 1.0
         per_click, fixed = ads.prices(slot.state.plan.view_rate)
-        revenue = fixed + per_click * summary.mean
-        by_value = summary.chance_to_earn_most(running & (revenue > 0), per_click, fixed)
+        revenue = fixed + per_click * ranking.mean
+        by_value = ranking.chance_to_earn_most(running & (revenue > 0), per_click, fixed)
         rows = []
         for index, candidate in enumerate(ads.candidates):
             ad = candidate.booking.id, candidate.ad.id
-            rows.append(_row(ad, candidate.ad.title, totals.pop(ad, {}), summary, index))
-            rows[-1].update({"probability": min(shares[index], 1), "removed": False})
+            rows.append(_row(ad, candidate.ad.title, totals.pop(ad, {}), clicks, index))
+            rows[-1].update(
+                {
+                    "goal_mean": unit * summary.mean[index],
+                    "goal_low": unit * summary.low[index],
+                    "goal_high": unit * summary.high[index],
+                    "p_best": summary.p_best[index],
+                    "probability": min(shares[index], 1),
+                    "removed": False,
+                }
+            )
             if revenue[index]:
                 rows[-1]["revenue_per_1000"] = from_micros(round(1000 * revenue[index]))
                 rows[-1]["p_best_value"] = by_value[index] if running[index] else None
-        return cls(slot, segment, summary, shares, rows + _removed_rows(site, totals))
+        return cls(
+            slot, segment, summary, unit, ranking, shares, rows + _removed_rows(site, totals)
+        )
 
 
-def _covers(plan: Plan, slot_id: str, segment: str, totals: Totals) -> bool:
+def _covers(plan: Plan, slot_id: str, segment: str, totals: Totals, converts: bool) -> bool:
     slot = plan.slots.get(slot_id)
-    if slot is None or segment not in slot.segments:
+    if slot is None or segment not in slot.segments or (converts and not slot.conversions):
         return False
     planned = slot.total[slot.segments.index(segment)] if segment else slot.total
     rows = [totals.get((campaign, ad), {}) for campaign, ad in (n.split(":") for n in slot.names)]
+    known = {Metric.IMPRESSIONS: planned.impressions, Metric.CLICKS: planned.clicks}
+    if slot.conversions:
+        lifetime = slot.conversions.evidence.lifetime
+        known[Metric.CONVERSIONS] = lifetime.clicks[slot.segments.index(segment)]
     return all(
         counts.sum() >= (1 - MOST_MISSING) * sum(row.get(metric, 0) for row in rows)
-        for counts, metric in (
-            (planned.impressions, Metric.IMPRESSIONS),
-            (planned.clicks, Metric.CLICKS),
-        )
+        for metric, counts in known.items()
     )
 
 
@@ -151,10 +189,15 @@ def _row(
         "impressions": impressions,
         "views": counts.get(Metric.VIEWS, 0),
         "clicks": clicks,
+        "conversions": counts.get(Metric.CONVERSIONS, 0),
+        "value": from_micros(counts.get(Metric.VALUE, 0)),
         "ctr": clicks / impressions if impressions else None,
         "ctr_mean": summary.mean[index],
         "ctr_low": summary.low[index],
         "ctr_high": summary.high[index],
+        "goal_mean": None,
+        "goal_low": None,
+        "goal_high": None,
         "p_best": summary.p_best[index],
         "p_best_value": None,
         "revenue_per_1000": None,

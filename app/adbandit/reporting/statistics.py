@@ -30,7 +30,7 @@ class Summary:
     wary: Beta
 
     def chance_to_earn_most(self, live: Mask, per_click: Floats, fixed: Floats) -> Floats:
-        """Ads that earn the same, or nothing, are ranked by clicks, as they are in serving."""
+        """Ads that earn the same, or nothing, are ranked by the goal, as they are in serving."""
         return share_by_revenue(
             lambda among, prices: chance_of_best(self.posterior, among, prices),
             *(live, per_click, fixed),

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from itertools import product
 
 import numpy as np
 from pydantic_core import from_json, to_json
 
 from adbandit.inference.delay import DELAY_BUCKETS
+from adbandit.inference.orders import Orders
 from adbandit.inference.review import Entries
 from adbandit.inference.tally import Floats, Tally
 from adbandit.store.database import Database, Script
@@ -45,9 +46,9 @@ async def read_audience(database: Database, days: Iterable[int]) -> Counter[str]
 class Columns:
     """Turns a slot's counters into arrays with a column for each of some ads."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], events: Metric = Metric.CLICKS) -> None:
         self.count = len(names)
-        fields = product((Metric.IMPRESSIONS, Metric.CLICKS), names)
+        fields = product((Metric.IMPRESSIONS, events), names)
         self._positions = {f"{name}:{metric}": at for at, (metric, name) in enumerate(fields)}
 
     def table(self, hashes: Sequence[Counters]) -> Tally:
@@ -69,8 +70,28 @@ def by_segment(counts: Tally) -> Tally:
     )
 
 
-def delays_in(totals: Counters) -> Floats:
-    return np.array([totals.get(delay_field(at), 0) for at in range(DELAY_BUCKETS)], dtype=float)
+def delays_in(totals: Counters, field: Callable[[int], str] = delay_field) -> Floats:
+    return np.array([totals.get(field(at), 0) for at in range(DELAY_BUCKETS)], dtype=float)
+
+
+async def read_orders(database: Database, slot_ids: Iterable[str]) -> dict[str, Counters]:
+    ids = list(slot_ids)
+    found = [each async for each in read_counters(database, [*map(database.keys.orders, ids)])]
+    return dict(zip(ids, found, strict=True))
+
+
+def orders_in(counters: Counters, names: Sequence[str]) -> Orders:
+    """Of these ads, from a slot's `orders` hash."""
+    orders, rows = Orders.zeros(len(names)), {name: row for row, name in enumerate(names)}
+    for field, count in counters.items():
+        match field.split(":"):
+            case [campaign, ad, *rest] if (row := rows.get(f"{campaign}:{ad}")) is not None:
+                if len(rest) == 1:
+                    orders.keyed[row] = int(count)
+                else:
+                    table = orders.sums if rest[1] == Metric.VALUE else orders.counts
+                    table[row, int(rest[0])] = int(count)
+    return orders
 
 
 def sum_in(totals: Counters, metric: Metric) -> int:
@@ -85,12 +106,13 @@ async def read_hours(
     names: Sequence[str],
     hours: range,
     impressions: float = np.inf,
+    events: Metric = Metric.CLICKS,
 ) -> Entries:
     """The counts of the first of `segments` include the others', and come back without them.
 
     It reads backwards, and stops once it has found `impressions`: earlier hours must be empty.
     """
-    columns, found = Columns(names), [Entries.none()]
+    columns, found = Columns(names, events), [Entries.none()]
 
     def entries(some: Sequence[int], hashes: list[Counters]) -> Entries:
         table = by_segment(columns.table(hashes).reshape(len(some), len(segments), len(names)))

@@ -17,10 +17,12 @@ from adbandit.catalog.days import local_day
 from adbandit.catalog.fields import Id, Label, Model, split_at_commas
 from adbandit.counting.uncounted import Misses, read_misses
 from adbandit.errors import FieldError
+from adbandit.inference.funnel import Goal
 from adbandit.reporting.dimensions import DIMENSIONS, end_of_month
 from adbandit.reporting.export import as_csv, as_json
 from adbandit.reporting.extent import Extent
 from adbandit.reporting.gain import read_gain
+from adbandit.reporting.holdout import Measured, read_lift
 from adbandit.reporting.report import Report, Row
 from adbandit.reporting.statement import Statement, statement_csv, statement_of
 from adbandit.server import AdServer
@@ -75,14 +77,22 @@ class StatementQuery(Model):
         return month
 
 
+class GainQuery(Span):
+    goal: Goal | None = Field(
+        None, description="Unset: the goal that has most impressions, over the slots that have it."
+    )
+
+
 class GainAnswer(TypedDict):
     """An estimate with its 95% interval. Without `enough_evidence`, do not quote it."""
 
+    goal: Goal
     clicks: int
     estimate: float
     low: float
     high: float
     enough_evidence: bool
+    measured: Measured | None
 
 
 class SiteStats(TypedDict):
@@ -143,15 +153,18 @@ async def statement(
 
 @router.get("/gain")
 @role("viewer")
-async def gain(span: Annotated[Span, Query()], server: Server, caller: Caller) -> GainAnswer:
-    """Clicks gained over rotating evenly among the ads that were eligible at the time."""
-    gained = await read_gain(server.database, await _extent(server, caller, span))
+async def gain(query: Annotated[GainQuery, Query()], server: Server, caller: Caller) -> GainAnswer:
+    """The goal's gain over rotating evenly among the ads that were eligible at the time."""
+    catalog, extent = server.replica.catalog, await _extent(server, caller, query)
+    goal, slot_ids, gained = await read_gain(server.database, catalog, extent, query.goal)
     return {
+        "goal": goal,
         "clicks": round(gained.clicks),
         "estimate": gained.estimate,
         "low": gained.low,
         "high": gained.high,
         "enough_evidence": gained.enough_evidence,
+        "measured": await read_lift(server.database, catalog, extent, goal, slot_ids),
     }
 
 

@@ -24,6 +24,7 @@ from adbandit.catalog.fields import Id
 from adbandit.catalog.patches import patched
 from adbandit.catalog.slot import History, HistoryRow, Slot
 from adbandit.counting.uncounted import Misses, read_misses
+from adbandit.inference.funnel import Goal
 from adbandit.reporting.slot import AdRow, SlotView
 from adbandit.server import AdServer
 from adbandit.store.changelog import Author
@@ -48,9 +49,12 @@ class SlotStats(TypedDict):
     slot: str
     segment: str | None
     policy: str
+    goal: Goal
     impressions: int
     views: int
     clicks: int
+    conversions: int
+    value: float
     ads: list[AdRow]
     uncounted: Misses
 
@@ -143,16 +147,19 @@ async def put_history(
 @router.get("/{slot_id}/stats")
 @role("viewer")
 async def slot_stats(slot_id: Id, server: Server, segment: str | None = None) -> SlotStats:
-    """Each ad's counts, click rate with its 95% interval, chance of being best, and share now."""
+    """Each ad's counts, rates with their 95% intervals, chance of being best, and share now."""
     view = await read_view(server, slot_id, segment)
     ads = view.rows
     return {
         "slot": slot_id,
         "segment": segment or None,
         "policy": str(view.slot.state.policy),
+        "goal": view.ads.settings.goal,
         "impressions": sum(ad["impressions"] for ad in ads),
         "views": sum(ad["views"] for ad in ads),
         "clicks": sum(ad["clicks"] for ad in ads),
+        "conversions": sum(ad["conversions"] for ad in ads),
+        "value": round(sum(ad["value"] for ad in ads), 6),
         "ads": ads,
         "uncounted": await read_misses(server.database, f"slot:{slot_id}"),
     }

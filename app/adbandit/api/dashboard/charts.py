@@ -11,6 +11,7 @@ from adbandit.api.admin.access import Server, admin_router, role
 from adbandit.api.admin.slots import read_view
 from adbandit.catalog.campaign import MAX_ADS_PER_SLOT
 from adbandit.catalog.fields import Id, Model
+from adbandit.inference.funnel import Goal
 from adbandit.policies import MEMORY_HOURS
 from adbandit.reporting.race import Curve, Entrant, Race, Verdict, judge
 from adbandit.reporting.traffic import Traffic, read_traffic
@@ -30,6 +31,7 @@ class SlotCharts(TypedDict):
     """`ads` is one page of the `found` ads that match the search, the likeliest winner first."""
 
     verdict: Verdict
+    goal: Goal
     by_revenue: bool
     ad_count: int
     found: int
@@ -47,6 +49,7 @@ async def slot_charts(id: Id, wanted: Annotated[Wanted, Query()], server: Server
     found = race.matching(wanted.search)
     return {
         "verdict": judge(race),
+        "goal": view.ads.settings.goal,
         "by_revenue": race.by_revenue,
         "ad_count": len(race.entrants),
         "found": len(found),

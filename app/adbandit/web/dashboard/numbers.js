@@ -15,6 +15,7 @@ export const decimal = formatter({ ...decimals(0, 12), useGrouping: false });
 export const money = formatter(decimals(2));
 export const price = formatter(decimals(2, 6));
 export const rate = formatter({ style: "percent", ...decimals(2) });
+export const smallRate = formatter({ style: "percent", ...decimals(3) });
 export const percent = formatter({ style: "percent", ...decimals(0, 1) });
 export const change = formatter({ style: "percent", signDisplay: "exceptZero" });
 const wholePercent = formatter({ style: "percent" });

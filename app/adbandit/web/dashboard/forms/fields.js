@@ -40,6 +40,18 @@ export const AD_FIELDS = {
 };
 
 export const SLOT_FIELDS = {
+  goal: {
+    label: "Goal",
+    kind: oneOf({ clicks: "Clicks", conversions: "Conversions", value: "Value of conversions" }),
+    blank: "clicks",
+    hint: "Ranks the ads that earn the same. The last two need your site to send its conversions.",
+  },
+  holdout: {
+    label: "Holdout (%)",
+    kind: PERCENTAGE,
+    blank: 0,
+    hint: "This part of the traffic rotates evenly, to measure what the policy gains. Up to 50.",
+  },
   sizes: {
     label: "Sizes",
     kind: listOf(SIZE_OR_CARD),

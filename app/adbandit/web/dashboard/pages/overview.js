@@ -3,13 +3,13 @@
 import { get } from "../api.js";
 import { period } from "../dates.js";
 import { h, patch } from "../dom.js";
-import { count, signed } from "../numbers.js";
 import { dailyCharts } from "../parts/daily.js";
+import { gainTiles } from "../parts/goals.js";
 import { limitsNotice } from "../parts/limits.js";
 import { Range } from "../parts/range.js";
 import { byId, campaignTable } from "../parts/states.js";
 import { countTiles, sumBy } from "../parts/totals.js";
-import { card, empty, heading, newCampaignButton, notice, slotLink, tile } from "../parts/widgets.js";
+import { card, empty, heading, newCampaignButton, notice, slotLink } from "../parts/widgets.js";
 import { riskCard } from "./inventory.js";
 import { slotRows, slotTable } from "./slots.js";
 import { welcomePage } from "./welcome.js";
@@ -29,12 +29,6 @@ async function load(range) {
     campaigns: await get("campaigns"),
     risks: await get("at-risk"),
   };
-}
-
-function gainTile({ estimate, low, high, enough_evidence }) {
-  const name = "Clicks gained";
-  if (!enough_evidence) return tile(name, "–", "over even rotation: too early to tell");
-  return tile(name, signed(estimate), `over even rotation (${count(low)} to ${count(high)})`);
 }
 
 function busiest(rows) {
@@ -77,7 +71,7 @@ export async function overviewPage(page) {
   await page.live(() => load(range), (data) => {
     patch(days, `${period(data.daily)}. `);
     patch(notices, limitsNotice(data.site), nextStep(data), riskCard(data.risks));
-    patch(tiles, countTiles(data.daily.total), gainTile(data.gain));
+    patch(tiles, countTiles(data.daily.total), gainTiles(data.gain));
     charts.draw(data.daily);
     const inUse = data.slots.filter((slot) => slot.requested);
     patch(slots, slotTable(busiest(slotRows(inUse.length ? inUse : data.slots, data.daily))));

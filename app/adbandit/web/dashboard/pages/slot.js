@@ -4,6 +4,7 @@ import { get } from "../api.js";
 import { h, patch } from "../dom.js";
 import { slotSettings } from "../forms/slot-settings.js";
 import { Chart } from "../parts/chart.js";
+import { GOALS, gainTiles } from "../parts/goals.js";
 import { Listing } from "../parts/listing.js";
 import { Palette, adTable, curvesFigure, legend, otherShares, trafficFigure } from "../parts/race.js";
 import { snippet } from "../parts/snippet.js";
@@ -28,10 +29,13 @@ export async function slotPage(page, id) {
   const listing = new Listing(view, "Search ads");
   const hours = viewMenu(view, "hours", "Time shown", Object.entries(HOURS));
   const [verdict, segments, code] = [h("div", { class: "stack" }), h("div"), h("div")];
-  const curves = new Chart(page, "Posterior curves of the leading ads' click rates", "No ads to compare yet.");
+  const curves = new Chart(page, "Posterior curves of the leading ads' rates", "No ads to compare yet.");
   const traffic = new Chart(page, "Share of impressions by hour", "Nothing was served in this time.");
   const [curvesLegend, trafficLegend] = [0, 1].map(() => h("ul", { class: "legend" }));
+  const gains = h("dl", { class: "tiles", hidden: true });
+  const curvesCard = card("", { note: NOTES.curves }, curves.element, curvesLegend);
   const drawSettings = () => {
+    curvesCard.ariaLabel = curvesCard.querySelector("h2").textContent = GOALS[slot.goal].rates;
     segments.replaceChildren(slot.segments.length ? viewMenu(view, "segment", "Segment", segmentsOf(slot)) : "");
     code.replaceChildren(snippet(setup, slot));
   };
@@ -48,10 +52,11 @@ export async function slotPage(page, id) {
     `Slot ${id}`,
     heading(`Slot “${id}”`, { above: { name: "Slots", href: "#/slots" }, actions: segments }),
     verdict,
+    gains,
     h(
       "div",
       { class: "pair" },
-      card("Likely click rates", { note: NOTES.curves }, curves.element, curvesLegend),
+      curvesCard,
       card("Traffic share", { note: NOTES.traffic, actions: hours }, traffic.element, trafficLegend),
     ),
     card("Ads", { note: NOTES.ads, actions: listing.search }, listing.body),
@@ -64,14 +69,16 @@ export async function slotPage(page, id) {
     ),
   );
 
-  const load = () =>
-    get(`dashboard/slots/${id}`, {
+  const load = async () => ({
+    ...(await get(`dashboard/slots/${id}`, {
       segment: view.choice("segment", segmentsOf(slot).map(([value]) => value)),
       hours: view.choice("hours", Object.keys(HOURS)),
       search: view.get("search"),
       skip: listing.skip,
       limit: listing.limit,
-    });
+    })),
+    gain: slot.holdout > 0 && (await get("gain", { slot: id })),
+  });
   await page.live(load, (data) => {
     palette.assign(data.charted);
     const unseen = !slot.requested && !data.ads.some((ad) => ad.impressions);
@@ -80,6 +87,8 @@ export async function slotPage(page, id) {
       unseen && notice("warn", "Never requested.", "No page has asked for this slot. Its snippet is below."),
       h("p", { class: "verdict", "data-state": data.verdict.state }, data.verdict.sentence),
     );
+    gains.hidden = !data.gain;
+    patch(gains, data.gain && gainTiles(data.gain));
     if (data.ad_count > FEW_ADS) listing.search.hidden = false;
     listing.show(data.found, adTable(data, palette));
 

@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { chance, count, money, rate } from "../numbers.js";
 import { asText, colour } from "./chart.js";
+import { GOALS } from "./goals.js";
 import { badge, gauge, named, table } from "./widgets.js";
 
 const SERIES = Array.from({ length: 8 }, (_, index) => `series-${index + 1}`);
@@ -33,24 +34,41 @@ function label(ad) {
   return letters.slice(0, LONGEST_LABEL).join("") + (letters.length > LONGEST_LABEL ? "…" : "");
 }
 
-function interval(ad, widest) {
+/** Of the goal's rate, or of the click rate for an ad that has left. */
+const bounds = (ad) => [ad.goal_low ?? ad.ctr_low, ad.goal_high ?? ad.ctr_high];
+
+function interval(ad, widest, figure) {
+  const [low, high] = bounds(ad);
   const at = (value) => `${Math.min(value / widest, 1) * 100}%`;
-  const inset = `left: ${at(ad.ctr_low)}; right: calc(100% - ${at(ad.ctr_high)})`;
+  const inset = `left: ${at(low)}; right: calc(100% - ${at(high)})`;
   return h(
     "div",
     { class: "gauge" },
-    h("span", `${rate(ad.ctr_low)} – ${rate(ad.ctr_high)}`),
+    h("span", `${figure(low)} – ${figure(high)}`),
     h("span", { class: "meter", "aria-hidden": "true" }, h("span", { class: "fill", style: inset })),
   );
 }
 
 const REVENUE = ["Revenue per 1,000", (ad) => money(ad.revenue_per_1000), "number"];
 
-export function adTable({ ads, by_revenue, verdict }, palette) {
+function goalColumns(goal) {
+  const clickRate = ["Click rate", (ad) => rate(ad.ctr), "number"];
+  if (goal === "clicks") return [["Clicks", (ad) => count(ad.clicks), "number"], clickRate];
+  const { column, figure } = GOALS[goal];
+  return [
+    clickRate,
+    ["Conversions", (ad) => count(ad.conversions), "number"],
+    [column, (ad) => figure(ad.impressions ? ad[goal] / ad.impressions : null), "number"],
+  ];
+}
+
+export function adTable({ ads, goal, by_revenue, verdict }, palette) {
   // Against a rival nothing is certain, though the arithmetic may round to it.
   const doubt = verdict.state === "alone" ? 0 : 0.001;
+  const tried = (ad) => ad.chance != null || ad.probability > 0 || ad.evidence.impressions > 0;
+  const known = (ad) => tried(ad) && (goal === "clicks" || ad.goal_high > 0);
   const rivals = ads.filter((ad) => ad.chance != null);
-  const widest = Math.max(...(rivals.length ? rivals : ads).map((ad) => ad.ctr_high));
+  const widest = Math.max(...(rivals.length ? rivals : ads).filter(known).map((ad) => bounds(ad)[1]));
   const tinted = (ad, content) => h("div", { style: `--colour: var(--${palette.of(ad.name)})` }, content);
   const odds = (ad, part) => tinted(ad, gauge(chance(part), part));
   const name = (ad) =>
@@ -64,15 +82,13 @@ export function adTable({ ads, by_revenue, verdict }, palette) {
     ad.chance == null
       ? badge(ad.removed ? "Removed" : ad.probability > 0 ? "Not compared" : "Not competing")
       : odds(ad, Math.min(Math.max(ad.chance, doubt), 1 - doubt));
-  const known = (ad) => ad.chance != null || ad.probability > 0 || ad.evidence.impressions > 0;
   return table(
     [
       ["Ad", name],
       ["Impressions", (ad) => count(ad.impressions), "number"],
-      ["Clicks", (ad) => count(ad.clicks), "number"],
-      ["Click rate", (ad) => rate(ad.ctr), "number"],
+      ...goalColumns(goal),
       ...(ads.some((ad) => ad.revenue_per_1000 != null) ? [REVENUE] : []),
-      ["95% interval", (ad) => known(ad) && tinted(ad, interval(ad, widest)), "drawn"],
+      ["95% interval", (ad) => known(ad) && tinted(ad, interval(ad, widest, GOALS[goal].figure)), "drawn"],
       [by_revenue ? "Chance to earn most" : "Chance to be best", standing, "drawn"],
       ["Traffic now", (ad) => (ad.chance != null || ad.probability > 0) && odds(ad, ad.probability), "drawn"],
     ],
@@ -86,9 +102,10 @@ export function legend(ads, palette, withOthers) {
   return [ads.map((ad) => entry(ad.name, label(ad))), withOthers && entry("", "Other ads")];
 }
 
-export function curvesFigure({ charted, curves }, palette) {
+export function curvesFigure({ goal, charted, curves }, palette) {
+  const { scale, axis } = GOALS[goal];
   const traces = curves.map(({ name, rates, density }) => ({
-    x: rates,
+    x: rates.map((value) => scale * value),
     // Each to its own peak: a leader's narrow curve would flatten all the others.
     y: density.map((height) => height / Math.max(...density)),
     name: asText(label(charted.find((ad) => ad.name === name))),
@@ -96,9 +113,9 @@ export function curvesFigure({ charted, curves }, palette) {
     line: { color: colour(palette.of(name)), width: 2 },
     fill: "tozeroy",
     fillcolor: `${colour(palette.of(name))}22`,
-    hovertemplate: "%{fullData.name}<br>%{x:.2%}<extra></extra>",
+    hovertemplate: `%{fullData.name}<br>%{x:${axis}}<extra></extra>`,
   }));
-  const xaxis = { tickformat: ".2~%", showgrid: true, nticks: 7, tickangle: 0, rangemode: "tozero" };
+  const xaxis = { tickformat: axis, showgrid: true, nticks: 7, tickangle: 0, rangemode: "tozero" };
   return { traces, layout: { xaxis, yaxis: { visible: false, range: [0, 1.04] } } };
 }
 
