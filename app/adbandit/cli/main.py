@@ -13,6 +13,7 @@ from adbandit.cli.import_history import import_history
 from adbandit.cli.key import key
 from adbandit.cli.loadtest import loadtest
 from adbandit.cli.maintenance import backup, reconfigure, restore, rotate_secret
+from adbandit.cli.replay import replay
 from adbandit.cli.report import report
 from adbandit.cli.serve import serve
 from adbandit.cli.simulate import ManyPolicies, simulate
@@ -33,6 +34,7 @@ for task in (backup, restore, rotate_secret, reconfigure):
 cli.command(rich_help_panel="Measure")(loadtest)
 cli.command(rich_help_panel="Measure", cls=ManyPolicies)(simulate)
 cli.command(rich_help_panel="Measure", cls=ManyPolicies)(study)
+cli.command(rich_help_panel="Measure", cls=ManyPolicies)(replay)
 
 
 def _print_version(wanted: bool) -> None:

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from adbandit.errors import UserError
-from adbandit.importers.text import decode, read_bytes
+from adbandit.importers.text import MAX_MEGABYTES, decode, read_bytes
 from adbandit.importers.workbook import SIGNATURE, Record, read_sheets
 
 SEPARATORS = ",\t;|"
@@ -86,12 +86,14 @@ def _ranks(spellings: str) -> dict[str, int]:
 class Table:
     """A file's table, under the line that is most like a header with the `required` columns."""
 
-    def __init__(self, path: Path, required: Iterable[Column]) -> None:
+    def __init__(
+        self, path: Path, required: Iterable[Column], megabytes: int = MAX_MEGABYTES
+    ) -> None:
         self._path = path
         self._required = list(required)
         self._separator = ""
         self._records: Iterable[Record]
-        if (data := read_bytes(path)).startswith(SIGNATURE):
+        if (data := read_bytes(path, megabytes)).startswith(SIGNATURE):
             sheets = read_sheets(path, data)
             headers = self._headers(sheets)
             whole = [name for name, row in headers.items() if all(self._found_in(row))]
@@ -111,7 +113,7 @@ class Table:
     def rows(self, columns: Mapping[str, Column]) -> list[Row]:
         """The rows, without titles, notes, blank rows and repeats of the header."""
         header, separator = self.header, self._separator
-        positions = _positions(header, columns)
+        positions = find_columns(header, columns)
         least = max(found[0] for found in positions.values()) + 1
         rows = []
         for line, record in self._records:
@@ -134,6 +136,21 @@ class Table:
         if not rows:
             raise header.error("no rows under the header")
         return rows
+
+    def records(self) -> Iterator[Record]:
+        """The same lines as `rows`, untidied and one at a time, for a table of millions."""
+        header, width = self.header, len(self.header.cells)
+        for line, record in self._records:
+            if line <= header.line:
+                continue
+            if len(record) != width or not record[-1] or record[-1] == header.cells[-1]:
+                cells = _tidy(record)
+                if _is_note(cells, header) or _is_repeat(cells, header):
+                    continue
+                if len(cells) < width or any(cells[width:]):
+                    cause = f"the header has {width} cells and this line has {len(cells)}"
+                    raise Row(self._path, line, {}, cells).error(cause)
+            yield line, record
 
     def _headers(self, readings: Mapping[str, Iterable[Record]]) -> dict[str, Row]:
         """The likeliest header of each sheet or separator, and the likeliest of them first."""
@@ -159,7 +176,9 @@ def read_table(path: Path, columns: Mapping[str, Column]) -> list[Row]:
 
 def _records(path: Path, text: str, separator: str) -> Iterator[Record]:
     """Each record's first line, and its cells."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    # A StringIO would hold four bytes for each character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
@@ -174,7 +193,7 @@ def _tidy(cells: list[str]) -> list[str]:
     return [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in cells]
 
 
-def _positions(header: Row, columns: Mapping[str, Column]) -> dict[str, list[int]]:
+def find_columns(header: Row, columns: Mapping[str, Column]) -> dict[str, list[int]]:
     positions = {}
     taken = {at for column in columns.values() if column.named for at in column.find(header.cells)}
     unclaimed = ["" if at in taken else cell for at, cell in enumerate(header.cells)]

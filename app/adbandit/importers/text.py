@@ -12,14 +12,14 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 SAVE_AS = "save it as UTF-8 (a spreadsheet as CSV or .xlsx, with no password)"
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, megabytes: int = MAX_MEGABYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_MEGABYTES * 2**20 + 1)
+            data = file.read(megabytes * 2**20 + 1)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
-    if len(data) > MAX_MEGABYTES * 2**20:
-        raise UserError(f"{path}: larger than the limit of {MAX_MEGABYTES} MB")
+    if len(data) > megabytes * 2**20:
+        raise UserError(f"{path}: larger than the limit of {megabytes} MB")
     return data
 
 

@@ -1,0 +1,60 @@
+"""`adbandit replay`."""
+
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from adbandit.cli.options import Plugins
+
+
+class Goal(StrEnum):
+    CLICKS = "clicks"
+    CONVERSIONS = "conversions"
+    VALUE = "value"
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="A log of ads, outcomes and probabilities.")],
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(help="One or more, such as ucb:c=0.3.", show_default="thompson random"),
+    ] = None,
+    goal: Annotated[Goal, typer.Option(help="What to estimate per impression.")] = Goal.CLICKS,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    plugins: Plugins = None,
+) -> None:
+    """Estimate what other policies would have earned on a log of real decisions."""
+    from adbandit.cli.terminal import print_table
+    from adbandit.evaluation import replay as estimators
+    from adbandit.importers.decisions import read_log
+    from adbandit.policies import load_plugin, parse_policy
+
+    for path in plugins or ():
+        load_plugin(path)
+    policies = {text: parse_policy(text) for text in policy or ["thompson", "random"]}
+    logs = read_log(file, goal.value)
+    results = {
+        text: estimators.replay(each, logs, by_value=goal == Goal.VALUE)
+        for text, each in policies.items()
+    }
+    rows = sum(len(log.ad) for log in logs)
+    logged = sum(float(log.reward.sum()) for log in logs) / rows
+    if as_json:
+        listed = [{"policy": text, **asdict(result)} for text, result in results.items()]
+        print(json.dumps({"rows": rows, "logged": logged, "results": listed}))
+        return
+    print(f"{goal.capitalize()} per impression. The log's {rows:,} rows had {logged:.3g}.\n")
+    table = []
+    for text, each in results.items():
+        figures = [each.ips, each.snips, each.dr, each.low, each.high]
+        cells = ["?"] * 5 if each.doubt else [f"{figure:.3g}" for figure in figures]
+        remark = f"cannot tell: {each.doubt}" if each.doubt else ""
+        table.append([text, *cells, f"{each.effective_rows:,.0f}", remark])
+    print_table(
+        ["policy"], ["IPS", "SNIPS", "DR", "low", "high", "effective rows"], table, remark=" "
+    )
+    print("\nLow and high are a 95% interval. A policy learns from all earlier rows of the log.")

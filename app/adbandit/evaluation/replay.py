@@ -1,0 +1,175 @@
+"""What a policy would have earned on a log of another policy's decisions.
+
+Each row has a weight w: the policy's chance of the logged ad over the logged probability. The
+policy, and the reward model of the doubly robust estimate, know only the rows before it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import log
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from adbandit.importers.decisions import SlotLog
+from adbandit.inference.online import PER_HOUR, OnlineLearner, campaigns_of
+from adbandit.inference.tally import Floats, Tally, sum_by
+from adbandit.policies import Policy
+
+# A policy is refitted whenever its slot's rows have grown by this part, or by more where the
+# log has so many slots that there would be more refits than this in all.
+GROWTH, REFITS = 0.02, 4000
+HOURS = 336
+"""A long log stands for this many hours, as a simulation does, in looking for change."""
+MOST_CELLS = 200_000
+FEWEST_ROWS, LEAST_COVERED, MOST_COVERED = 100, 0.9, 1.1
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """All are the reward of an impression. `low` and `high` are a 95% interval."""
+
+    ips: float
+    """mean(w r): Horvitz and Thompson 1952."""
+    snips: float | None
+    """sum(w r) / sum(w): Swaminathan and Joachims 2015."""
+    dr: float
+    """mean(the model's reward under the policy + w (r - the model's)): Dudik et al. 2011."""
+    low: float
+    high: float
+    effective_rows: float
+    """sum(w)^2 / sum(w^2): Kish 1965."""
+    doubt: str | None
+    """Why the log cannot support an answer, if it cannot."""
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """For each row of a slot. `traffic` is the impressions that the policy would give each ad."""
+
+    weight: Floats
+    modelled: Floats
+    """The model's reward of the logged ad."""
+    expected: Floats
+    """The model's reward under the policy."""
+    traffic: Floats
+
+
+def replay(policy: Policy, logs: Sequence[SlotLog], by_value: bool = False) -> Estimates:
+    doublings = sum(log(1 + len(slot.ad)) for slot in logs)
+    growth = max(GROWTH, doublings / REFITS)
+    slots = [replay_slot(policy, slot, growth, by_value) for slot in logs]
+    return estimate(slots, np.concatenate([slot.reward for slot in logs]))
+
+
+def replay_slot(
+    policy: Policy, rows: SlotLog, growth: float = GROWTH, by_value: bool = False
+) -> Replayed:
+    """Under `by_value`, the policy ranks ads by their conversions times their mean order."""
+    shape = int(rows.segment.max()) + 1, len(rows.ads)
+    per_hour = max(len(rows.ad) / HOURS, PER_HOUR)
+    learner = OnlineLearner(shape[0], campaigns_of(rows.ads), policy.uses_model, per_hour)
+    contests = np.zeros((len(rows.contests), shape[1]), bool)
+    for live, rivals in zip(contests, rows.contests, strict=True):
+        live[rivals] = True
+    weight, modelled, expected = np.zeros((3, len(rows.ad)))
+    earned, traffic = np.zeros(shape), np.zeros(shape[1])
+
+    for part in _batches(len(rows.ad), growth):
+        evidence, total = learner.evidence(policy.update), learner.total
+        orders = _shrunk(earned.sum(0), total.clicks.sum(0), 1) + 1e-9
+        model = orders * _rates(total)
+        ad, segment, reward = rows.ad[part], rows.segment[part], rows.reward[part]
+        kinds, kind = np.unique(rows.contest[part] * shape[0] + segment, return_inverse=True)
+        chances, means = np.zeros(len(ad)), np.zeros(len(kinds))
+        requests, step = np.bincount(kind), max(MOST_CELLS // shape[1], 1)
+        for first in range(0, len(kinds), step):
+            some = slice(first, first + step)
+            contest, row = np.divmod(kinds[some], shape[0])
+            asked = replace(evidence[row], campaigns=evidence.campaigns)
+            shares = policy.probabilities(
+                asked.among(contests[contest], orders if by_value else None)
+            )
+            own = (first <= kind) & (kind < first + step)
+            chances[own] = shares[kind[own] - first, ad[own]]
+            means[some] = np.vecdot(shares, model[row])
+            traffic += requests[some] @ shares
+        weight[part], expected[part] = chances / rows.probability[part], means[kind]
+        modelled[part] = model[segment, ad]
+
+        shown, events, rewards = (
+            sum_by(segment * shape[1] + ad, values, earned.size).reshape(shape)
+            for values in (np.ones(len(ad)), reward > 0, reward)
+        )
+        learner.add(Tally(shown, events))
+        earned += rewards
+    return Replayed(weight, modelled, expected, traffic)
+
+
+def estimate(slots: Sequence[Replayed], reward: Floats) -> Estimates:
+    """The interval spans those of IPS and SNIPS, and the doubly robust estimate.
+
+    The weights average 1 where the log covers all that the policy does. Where they clearly fall
+    short, the rest of its traffic could have earned anything, and the interval says so.
+    """
+    weight, modelled, expected = (
+        np.concatenate([getattr(slot, name) for slot in slots])
+        for name in ("weight", "modelled", "expected")
+    )
+    rows, covered = len(weight), float(weight.mean())
+    ips = float(weight @ reward) / rows
+    dr = float(np.mean(expected + weight * (reward - modelled)))
+    effective = float(weight.sum() ** 2 / (weight @ weight)) if covered else 0.0
+    most = max(float(reward.max()), 1.0)
+    usual = float(np.sqrt(np.mean(reward[reward > 0] ** 2))) if reward.any() else 1.0
+    low, high = _gamma_interval(weight * reward / rows, usual * covered / (effective or 1))
+    low = min(low, low / (covered or 1), max(dr, 0))
+    high = max(high, high / (covered or 1), dr)
+
+    doubt, error = None, 2 * float(weight.std()) / rows**0.5
+    if covered + error < LEAST_COVERED:
+        doubt = f"the log covers only about {covered:.0%} of what it would serve"
+        high += (1 - covered) * most
+    elif effective < FEWEST_ROWS:
+        doubt = f"its choices rest on the equal of {effective:,.0f} rows"
+    elif covered - 2 * error > MOST_COVERED:
+        doubt = "the logged probabilities are too low to be those of these draws"
+        low, high = 0, most
+    snips = ips / covered if covered else None
+    return Estimates(ips, snips, dr, low, min(high, most), effective, doubt)
+
+
+def _gamma_interval(terms: Floats, one_more: float) -> tuple[float, float]:
+    """For a weighted sum of rare events (Fay and Feuer 1997).
+
+    Its upper end allows for one more event. They give it the heaviest weight, which made real logs'
+    intervals ten times as wide; here it has the weight of an effective row.
+    """
+    total, variance = float(terms.sum()), float(terms @ terms)
+
+    def quantile(mean: float, spread: float, level: float) -> float:
+        return float(gammaincinv(mean**2 / spread, level) * spread / mean) if spread else 0.0
+
+    return quantile(total, variance, 0.025), quantile(
+        total + one_more, variance + one_more**2, 0.975
+    )
+
+
+def _batches(rows: int, growth: float) -> Iterator[slice]:
+    start = 0
+    while start < rows:
+        yield slice(start, start := start + max(int(start * growth), 1))
+
+
+def _rates(total: Tally) -> Floats:
+    """Each segment's rate leans on its ad's, and that on the slot's, by about ten events."""
+    overall = (total.clicks.sum() + 1e-3) / (total.impressions.sum() + 1)
+    by_ad = _shrunk(total.clicks.sum(0), total.impressions.sum(0), 10 / overall)
+    rates: Floats = (total.clicks + 10 / overall * by_ad) / (total.impressions + 10 / overall)
+    return rates
+
+
+def _shrunk(sums: Floats, counts: Floats, prior: float) -> Floats:
+    """Means that lean on the mean of all, which stands for `prior` counts."""
+    means: Floats = (sums + prior * sums.sum() / max(counts.sum(), 1)) / (counts + prior)
+    return means
