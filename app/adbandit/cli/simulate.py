@@ -27,7 +27,7 @@ MAX_RUNS = 100_000
 MAX_UPDATES = 2_000_000
 SCENARIOS = (
     "steady, paper, headlines, catalog, needle, churn, drop, rise, switch, fatigue, season, "
-    "shop, clickbait, reversal"
+    "families, strangers, shop, clickbait, reversal"
 )
 SITE_SCENARIOS = "promos, alike, sponsors, overlap, budgets, mixed"
 DAYS = 14

@@ -9,6 +9,7 @@ from itertools import chain
 from math import isfinite, nan
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -84,7 +85,7 @@ def read_log(path: Path, goal: str = "clicks") -> list[SlotLog]:
         for at, name, parse, own in number_columns:
             own.append(parse(cells[at], name, lambda: Row(path, line, {name: cells[at]}, [])))  # noqa: B023
         for at, known, rows in label_columns:
-            rows.append(known.setdefault(cells[at].strip(), len(known)))
+            rows.append(known.setdefault(normalize("NFC", cells[at].strip()), len(known)))
     if not lines:
         raise header.error("no rows under the header")
 
