@@ -6,19 +6,19 @@ from math import inf
 
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Ad
-from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import Slot
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """An ad in one slot."""
+    """An ad as a slot has it. The slots that have it on the same terms share one."""
 
-    slot_id: str
-    settings: Slot
     booking: Booking
     ad: Ad
+    has_a_size_of_the_slot: bool
+    next_width: float
+    """The width at which a wider banner of its campaign takes this one's place."""
 
     @cached_property
     def name(self) -> str:
@@ -29,27 +29,37 @@ class Candidate:
         return Revision.of(self.booking, self.ad).id
 
     @cached_property
-    def next_width(self) -> float:
-        """The width at which a wider banner of its campaign takes this one's place."""
-        return min(
-            (
-                ad.width
-                for ad in self.booking.campaign.ads
-                if ad.width > self.ad.width
-                and ad.status == "active"
-                and ad.runs_in(self.slot_id)
-                and self.settings.takes(ad)
-            ),
-            default=inf,
+    def terms(self) -> tuple[str, int, bool, bool, bool]:
+        """The same for the ads that claim the same requests at the same turn."""
+        booking, campaign = self.booking, self.booking.campaign
+        turn = campaign.priority, campaign.share is None, booking.paced, booking.priced
+        return booking.targeting.audience, *turn
+
+
+class Candidates:
+    """Makes them for one catalog's slots, so that a campaign in many slots is worked out once."""
+
+    def __init__(self) -> None:
+        self._by_sizes: dict[tuple[str, ...] | None, dict[Booking, list[Candidate]]] = {}
+
+    def of(self, slot_id: str, settings: Slot, bookings: list[Booking]) -> tuple[Candidate, ...]:
+        sizes = None if settings.sizes is None else tuple(settings.sizes)
+        shared, candidates = self._by_sizes.setdefault(sizes, {}), []
+        for booking in bookings:
+            if (own := shared.get(booking)) is None:
+                own = _of_campaign(booking, slot_id, settings)
+                if not any(ad.slots for ad in booking.campaign.ads):
+                    shared[booking] = own
+            candidates += own
+        return tuple(candidates)
+
+
+def _of_campaign(booking: Booking, slot_id: str, settings: Slot) -> list[Candidate]:
+    ads = [ad for ad in booking.campaign.ads if ad.runs_in(slot_id)]
+    widths = {ad.width for ad in ads if ad.status == "active" and settings.takes(ad)}
+    return [
+        Candidate(
+            booking, ad, settings.takes(ad), min((w for w in widths if w > ad.width), default=inf)
         )
-
-
-def candidates_of(slot_id: str, catalog: Catalog) -> tuple[Candidate, ...]:
-    """In the order of campaign ids, so that a campaign's ads stand together."""
-    settings = catalog.settings(slot_id)
-    return tuple(
-        Candidate(slot_id, settings, booking, ad)
-        for booking in catalog.by_slot[slot_id]
-        for ad in booking.campaign.ads
-        if ad.runs_in(slot_id)
-    )
+        for ad in ads
+    ]

@@ -1,18 +1,25 @@
 """All of a site's campaigns and slots."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 
 from adbandit.catalog.access import Key
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import DEFAULT_SLOT
+from adbandit.catalog.candidate import Candidate, Candidates
 from adbandit.catalog.links import uploaded_image
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.slot import HistoryRow, Slot
 from adbandit.catalog.targeting import Targeting
 
 NO_SETTINGS = Slot()
+# Past this many changed campaigns, it is quicker to list every slot's campaigns afresh.
+MOST_RELISTED = 20
+
+_id = attrgetter("id")
 
 
 @dataclass(frozen=True)
@@ -28,24 +35,60 @@ class Catalog:
 
     def __or__(self, changes: "Catalog") -> "Catalog":
         titles = {id: self.titles.get(id, {}) | added for id, added in changes.titles.items()}
-        return Catalog(
+        after = Catalog(
             self.bookings | changes.bookings,
             self.slots | changes.slots,
             self.histories | changes.histories,
             self.revisions | changes.revisions,
             self.titles | titles,
         )
+        if "by_slot" in vars(self) and len(changes.bookings) <= MOST_RELISTED:
+            vars(after)["by_slot"] = self._relisted(changes, after)
+        return after
 
     @cached_property
     def by_slot(self) -> dict[str, list[Booking]]:
         """Every slot that exists, with the campaigns in it that are not archived."""
         listed: dict[str, list[Booking]] = defaultdict(list)
         for _, booking in sorted(self.bookings.items()):
+            is_listed = booking.campaign.status != "archived"
             for slot_id in booking.campaign.slots:
                 bookings = listed[slot_id]
-                if booking.campaign.status != "archived":
+                if is_listed:
                     bookings.append(booking)
-        return {slot_id: [] for slot_id in (DEFAULT_SLOT, *self.slots, *self.histories)} | listed
+        return {slot_id: [] for slot_id in self._declared_slots} | listed
+
+    def _relisted(self, changes: "Catalog", after: "Catalog") -> dict[str, list[Booking]]:
+        """The `by_slot` of the next snapshot. It shares the lists that stay the same."""
+        gone = [self.bookings[id] for id in changes.bookings if id in self.bookings]
+        come = changes.bookings.values()
+        touched = {id: None for each in (*gone, *come) for id in each.campaign.slots}
+        lists = {id: list(self.by_slot.get(id, ())) for id in touched}
+        for booking in gone:
+            for slot_id in booking.campaign.slots if booking.campaign.status != "archived" else ():
+                del lists[slot_id][bisect_left(lists[slot_id], booking.id, key=_id)]
+        for booking in come:
+            for slot_id in booking.campaign.slots if booking.campaign.status != "archived" else ():
+                insort(lists[slot_id], booking, key=_id)
+        declared: dict[str, list[Booking]] = {id: [] for id in after._declared_slots}
+        unnamed = {id for id, bookings in lists.items() if not bookings and id not in declared}
+        for booking in after.bookings.values() if unnamed else ():
+            unnamed.difference_update(booking.campaign.slots)
+        return {
+            id: own for id, own in (declared | self.by_slot | lists).items() if id not in unnamed
+        }
+
+    @property
+    def _declared_slots(self) -> tuple[str, ...]:
+        return DEFAULT_SLOT, *self.slots, *self.histories
+
+    def candidates(self, slot_id: str) -> tuple[Candidate, ...]:
+        """In the order of campaign ids, so that a campaign's ads stand together."""
+        return self._candidates.of(slot_id, self.settings(slot_id), self.by_slot[slot_id])
+
+    @cached_property
+    def _candidates(self) -> Candidates:
+        return Candidates()
 
     @cached_property
     def targets_countries(self) -> bool:

@@ -152,10 +152,9 @@ def _check(catalog: Catalog, changed: Iterable[Booking], usage: Usage, now: floa
         if _holds_a_share(booking, usage, now):
             sponsored |= dict.fromkeys(booking.campaign.slots, booking)
 
-    ads_by_slot = cache(_ads_by_slot)
+    everywhere, only_in = _ad_counts(catalog)
     for slot_id, booking in sorted(touched.items()):
-        counts = map(ads_by_slot, catalog.by_slot[slot_id])
-        ads = sum(count.get(None, 0) + count.get(slot_id, 0) for count in counts)
+        ads = sum(map(everywhere.__getitem__, catalog.by_slot[slot_id])) + only_in[slot_id]
         if ads > MAX_ADS_PER_SLOT:
             raise Misfit(
                 booking,
@@ -177,9 +176,13 @@ def _check_images(booking: Booking, uploaded: Container[str] | None) -> None:
             raise Misfit(booking, f"ads.{index}.image_url", "is not stored here; upload it again")
 
 
-def _ads_by_slot(booking: Booking) -> Counter[str | None]:
-    """Ads that run in all of the campaign's slots are counted under None."""
-    return Counter(slot_id for ad in booking.campaign.ads for slot_id in ad.slots or (None,))
+def _ad_counts(catalog: Catalog) -> tuple[dict[Booking, int], Counter[str]]:
+    """Each campaign's ads that run in all its slots, and the other ads by slot."""
+    listed = [each for each in catalog.bookings.values() if each.campaign.status != "archived"]
+    return (
+        {each: sum(ad.slots is None for ad in each.campaign.ads) for each in listed},
+        Counter(id for each in listed for ad in each.campaign.ads for id in ad.slots or ()),
+    )
 
 
 def _holds_a_share(booking: Booking, usage: Usage, now: float) -> bool:

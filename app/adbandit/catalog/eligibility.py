@@ -82,7 +82,7 @@ def is_active(candidate: Candidate, _: AdRequest) -> bool:
 
 
 def has_a_size_of_the_slot(candidate: Candidate, _: AdRequest) -> bool:
-    return candidate.settings.takes(candidate.ad)
+    return candidate.has_a_size_of_the_slot
 
 
 def is_widest_that_fits(candidate: Candidate, request: AdRequest) -> bool:

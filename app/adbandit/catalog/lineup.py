@@ -5,13 +5,13 @@ A set of ads is an integer, with a bit for each of the slot's candidates.
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Set
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from adbandit.catalog.booking import Booking
-from adbandit.catalog.candidate import Candidate, candidates_of
+from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.eligibility import RULES, TARGETING, Rule
 from adbandit.catalog.request import AdRequest
@@ -40,8 +40,8 @@ class SlotAds:
         self.bookings = catalog.by_slot[slot_id]
         self.settings = catalog.settings(slot_id)
         self.history = catalog.histories.get(slot_id)
-        self.candidates = candidates_of(slot_id, catalog)
-        self.names = tuple(each.name for each in self.candidates)
+        self.candidates = catalog.candidates(slot_id)
+        self.names = tuple([each.name for each in self.candidates])
         self.segments = ("", *self.settings.segments)
         self.rows = {segment: row for row, segment in enumerate(self.segments)}
         self.campaigns: dict[str, int] = {}
@@ -49,11 +49,16 @@ class SlotAds:
         self._paced: dict[int, int] = {}
         self._audiences: dict[str, int] = {}
         self._sponsors = 0
-        for index, each in enumerate(self.candidates):
-            self._enter(each.booking, 1 << index)
-        self._bits = {name: 1 << index for index, name in enumerate(self.names)}
+        self._bits = dict(zip(self.names, map(_bit, range(len(self.names))), strict=True))
+        alike: dict[object, list[Candidate]] = {}
+        for each, bit in zip(self.candidates, self._bits.values(), strict=True):
+            earlier = self.campaigns.get(each.booking.id)
+            self.campaigns[each.booking.id] = earlier | bit if earlier else bit
+            alike.setdefault(each.terms, []).append(each)
+        for group in alike.values():
+            self._enter(group[0].booking, self._bits_of(group))
         self._widths = sorted({each.ad.width for each in self.candidates} | {0})
-        targeting = [each.targeting for each in self.bookings]
+        targeting = {id(each.targeting): each.targeting for each in self.bookings}.values()
         self.keywords = frozenset(word for each in targeting for word in each.named_keywords)
         given = [r for name, r in TARGETING.items() if any(getattr(t, name) for t in targeting)]
         self._rules = [*RULES.values(), *given]
@@ -156,17 +161,16 @@ class SlotAds:
         packed = np.frombuffer(bits.to_bytes(-(-count // 8), "little"), np.uint8)
         return np.unpackbits(packed, count=count, bitorder="little").view(bool)
 
-    def _enter(self, booking: Booking, bit: int) -> None:
-        self.campaigns[booking.id] = self.campaigns.get(booking.id, 0) | bit
+    def _enter(self, booking: Booking, bits: int) -> None:
         audience, priority = booking.targeting.audience, booking.campaign.priority
-        self._audiences[audience] = self._audiences.get(audience, 0) | bit
+        self._audiences[audience] = self._audiences.get(audience, 0) | bits
         if booking.campaign.share is not None:
-            self._sponsors |= bit
+            self._sponsors |= bits
         elif booking.paced:
-            self._paced[priority] = self._paced.get(priority, 0) | bit
+            self._paced[priority] = self._paced.get(priority, 0) | bits
         else:
             tier = priority, booking.priced
-            self._tiers[tier] = self._tiers.get(tier, 0) | bit
+            self._tiers[tier] = self._tiers.get(tier, 0) | bits
 
     def _matching(self, request: AdRequest) -> int:
         """The ads whose targeting it matches."""
@@ -197,7 +201,16 @@ class SlotAds:
         for rule in self._rules:
             if rule.reads == field:
                 candidates = [each for each in candidates if rule.passes(each, request)]
+        return self._bits_of(candidates)
+
+    def _bits_of(self, candidates: Iterable[Candidate]) -> int:
         return sum([self._bits[each.name] for each in candidates])
+
+
+@cache
+def _bit(index: int) -> int:
+    """A high bit takes hundreds of bytes, so all slots share it."""
+    return 1 << index
 
 
 def _checks(rules: Iterable[Rule]) -> list[Check]:

@@ -203,7 +203,7 @@ class Committer:
                     prefixes[counted],
                     number,
                     ad.revision_id,
-                    ad.slot_id,
+                    decision.request.slot_id,
                     decision.segment,
                     decision.arm,
                 )
@@ -235,11 +235,11 @@ def _counted(pages: list[Page]) -> list[Decision]:
 
 
 def _impressions(decisions: list[Decision], day: str, hour: int) -> list[Impressions]:
-    counts = Counter([(each.candidate, each.segment, each.arm) for each in decisions])
+    counts = Counter([(d.request.slot_id, d.candidate, d.segment, d.arm) for d in decisions])
     impressions = []
-    for (candidate, segment, arm), count in counts.items():
+    for (slot_id, candidate, segment, arm), count in counts.items():
         booking = candidate.booking
-        place = Place(candidate.slot_id, segment, booking.id, candidate.ad.id)
+        place = Place(slot_id, segment, booking.id, candidate.ad.id)
         cost = count * booking.impression_price
         impressions.append(Impressions(place, day, hour, count, cost, arm))
     return impressions

@@ -1,8 +1,8 @@
 """What the slots are serving now, worked out as a worker does it."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -19,13 +19,15 @@ from adbandit.store.counts import read_deliveries
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SlotNow:
     """Arrays are (segments, ads), or by segment."""
 
     state: SlotState
     running: int
     """With the campaigns that are only waiting for their pace."""
+    _lineups: dict[str, Lineup] = field(default_factory=dict)
+    _shares: dict[str, Floats] = field(default_factory=dict)
 
     @cached_property
     def lineup(self) -> Lineup:
@@ -39,13 +41,19 @@ class SlotNow:
 
     def lineup_for(self, audience: str) -> Lineup:
         """Without the rivals that target other requests."""
-        return self.state.ads.line_up(self.running & self.state.ads.sure_to_match(audience))
+        if audience not in self._lineups:
+            ads = self.state.ads
+            self._lineups[audience] = ads.line_up(self.running & ads.sure_to_match(audience))
+        return self._lineups[audience]
 
     def shares_for(self, audience: str) -> Floats:
         """As `shares`, for requests that match this targeting alone."""
-        state, ads = self.state, self.state.ads
-        rivals = Rivals(ads, state.running & ads.usable & ads.sure_to_match(audience))
-        return np.array([state.odds(rivals, segment).shares() for segment in ads.segments])
+        if audience not in self._shares:
+            state, ads = self.state, self.state.ads
+            rivals = Rivals(ads, state.running & ads.usable & ads.sure_to_match(audience))
+            odds = (state.odds(rivals, segment) for segment in ads.segments)
+            self._shares[audience] = np.array([each.shares() for each in odds])
+        return self._shares[audience]
 
     @cached_property
     def requests(self) -> Floats:
@@ -82,6 +90,18 @@ class SiteNow:
         self.plan = decider.plan
         self._decider = decider
         self._slots: dict[str, SlotNow] = {}
+        self._orders: dict[tuple[str, ...], list[str]] = {}
+
+    @cached_property
+    def requests(self) -> dict[str, float]:
+        """Of each slot, in an average second."""
+        planned = {id: sum(kind[2] for kind in of.traffic) for id, of in self.plan.slots.items()}
+        return dict.fromkeys(self.catalog.by_slot, 0.0) | planned
+
+    def busiest_first(self, slot_ids: Sequence[str]) -> list[str]:
+        if (ids := tuple(slot_ids)) not in self._orders:
+            self._orders[ids] = sorted(ids, key=self.requests.__getitem__, reverse=True)
+        return self._orders[ids]
 
     def progress(self, campaign_id: str) -> Progress:
         return self._decider.deliveries.progress(self.catalog.bookings[campaign_id], self.now)
@@ -97,10 +117,15 @@ class SiteNow:
         return self._slots[slot_id]
 
 
-async def observe(server: AdServer, slot_ids: Iterable[str], look: Callable[[SiteNow], T]) -> T:
-    """Look at some slots in a thread, with the deliveries that Redis holds. It changes nothing."""
+async def observe(
+    server: AdServer, slot_ids: Iterable[str] | None, look: Callable[[SiteNow], T]
+) -> T:
+    """Look at some slots, or any, in a thread, with Redis's deliveries. It changes nothing."""
     catalog, plan, now = server.replica.catalog, server.decider.plan, server.clock()
-    ids = {each.id for slot_id in set(slot_ids) for each in catalog.by_slot.get(slot_id, ())}
+    lists = [catalog.by_slot.get(slot_id, ()) for slot_id in slot_ids or ()]
+    if slot_ids is None or sum(map(len, lists)) > len(catalog.bookings):
+        lists = [[each for each in catalog.bookings.values() if each.campaign.status != "archived"]]
+    ids = {each.id for bookings in lists for each in bookings}
     deliveries = await read_deliveries(server.database, ids, server.calendar.day(now))
 
     def run() -> T:

@@ -1,7 +1,7 @@
 """How a campaign stands: whether it is serving and if not why, where, and how it will end."""
 
-from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from math import ceil, inf
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.eligibility import Progress, State
 from adbandit.catalog.pacing import is_behind
+from adbandit.inference.tally import Floats, Indices, sum_by
 from adbandit.reporting.serving import SiteNow, SlotNow
 
 NAMED_RIVALS = 3
@@ -19,6 +20,8 @@ NAMED_RIVALS = 3
 # Second looks alone give a losing ad up to a third of that.
 NEXT_TO_NOTHING = 0.05
 MAX_PLACEMENTS = 100
+# A campaign is judged by its busiest slots, up to this many ads in all: 50 ms of work or so.
+MAX_ADS_LOOKED_AT = 20_000
 ORDER = "shares come first, then priority, then even pacing, then a price"
 REASONS = {
     State.PAUSED: "it is paused",
@@ -67,9 +70,92 @@ class Placements(TypedDict):
     rotation_ctr: float | None
 
 
-def status_of(site: SiteNow, campaign_id: str) -> Status:
-    booking = site.catalog.bookings[campaign_id]
-    return Status(*_state(site, booking), _expected_impressions(site, booking))
+class Statuses:
+    """What it works out about a slot for one campaign, it keeps for the next."""
+
+    def __init__(self, site: SiteNow) -> None:
+        self._site = site
+        self._ids = sorted(site.catalog.bookings)
+        self._numbers = {id: number for number, id in enumerate(self._ids)}
+        self._owners = cache(self._campaign_numbers)
+        self._left_open = cache(self._open_ads)
+        self._served_from = cache(self._fewest_impressions)
+        self._best_shares = cache(self._shares_at_best)
+        self._traffic = cache(self._shares_of_traffic)
+
+    def of(self, campaign_id: str) -> Status:
+        booking = self._site.catalog.bookings[campaign_id]
+        return Status(*self._state(booking), _expected_impressions(self._site, booking))
+
+    def _state(self, booking: Booking) -> tuple[State, str | None]:
+        site, campaign, audience = self._site, booking.campaign, booking.targeting.audience
+        if state := site.progress(booking.id).obstacle:
+            return state, reason_for(state, site.progress(booking.id))
+        if campaign.share == 0:
+            return State.OUTRANKED, "its share is 0"
+        if all(ad.status == "paused" for ad in campaign.ads):
+            return State.NO_ADS, "all its ads are paused"
+        ahead: list[SlotNow] = []
+        bid_in: list[SlotNow] = []
+        for slot, bits in _slots(site, booking):
+            if not bits & self._left_open(slot, audience):
+                ahead.append(slot)
+            elif (
+                _gets_its_due(site, booking)
+                or site.plan.recent.get(booking.id, 0) > self._served_from(slot)
+                or self._has_odds(slot, booking, bits)
+            ):
+                return State.SERVING, None
+            else:
+                bid_in.append(slot)
+        if not ahead and not bid_in:
+            return State.NO_ADS, "none of its active ads has a size that its slots take"
+        rivals, seen = self._rivals(bid_in or ahead, booking), ahead + bid_in
+        if _is_a_sample(seen, booking):
+            rivals += f" in its {len(seen)} busiest slots"
+        if bid_in:
+            return State.OUTBID, f"outbid by {rivals}: it gets next to no traffic"
+        return State.OUTRANKED, f"outranked by {rivals}: {ORDER}"
+
+    def _has_odds(self, slot: SlotNow, booking: Booking, bits: int) -> bool:
+        _, paced, rest = slot.lineup_for(audience := booking.targeting.audience)
+        even = min(bits.bit_count() / (paced | rest).bit_count(), 0.2)
+        best = self._best_shares(slot, audience)[self._numbers[booking.id]]
+        return bool(best >= NEXT_TO_NOTHING * even)
+
+    def _rivals(self, slots: list[SlotNow], booking: Booking) -> str:
+        """Those that get its traffic, the largest first."""
+        shares = np.sum([self._traffic(slot) for slot in slots], 0)
+        shares[self._numbers[booking.id]] = 0
+        rivals = np.flatnonzero(shares > NEXT_TO_NOTHING * shares.max())
+        named = rivals[np.argsort(-shares[rivals], kind="stable")[:NAMED_RIVALS]]
+        more = f" and {len(rivals) - NAMED_RIVALS} more" if len(rivals) > NAMED_RIVALS else ""
+        return ", ".join(self._ids[number] for number in named) + more
+
+    def _open_ads(self, slot: SlotNow, audience: str) -> int:
+        """Those that nothing outranks."""
+        sponsors, paced, rest = slot.lineup_for(audience)
+        reserved = sum(each.campaign.share or 0 for each, _ in slot.state.ads.by_campaign(sponsors))
+        return sponsors | (paced | rest) * (reserved < 1 - 1e-9)
+
+    def _fewest_impressions(self, slot: SlotNow) -> float:
+        """A campaign can lose every first slot of a page, and still get the later ones."""
+        counts = [self._site.plan.recent.get(id, 0) for id in slot.state.ads.campaigns]
+        return 1 + sum(counts) * min(1 / len(counts), 0.2) / 4
+
+    def _shares_at_best(self, slot: SlotNow, audience: str) -> Floats:
+        shares = slot.shares_for(audience) if audience else slot.shares
+        best: Floats = np.max([self._by_campaign(slot, row) for row in shares], 0)
+        return best
+
+    def _shares_of_traffic(self, slot: SlotNow) -> Floats:
+        return self._by_campaign(slot, slot.mix @ slot.shares)
+
+    def _by_campaign(self, slot: SlotNow, shares: Floats) -> Floats:
+        return sum_by(self._owners(slot), shares, len(self._ids))
+
+    def _campaign_numbers(self, slot: SlotNow) -> Indices:
+        return np.array([self._numbers[each.booking.id] for each in slot.state.ads.candidates])
 
 
 def placements_of(site: SiteNow, campaign_id: str) -> Placements:
@@ -107,68 +193,11 @@ def reason_for(state: State, progress: Progress) -> str:
     return REASONS[state].format_map(_terms(campaign))
 
 
-def _state(site: SiteNow, booking: Booking) -> tuple[State, str | None]:
-    campaign = booking.campaign
-    if state := site.progress(booking.id).obstacle:
-        return state, reason_for(state, site.progress(booking.id))
-    if campaign.share == 0:
-        return State.OUTRANKED, "its share is 0"
-    ahead: list[SlotNow] = []
-    bid_in: list[SlotNow] = []
-    for slot, bits in _slots(site, booking):
-        sponsors, paced, rest = slot.lineup_for(booking.targeting.audience)
-        ads = slot.state.ads
-        reserved = sum(each.campaign.share or 0 for each, _ in ads.by_campaign(sponsors))
-        if not bits & (sponsors | (paced | rest) * (reserved < 1 - 1e-9)):
-            ahead.append(slot)
-        elif (
-            _gets_its_due(site, booking)
-            or _is_served(site, slot, booking)
-            or _has_odds(slot, bits, booking.targeting.audience)
-        ):
-            return State.SERVING, None
-        else:
-            bid_in.append(slot)
-    if bid_in:
-        return State.OUTBID, f"outbid by {_rivals(bid_in, booking)}: it gets next to no traffic"
-    if ahead:
-        return State.OUTRANKED, f"outranked by {_rivals(ahead, booking)}: {ORDER}"
-    if all(ad.status == "paused" for ad in campaign.ads):
-        return State.NO_ADS, "all its ads are paused"
-    return State.NO_ADS, "none of its active ads has a size that its slots take"
-
-
 def _gets_its_due(site: SiteNow, booking: Booking) -> bool:
     """Shares and goals do. A budget for clicks has to bid where there is too little traffic."""
     if booking.placed and booking.click_price:
         return not is_behind(booking, site.progress(booking.id).delivery, site.now)
     return booking.placed or booking.campaign.share is not None
-
-
-def _is_served(site: SiteNow, slot: SlotNow, booking: Booking) -> bool:
-    """A campaign can lose every first slot of a page, and still get the later ones."""
-    counts = [site.plan.recent.get(id, 0) for id in slot.state.ads.campaigns]
-    had = site.plan.recent.get(booking.id, 0)
-    return had > 1 + sum(counts) * min(1 / len(counts), 0.2) / 4
-
-
-def _has_odds(slot: SlotNow, bits: int, audience: str) -> bool:
-    _, paced, rest = slot.lineup_for(audience)
-    ads, shares = slot.state.ads, slot.shares_for(audience) if audience else slot.shares
-    even = min(bits.bit_count() / (paced | rest).bit_count(), 0.2)
-    return bool(shares[:, ads.mask(bits)].sum(1).max() >= NEXT_TO_NOTHING * even)
-
-
-def _rivals(slots: list[SlotNow], booking: Booking) -> str:
-    """Those that get its traffic, the largest first."""
-    shares: Counter[str] = Counter()
-    for slot in slots:
-        for candidate, share in zip(slot.state.ads.candidates, slot.mix @ slot.shares, strict=True):
-            shares[candidate.booking.id] += share * (candidate.booking.id != booking.id)
-    most = max(shares.values())
-    rivals = [id for id, share in shares.most_common() if share > NEXT_TO_NOTHING * most]
-    more = f" and {len(rivals) - NAMED_RIVALS} more" if len(rivals) > NAMED_RIVALS else ""
-    return ", ".join(rivals[:NAMED_RIVALS]) + more
 
 
 def _expected_impressions(site: SiteNow, booking: Booking) -> int | None:
@@ -197,6 +226,9 @@ def _expected_impressions(site: SiteNow, booking: Booking) -> int | None:
     rate = sum(
         slot.requests @ slot.shares[:, slot.state.ads.mask(bits)].sum(1) for slot, bits in slots
     )
+    if _is_a_sample([slot for slot, _ in slots], booking):
+        everywhere = sum(map(site.requests.__getitem__, booking.campaign.slots))
+        rate *= everywhere / sum(slot.requests.sum() for slot, _ in slots)
     more = min(
         rate * booking.open_seconds(site.now, booking.ends),
         booking.max_daily_impressions * ceil(seconds / 86_400),
@@ -208,9 +240,18 @@ def _expected_impressions(site: SiteNow, booking: Booking) -> int | None:
 
 def _slots(site: SiteNow, booking: Booking) -> Iterator[tuple[SlotNow, int]]:
     """Those where it has an ad that could be served, and those ads."""
-    for slot in map(site.slot, booking.campaign.slots):
-        if bits := slot.state.ads.campaigns.get(booking.id, 0) & slot.state.ads.usable:
+    looked_at = 0
+    for slot in map(site.slot, site.busiest_first(booking.campaign.slots)):
+        ads = slot.state.ads
+        if bits := ads.campaigns.get(booking.id, 0) & ads.usable:
             yield slot, bits
+            if (looked_at := looked_at + len(ads.names)) >= MAX_ADS_LOOKED_AT:
+                return
+
+
+def _is_a_sample(slots: list[SlotNow], booking: Booking) -> bool:
+    looked_at = sum(len(slot.state.ads.names) for slot in slots)
+    return looked_at >= MAX_ADS_LOOKED_AT and len(slots) < len(booking.campaign.slots)
 
 
 def _terms(campaign: Campaign) -> dict[str, object]:

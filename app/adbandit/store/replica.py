@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from adbandit.catalog.access import Access
-from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.catalog import MOST_RELISTED, Catalog
 from adbandit.catalog.keyring import Keyring
 from adbandit.store.changelog import LAST_CHANGE, Author, catalog_edits, entry_documents, key_edits
 from adbandit.store.database import Database, RedisAway, Script
@@ -151,7 +151,10 @@ class Replica:
         if changed:
             self._keep(Change.of(version, changed[0], changes), changed[1:])
         # A sign-out must not make every slot be prepared again.
-        self.catalog = base if changes == Catalog() else base | changes
+        catalog = base if changes == Catalog() else base | changes
+        if len(changes.bookings) > MOST_RELISTED:
+            await asyncio.to_thread(lambda: catalog.by_slot)  # So that no request has to.
+        self.catalog = catalog
         self.keyring, self.last_change, self.version = keyring, last_change, version
         if access is not self._stored_access:
             in_force = access.revoking(self.access)

@@ -1,10 +1,13 @@
 """Creating, reading and counting campaigns."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import Body, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator
+from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
@@ -22,12 +25,13 @@ from adbandit.catalog.pacing import progress
 from adbandit.catalog.patches import patched
 from adbandit.counting.uncounted import Misses, read_misses
 from adbandit.reporting.serving import observe
-from adbandit.reporting.status import Placements, Status, placements_of, status_of
+from adbandit.reporting.status import Placements, Status, Statuses, placements_of
 from adbandit.server import AdServer
 from adbandit.store.counts import read_deliveries
 
 router = admin_router("/admin/campaigns", "Campaigns")
 
+BYTES_PER_TURN = 1 << 18
 STATUS_FIELDS = {"serving", "state", "reason"}
 EXAMPLE_PATCH = {"budget": 800, "ends": None, "ads": {"spring": {"title": "Last days"}}}
 EXAMPLE = {
@@ -79,17 +83,27 @@ def without_answer_fields(body: Any) -> Any:
     return without(ignored if is_answer else ignored - STATUS_FIELDS, body)
 
 
-@router.get("")
+@router.get("", response_model=list[CampaignAnswer])
 @role("advertiser")
-async def list_campaigns(server: Server, caller: Caller) -> list[CampaignAnswer]:
+async def list_campaigns(server: Server, caller: Caller) -> Response:
     """Every campaign, archived ones too, by id."""
-    readable = server.replica.catalog.readable_by(caller)
-    bookings = [booking for _, booking in sorted(readable.items())]
-    statuses = await _statuses(server, bookings)
-    return [
-        _answer(booking.id, booking.campaign, status, caller)
-        for booking, status in zip(bookings, statuses, strict=True)
-    ]
+    bookings = sorted(server.replica.catalog.readable_by(caller).items())
+    statuses = await observe(
+        server, None, lambda site: list(map(Statuses(site).of, dict(bookings)))
+    )
+
+    async def parts() -> AsyncIterator[bytes]:
+        part, comma = bytearray(b"["), b""
+        for (id, booking), status in zip(bookings, statuses, strict=True):
+            part += comma + to_json(_answer(id, booking.campaign, status, caller))
+            comma = b","
+            if len(part) >= BYTES_PER_TURN:
+                yield bytes(part)
+                part.clear()
+                await asyncio.sleep(0)
+        yield bytes(part + b"]")
+
+    return StreamingResponse(parts(), media_type="application/json")
 
 
 @router.get("/{campaign_id}")
@@ -166,7 +180,7 @@ async def campaign_stats(campaign_id: Id, server: Server, caller: Caller) -> Cam
     status, placements = await observe(
         server,
         booking.campaign.slots,
-        lambda site: (status_of(site, campaign_id), placements_of(site, campaign_id)),
+        lambda site: (Statuses(site).of(campaign_id), placements_of(site, campaign_id)),
     )
     if caller.advertiser:
         status, placements = status.without_rivals(), {"placements": [], "rotation_ctr": None}
@@ -207,18 +221,14 @@ async def _await_plan(server: AdServer, booking: Booking) -> None:
         await server.feed.wait_for(lambda plan: plan.catalog_version == server.replica.version)
 
 
-async def _statuses(server: AdServer, bookings: list[Booking]) -> list[Status]:
-    slot_ids = {slot_id for booking in bookings for slot_id in booking.campaign.slots}
-    return await observe(server, slot_ids, lambda site: [status_of(site, b.id) for b in bookings])
-
-
 async def _tagged(
     server: AdServer, caller: Key, campaign_id: str, campaign: Campaign, response: Response
 ) -> CampaignAnswer:
     """After a save this is what the caller saved, even if another edit has followed it."""
     if not caller.advertiser:
         response.headers["etag"] = etag(campaign)
-    [status] = await _statuses(server, [_find(server.replica.catalog, campaign_id, caller)])
+    slot_ids = _find(server.replica.catalog, campaign_id, caller).campaign.slots
+    status = await observe(server, slot_ids, lambda site: Statuses(site).of(campaign_id))
     return _answer(campaign_id, campaign, status, caller)
 
 

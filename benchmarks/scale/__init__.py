@@ -1,0 +1,1 @@
+"""What the admin calls and commands cost on a large site."""
