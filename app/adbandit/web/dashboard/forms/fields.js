@@ -21,6 +21,7 @@ export const CAMPAIGN_FIELDS = {
   cpc: { label: "Price per click", kind: MONEY },
   cpm: { label: "Price per 1,000 impressions", kind: MONEY },
   vcpm: { label: "Price per 1,000 views", kind: MONEY },
+  cpa: { label: "Price per conversion", kind: MONEY, hint: "For each one that is sent with a key." },
   fee: { label: "Flat fee", kind: MONEY, hint: "For the whole flight. Needs its days, and a share or even pacing." },
   budget: { label: "Budget", kind: MONEY, hint: "The most that it is ever charged." },
   priority: { label: "Priority", kind: INTEGER, blank: 0, hint: "Only the highest present serves. Give house ads -1." },

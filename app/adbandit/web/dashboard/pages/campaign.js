@@ -40,7 +40,7 @@ function adRows(campaign, report) {
 }
 
 const adTable = (rows, total) =>
-  table([["Ad", (ad) => named(ad.title, null, ad.detail)], ...COUNT_COLUMNS, ...conversionColumns(total)], rows, (ad) => ad.id, total);
+  table([["Ad", (ad) => named(ad.title, null, ad.detail)], ...COUNT_COLUMNS, ...conversionColumns(rows)], rows, (ad) => ad.id, total);
 
 function slotNotice(campaign, slots) {
   const ids = unrequested(campaign, slots);

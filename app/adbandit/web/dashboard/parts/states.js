@@ -53,7 +53,7 @@ export const campaignTable = (rows, slots, total) =>
       ["Campaign", (row) => named(nameOf(row), `#/campaigns/${row.id}`, [row.advertiser, listed(row.slots)].filter(Boolean).join(" · "))],
       ["State", (row) => stateBadge(row, slots), "aside"],
       ...COUNT_COLUMNS,
-      ...conversionColumns(total),
+      ...conversionColumns(rows),
     ],
     rows,
     (row) => row.id,

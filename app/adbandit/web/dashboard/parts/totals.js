@@ -33,7 +33,7 @@ const CONVERSION_COLUMNS = [
 ];
 
 /** Most sites send no conversions, and are spared the empty columns. */
-export const conversionColumns = (total) => (total?.conversions ? CONVERSION_COLUMNS : []);
+export const conversionColumns = (rows) => (rows.some((row) => row.conversions) ? CONVERSION_COLUMNS : []);
 
 export function countTiles({ impressions, views, clicks, spend, conversions, value }, spendName = "Revenue") {
   const any = impressions > 0;
