@@ -258,7 +258,7 @@ def test_a_restore_that_is_cut_short_keeps_the_site_closed_until_it_is_run_again
     back_up()
 
     def fill_memory(_, command):
-        if "HINCRBY" in command:
+        if "SADD" in command:
             own_redis.call("CONFIG", "SET", "maxmemory", 1)
 
     with pytest.raises(UserError, match=r"cut short .*maxmemory"):
@@ -304,6 +304,7 @@ def test_a_bad_file_changes_nothing(site, back_up, restore, path, shared_redis, 
         (lambda data: data[:-6] + bytes([data[-6] ^ 1]) + data[-5:], "damaged"),
         (repacked(b'{"kind":"end"}\n', b""), "cut short"),
         (repacked(b':i":"1"', b':i":"one"'), "damaged"),
+        (repacked(b'"default::acme:a:i"', b'"default:acme:a:i"'), "damaged"),
         (repacked(b'"key":"catalog"', b'"key":"site"'), "damaged"),
         (repacked(b"https://", b"javascript:"), "damaged"),
         (repacked(b'"adbandit_backup":1', b'"adbandit_backup":2'), "newer adbandit"),
@@ -345,9 +346,11 @@ def test_another_kind_of_file_is_not_overwritten(site, back_up, path):
     assert path.read_text() == "[campaigns.acme]\n"
 
 
+@pytest.mark.parametrize("at_once", [100, 10_000])
 def test_hashes_larger_than_one_read_come_whole(
-    site, back_up, restore, shared_redis, defaults, copy
+    site, back_up, restore, shared_redis, defaults, copy, monkeypatch, at_once
 ):
+    monkeypatch.setattr("adbandit.store.backup.take.FIELDS_AT_ONCE", at_once)
     keys = Keys(defaults["namespace"])
     rows = {f"top::acme:ad{n}:{metric}": n + 1 for n in range(2000) for metric in "ivcs"}
     with shared_redis.client() as client:

@@ -1,9 +1,9 @@
 """The Redis commands that put a record back, and how they are sent to a closed site."""
 
 import secrets
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from zoneinfo import ZoneInfo
 
 from adbandit.catalog.catalog import Catalog
@@ -18,13 +18,16 @@ from adbandit.store.migrations import NO_CHANGES
 STEP = Script("restore_step")
 COMMANDS_PER_STEP = 1000
 BYTES_PER_STEP = 1 << 20
+# Lua passes a command 8,000 arguments at most.
+FIELDS_PER_COMMAND = 2000
+ARGUMENTS_PER_STEP = 10_000
 
 Command = tuple[str, str, *tuple[Argument, ...]]
 """Its name, its key and its arguments."""
 
 
 def rebuild(record: Record, keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
-    """Also the counters and limits that follow from the record.
+    """Also the limits that follow from the record. `Totals` has the counters that do.
 
     Raises ValueError, TypeError or LookupError for a record that no backup would hold.
     """
@@ -41,10 +44,8 @@ def rebuild(record: Record, keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
         case Text() if is_copy and kind.type == "string":
             yield "SET", key, record.text
         case Hash() if is_copy and kind.type == "hash":
-            for field, value in record.fields.items():
-                yield "HSET", key, field, int(value) if kind.counts else value
-            if name == "day":
-                yield from _totals(rest, record.fields, keys)
+            values = record.fields.values()
+            yield from _set_fields(key, record.fields, map(int, values) if kind.counts else values)
         case Hash() if is_copy and kind.type == "zset":
             for member, score in record.fields.items():
                 yield "ZADD", key, int(score), member
@@ -65,24 +66,50 @@ def _documents(documents: dict[str, str], keys: Keys, zone: ZoneInfo) -> Iterato
         yield "HSET", keys.delivery(booking.id), *limit_fields(booking)
 
 
-def _totals(day: str, rows: dict[str, str], keys: Keys) -> Iterator[Command]:
-    sums: Counter[tuple[str, str]] = Counter()
-    events = {kind.metric for kind in EVENT_KINDS.values()} | {Metric.VALUE}
-    for field, text in rows.items():
-        slot_id, segment, campaign_id, ad_id, letter = field.split(":")
-        metric, count, delivery = Metric(letter), int(text), keys.delivery(campaign_id)
-        if metric is not Metric.EVEN:
-            sums[delivery, letter] += count
-        if metric is Metric.IMPRESSIONS:
-            sums[delivery, day] += count
-        if metric in events:
-            for scope in {"", segment}:
-                total = keys.totals(slot_id, scope), f"{ad_name(campaign_id, ad_id)}:{letter}"
-                sums[total] += count
-    for (key, field), count in sums.items():
-        yield "HINCRBY", key, field, count
-    if sums:
-        yield "SADD", keys.days, day
+def _set_fields(key: str, names: Iterable[str], values: Iterable[Argument]) -> Iterator[Command]:
+    flat = chain.from_iterable(zip(names, values, strict=True))
+    while some := tuple(islice(flat, 2 * FIELDS_PER_COMMAND)):
+        yield "HSET", key, *some
+
+
+class Totals:
+    """The counters that follow from the day rows, added up so that each is written once."""
+
+    def __init__(self) -> None:
+        self._days: set[str] = set()
+        self._sums: dict[str, int] = {}
+        """By field, over all days."""
+        self._by_day: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """Each campaign's impressions."""
+
+    def add(self, record: Record) -> None:
+        name, _, day = record.key.partition(":")
+        if name != "day" or not isinstance(record, Hash):
+            return
+        sums = self._sums
+        for field, count in zip(record.fields, map(int, record.fields.values()), strict=True):
+            sums[field] = sums.get(field, 0) + count
+            if field[-1] == "i":
+                self._by_day[field.split(":")[2]][day] += count
+        if any(field[-1] != Metric.EVEN for field in record.fields):
+            self._days.add(day)
+
+    def commands(self, keys: Keys) -> Iterator[Command]:
+        """Raises ValueError for a field that no day would hold."""
+        hashes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        events = {kind.metric for kind in EVENT_KINDS.values()} | {Metric.VALUE}
+        for field, count in self._sums.items():
+            slot_id, segment, campaign_id, ad_id, letter = field.split(":")
+            if (metric := Metric(letter)) is not Metric.EVEN:
+                hashes[keys.delivery(campaign_id)][letter] += count
+            for scope in {"", segment} if metric in events else ():
+                total = hashes[keys.totals(slot_id, scope)]
+                total[f"{ad_name(campaign_id, ad_id)}:{letter}"] += count
+        by_day = ((keys.delivery(id), counts) for id, counts in self._by_day.items())
+        for key, counts in chain(hashes.items(), by_day):
+            yield from _set_fields(key, counts, counts.values())
+        for day in self._days:
+            yield "SADD", keys.days, day
 
 
 class Steps:
@@ -99,7 +126,7 @@ class Steps:
         self._site = database.keys.site
         self._last_step = last_step
         self._pending: list[Command] = []
-        self._bytes = 0
+        self._bytes = self._arguments = 0
 
     async def close_site(self, commands: Iterable[Command]) -> None:
         # A full Redis would refuse a step that began with SET.
@@ -109,8 +136,13 @@ class Steps:
     async def add(self, commands: Iterable[Command]) -> None:
         for command in commands:
             self._pending.append(command)
-            self._bytes += sum(len(part) for part in command if isinstance(part, str | bytes))
-            if len(self._pending) >= COMMANDS_PER_STEP or self._bytes >= BYTES_PER_STEP:
+            self._arguments += len(command)
+            self._bytes += sum([len(part) for part in command if isinstance(part, (str, bytes))])
+            if (
+                len(self._pending) >= COMMANDS_PER_STEP
+                or self._arguments >= ARGUMENTS_PER_STEP
+                or self._bytes >= BYTES_PER_STEP
+            ):
                 await self.flush()
 
     async def flush(self) -> None:
@@ -138,4 +170,4 @@ class Steps:
             arguments += len(rest), name, *rest
         if not await self._database.run(STEP, keys, *arguments):
             raise UserError("something else changed the site, or Redis lost a write")
-        self._last_step, self._pending, self._bytes = step, [], 0
+        self._last_step, self._pending, self._bytes, self._arguments = step, [], 0, 0

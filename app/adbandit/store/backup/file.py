@@ -18,6 +18,8 @@ from adbandit.store.keys import FORMAT
 START = b'{"adbandit_backup":'
 END = b'{"kind":"end"}\n'
 LONGEST_HEADER = 4096
+# Level 6 takes three times as long, for a file that is a fifth smaller.
+GZIP_LEVEL = 2
 DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, ValueError)
 
 
@@ -26,7 +28,10 @@ def writing(path: Path) -> Iterator[Callable[[BaseModel], object]]:
     """Yields a function that adds a line. The file appears whole, with mode 0600, or not at all."""
     try:
         _refuse_other_file(path)
-        with _replacing(path.resolve()) as file, gzip.GzipFile("", "wb", 6, file) as packed:
+        with (
+            _replacing(path.resolve()) as file,
+            gzip.GzipFile("", "wb", GZIP_LEVEL, file) as packed,
+        ):
             yield lambda line: packed.write(line.model_dump_json().encode() + b"\n")
             packed.write(END)
     except OSError as error:

@@ -79,7 +79,7 @@ class Contents:
 
     campaign_ids: set[str] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
-    """By `Metric`."""
+    """Its impressions and clicks, by `Metric`."""
     keyring: Keyring = field(default_factory=Keyring)
     access: Access = field(default_factory=Access)
 
@@ -94,7 +94,8 @@ class Contents:
                 self.access = read_access(record.fields[ACCESS])
         elif record.key.startswith("day:"):
             for name, count in record.fields.items():
-                self.counts[name[-1]] += int(count)
+                if name[-1] in "ic":
+                    self.counts[name[-1]] += int(count)
 
     def __str__(self) -> str:
         counts = {

@@ -3,13 +3,14 @@
 import json
 from asyncio import CancelledError
 from contextlib import suppress
+from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 from adbandit.catalog.access import Access
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.keyring import Keyring
 from adbandit.errors import UserError
-from adbandit.store.backup.commands import Steps, rebuild
+from adbandit.store.backup.commands import Steps, Totals, rebuild
 from adbandit.store.backup.file import BackupFile
 from adbandit.store.backup.records import Contents, Header
 from adbandit.store.counts import read_deliveries
@@ -19,21 +20,28 @@ from adbandit.store.keys import FORMAT, SCHEMA, Keys
 from adbandit.store.migrations import migrate
 
 
-def check_backup(backup: BackupFile) -> Contents:
+@dataclass
+class Checked(Contents):
+    totals: Totals = field(default_factory=Totals)
+
+
+def check_backup(backup: BackupFile) -> Checked:
     """A trial run of the restore that touches no Redis."""
-    contents, keys = Contents(), Keys(backup.header.namespace)
+    contents, keys = Checked(), Keys(backup.header.namespace)
     try:
         zone = ZoneInfo(backup.header.timezone)
         for record in backup.records():
             contents.add(record)
+            contents.totals.add(record)
             list(rebuild(record, keys, zone))
+        list(contents.totals.commands(keys))
     except (ValueError, TypeError, LookupError):
         raise backup.damaged() from None
     return contents
 
 
 async def restore_backup(
-    database: Database, backup: BackupFile, contents: Contents, now: float, *, replace: bool
+    database: Database, backup: BackupFile, contents: Checked, now: float, *, replace: bool
 ) -> list[str]:
     """`contents` is what `check_backup` returned.
 
@@ -57,6 +65,7 @@ async def restore_backup(
         await _empty(database, steps, contents, now)
         for record in backup.records():
             await steps.add(rebuild(record, keys, zone))
+        await steps.add(contents.totals.commands(keys))
         await steps.flush()
         reopened = await _pause_reopened(database, steps, zone, now)
         # An older backup opens as a migration under way, which a host of its format refuses.

@@ -35,6 +35,8 @@ READ_SOURCE = Script("read_source")
 READ_HASHES = Script("read_hashes")
 CATALOG_ATTEMPTS = 10
 KEYS_PER_CALL = 100
+# Redis sends this many fields in about 10 ms. A larger day is read in steps, at thrice the cost.
+FIELDS_AT_ONCE = 30_000
 
 
 async def take_backup(database: Database, namespace: str, path: Path, now: float) -> Contents:
@@ -69,15 +71,16 @@ async def take_backup(database: Database, namespace: str, path: Path, now: float
 
 
 async def _read_site(database: Database) -> AsyncIterator[Record]:
+    found = await _find_keys(database, "*")
+    if unknown := found.keys() - SCHEMA.keys():
+        key = found[min(unknown)][0]
+        raise UserError(f"the site has a key that this adbandit does not know: {key}")
     lengths = {}
-    async for key in database.each_key("*"):
-        if (kind := database.keys.kind(key)) not in SCHEMA:
-            raise UserError(f"the site has a key that this adbandit does not know: {key}")
-        if kind == "stream":
-            [lengths[key]] = await database.call("BITFIELD_RO", key, "GET", "u32", 0)
+    for key in found.get("stream", ()):
+        [lengths[key]] = await database.call("BITFIELD_RO", key, "GET", "u32", 0)
     for part in (
         _copies(database, Backup.EARLY),
-        _copy(database, "day"),
+        _days(database),
         _marks(database, lengths),
         _catalog(database),
         _copies(database, Backup.LATE),
@@ -86,19 +89,30 @@ async def _read_site(database: Database) -> AsyncIterator[Record]:
             yield record
 
 
+async def _find_keys(database: Database, pattern: str) -> dict[str, list[str]]:
+    """By kind, and each once: a restore would add a repeated day to the totals again."""
+    found: dict[str, list[str]] = {}
+    for key in sorted({key async for key in database.each_key(pattern)}):
+        found.setdefault(database.keys.kind(key), []).append(key)
+    return found
+
+
 async def _copies(database: Database, when: Backup) -> AsyncIterator[Record]:
-    for name, kind in SCHEMA.items():
-        if kind.backup is when:
-            async for record in _copy(database, name):
+    kinds = {name: kind for name, kind in SCHEMA.items() if kind.backup is when}
+    initials = "".join({name[0] for name in kinds})
+    found = await _find_keys(database, f"[{initials}]*")
+    for name, kind in kinds.items():
+        async for record in READERS[kind.type](database, found.get(name, []), kind):
+            yield record
+
+
+async def _days(database: Database) -> AsyncIterator[Record]:
+    for key in (await _find_keys(database, "day:*")).get("day", ()):
+        if await database.call("HLEN", key) > FIELDS_AT_ONCE:
+            async for record in _hashes(database, [key], SCHEMA["day"]):
                 yield record
-
-
-async def _copy(database: Database, name: str) -> AsyncIterator[Record]:
-    # A scan may repeat a key, and a restore would add a day to the totals again.
-    found = {key async for key in database.each_key(f"{name}*") if database.keys.kind(key) == name}
-    kind = SCHEMA[name]
-    async for record in READERS[kind.type](database, sorted(found), kind):
-        yield record
+        elif fields := await database.call("HGETALL", key):
+            yield Hash.model_construct(key=key.removeprefix(database.keys.prefix), fields=fields)
 
 
 async def _strings(database: Database, keys: list[str], _: KeyKind) -> AsyncIterator[Record]:
@@ -116,7 +130,7 @@ async def _hashes(database: Database, keys: list[str], kind: KeyKind) -> AsyncIt
         cursor, text = await database.run(READ_HASHES, group, cursor, kind.copied_fields, *metrics)
         pages = json.loads(text)
         for key, (fields, expires) in zip(group, pages, strict=False):
-            if kind.rows:
+            if kind.rows and (cursor != "0" or key in rows):
                 fields = {name: n for name, n in fields.items() if name[:-1] not in rows[key]}
                 rows[key].update(name[:-1] for name in fields)
             if fields:

@@ -18,10 +18,11 @@ end
 
 local pages, work = {}, 0
 for index, key in ipairs(KEYS) do
-  local found, fields = nil, {}
+  local found, fields, is_first = nil, {}, cursor == '0'
   cursor, found = unpack(redis.call('HSCAN', key, cursor, 'MATCH', match, 'COUNT', CHUNK))
+  local is_whole = is_first and cursor == '0'
   for at = 1, #found, 2 do
-    if #metrics > 0 and not fields[found[at]] then
+    if #metrics > 0 and not is_whole and not fields[found[at]] then
       read_row(key, found[at]:sub(1, -2), fields)
     end
     fields[found[at]] = found[at + 1]
