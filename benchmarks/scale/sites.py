@@ -34,7 +34,7 @@ def book(build: Build, campaigns: dict[str, Any], slots: dict[str, Any]) -> None
 def fill_old_site(build: Build, size: float, advertisers: bool) -> None:
     """At size 1: 200 campaigns, 50 slots and 110,000 day rows. `c0` has run all year."""
     rng, slots = Random(0), [f"s{n}" for n in range(max(round(50 * size), SLOTS_EACH))]
-    campaigns, running = {}, defaultdict[int, list[tuple[str, ...]]](list)
+    campaigns, running = {}, defaultdict[int, list[tuple[str, str, str, str]]](list)
     for number in range(round(200 * size)):
         own, first = rng.sample(slots, SLOTS_EACH), rng.randrange(DAYS)
         ages = [(first + n) % DAYS for n in range(FLIGHT_DAYS if number else DAYS)]

@@ -11,10 +11,10 @@ import redis
 from adbandit.settings import Settings
 from adbandit.store import redo
 from adbandit.store.batch import Batch, Event, Impressions, Increment, Place
-from adbandit.store.counts import read_day
 from adbandit.store.database import Database, RedisAway
 from adbandit.store.site import agree
 from adbandit.store.writer import Mark, Receipt, Writer
+from tests.store.days import read_day
 
 DAY, PLACE = "2026-03-01", Place("default", "", "acme", "a")
 IMPRESSION_PRICE, CLICK_PRICE = 3, 1000

@@ -17,13 +17,14 @@ from adbandit.catalog.eligibility import room
 from adbandit.catalog.pacing import Allowance
 from adbandit.settings import Settings
 from adbandit.store.batch import Batch, Demand, Event, Impressions, Place
-from adbandit.store.counts import read_ad_totals, read_day, read_deliveries
+from adbandit.store.counts import read_ad_totals, read_deliveries
 from adbandit.store.database import Database, RedisAway
 from adbandit.store.events import CLICK, VIEW
 from adbandit.store.replica import Replica
 from adbandit.store.site import agree
 from adbandit.store.writer import Refusal, Refused, Writer
 from tests.sites import ad
+from tests.store.days import read_day
 
 DAY, UTC = "2026-03-01", ZoneInfo("UTC")
 PLACE = Place("default", "", "acme", "a")

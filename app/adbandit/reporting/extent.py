@@ -1,13 +1,12 @@
 """The days and places that a report covers."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
 from adbandit.errors import FieldError
-from adbandit.store.batch import Place
-from adbandit.store.counts import read_day, read_days
 from adbandit.store.database import Database
+from adbandit.store.days import DayReader, read_days
 
 MAX_DAYS = 3700
 
@@ -49,8 +48,5 @@ class Extent:
         """A fee belongs to no slot."""
         return not self.slot_id and (self.campaign_ids is None or campaign_id in self.campaign_ids)
 
-    async def days(
-        self, database: Database
-    ) -> AsyncIterator[tuple[str, dict[Place, dict[str, int]]]]:
-        for day in self.counted_days:
-            yield day, await read_day(database, day, self.slot_id, self.campaign_ids)
+    def reader(self, database: Database) -> DayReader:
+        return DayReader(database, self.slot_id, self.campaign_ids)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import groupby
 from math import sqrt
@@ -15,11 +15,12 @@ from adbandit.catalog.money import MICROS
 from adbandit.inference.funnel import Goal
 from adbandit.inference.model import Cells, ClickModel
 from adbandit.inference.orders import OrderModel, Orders, Worth
-from adbandit.inference.tally import Floats, Tally
+from adbandit.inference.tally import Floats, Indices, Tally
 from adbandit.reporting.extent import Extent
 from adbandit.reporting.statistics import MIN_CLICKS
 from adbandit.store.batch import Place
 from adbandit.store.database import Database
+from adbandit.store.days import COLUMNS, DayRows
 from adbandit.store.keys import Metric, ad_name
 from adbandit.store.learning import Counters, orders_in, read_orders
 
@@ -71,37 +72,35 @@ def estimate_gain(
 
 
 class _Sums:
-    """The `METRICS` by place, in memory for one day only."""
+    """The `METRICS` for each of a reader's places, over all days."""
 
-    def __init__(self) -> None:
-        self._columns: dict[Place, int] = {}
+    def __init__(self, places: list[Place]) -> None:
+        self._places = places
         self._sums = np.zeros((len(METRICS), 0))
 
-    def add(self, day: dict[Place, dict[str, int]]) -> None:
-        table = np.array(
-            [[row.get(metric, 0) for row in day.values()] for metric in METRICS], float
-        )
+    def add(self, rows: DayRows) -> None:
+        if more := len(self._places) - self._sums.shape[1]:
+            self._sums = np.pad(self._sums, [(0, 0), (0, more)])
+        table = rows.counts.T[[COLUMNS[metric] for metric in METRICS]].astype(float)
         # Even rotation is saved a moment after the impressions, so a new day may still lack it.
         if table[2].any():
             table[2] = _to_scale(table[2], table[0])
-            columns = [self._columns.setdefault(place, len(self._columns)) for place in day]
-            self._sums = np.pad(self._sums, [(0, 0), (0, len(self._columns) - self._sums.shape[1])])
-            self._sums[:, columns] += table
+            self._sums[:, rows.places] += table
 
     def impressions(self) -> Counter[str]:
         """By slot."""
         counts: Counter[str] = Counter()
-        for place, count in zip(self._columns, self._sums[0].tolist(), strict=True):
+        for place, count in zip(self._places, self._sums[0].tolist(), strict=True):
             counts[place.slot_id] += round(count)
         return counts
 
     def gain(self, goal: Goal, slot_ids: Set[str], orders: Mapping[str, Counters]) -> Gain:
-        places = [place for place in self._columns if place.slot_id in slot_ids]
-        if not places:
+        counted = np.flatnonzero(self._sums.any(0)).tolist()
+        columns = [at for at in counted if self._places[at].slot_id in slot_ids]
+        if not columns:
             return Gain()
-        impressions, clicks, even, conversions = self._sums[
-            :, None, [self._columns[p] for p in places]
-        ]
+        places = [self._places[at] for at in columns]
+        impressions, clicks, even, conversions = self._sums[:, None, columns]
         served = Tally(impressions, clicks if goal == "clicks" else conversions)
         worth = _worth(places, orders) if goal == "value" else None
         gain = estimate_gain(served, even, _cells(places), worth)
@@ -112,10 +111,11 @@ async def read_gain(
     database: Database, catalog: Catalog, extent: Extent, goal: Goal | None
 ) -> tuple[Goal, set[str], Gain]:
     """Also returns the goal, and the slots that it was taken over."""
-    sums = _Sums()
-    async for _, places in extent.days(database):
-        await asyncio.to_thread(sums.add, places)
-    impressions = sums.impressions()
+    reader = extent.reader(database)
+    sums = _Sums(reader.places)
+    async for rows in reader.read(extent.counted_days):
+        sums.add(rows)
+    impressions = await asyncio.to_thread(sums.impressions)
     slot_ids = {extent.slot_id} if extent.slot_id else {*impressions, *catalog.by_slot}
     if goal is None:
         goals = {id: catalog.settings(id).goal for id in slot_ids}
@@ -129,8 +129,13 @@ async def read_gain(
 
 
 def _cells(places: list[Place]) -> Cells:
-    names = (("", slot, segment, owner, ad_name(owner, ad)) for slot, segment, owner, ad in places)
-    return Cells(*(np.unique(each, return_inverse=True)[1] for each in zip(*names, strict=True)))
+    def numbered(names: Sequence[Hashable]) -> Indices:
+        numbers: dict[Hashable, int] = {}
+        return np.array([numbers.setdefault(name, len(numbers)) for name in names])
+
+    slot, segment, campaign = (numbered([place[at] for place in places]) for at in range(3))
+    ad = numbered([ad_name(place.campaign_id, place.ad_id) for place in places])
+    return Cells(np.zeros_like(ad), slot, segment, campaign, ad)
 
 
 def _worth(places: list[Place], orders: Mapping[str, Counters]) -> Worth:

@@ -1,9 +1,10 @@
 """Counts and spend over a range of local days, in any grouping."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Iterator
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator
 from datetime import date, timedelta
 from functools import cache
+from itertools import product
 from math import inf
 from operator import add
 from typing import NotRequired, cast
@@ -16,17 +17,20 @@ from adbandit.catalog.money import from_micros
 from adbandit.errors import FieldError
 from adbandit.reporting.dimensions import DIMENSIONS, NOWHERE, Source
 from adbandit.reporting.extent import Extent
-from adbandit.reporting.hours import Counts, split_by_hour
+from adbandit.reporting.groups import Groups
+from adbandit.reporting.hours import split_by_hour
 from adbandit.settings import Settings
 from adbandit.store.batch import Place
 from adbandit.store.counts import FIGURES
 from adbandit.store.database import Database
+from adbandit.store.days import DayReader, DayRows
 from adbandit.store.keys import Metric
 
 MAX_ROWS = 100_000
 ROWS_PER_TURN = 1000
 # A click just inside its window may still be on its way, perhaps from a host with a slow clock.
 SETTLING_SECONDS = 60
+ANYWHERE = Place("", "", "", "")
 
 Counted = tuple[Source, dict[str, int]]
 
@@ -64,7 +68,7 @@ class Report:
         self.by = {name: each for name, each in DIMENSIONS.items() if name in wanted}
         self.extent = extent
         self._names = cache(lambda name, within: DIMENSIONS[name].names(catalog, within))
-        self._bookings, self._zone, self._now = catalog.bookings, settings.zone, now
+        self._catalog, self._zone, self._now = catalog, settings.zone, now
         # A `cpa` can be charged for much longer, so the rows that have one settle later.
         self._windows = (
             settings.click_window,
@@ -77,13 +81,12 @@ class Report:
         self._total, self._rows = [0] * len(FIGURES), 0
 
     async def read(self, database: Database) -> None:
-        async for day, places in self.extent.days(database):
-            if "hour" not in self.by:
-                await self._add(self._sources(day, "", places))
-                continue
-            hours = split_by_hour(database, date.fromisoformat(day), places, self._zone)
-            async for hour, counted in hours:
-                await self._add(self._sources(day, hour, counted))
+        reader = self.extent.reader(database)
+        days = reader.read(self.extent.counted_days, self._likely_places())
+        if "hour" in self.by:
+            await self._add_hours(database, reader, days)
+        else:
+            await self._add_days(reader, days)
         await self._add(self._fees())
 
     @property
@@ -111,19 +114,54 @@ class Report:
                 yield [self._row(key, sums[key], final[key in self._rows_with_cpa]) for key in page]
                 await asyncio.sleep(0)
 
-    def _sources(self, day: str, hour: str, places: Counts) -> Iterator[Counted]:
-        for place, counts in places.items():
-            booking = self._bookings.get(place.campaign_id)
-            advertiser = booking.campaign.advertiser if booking else None
-            yield Source(day, hour, advertiser or "", place), counts
+    def _likely_places(self) -> Iterator[Place]:
+        """Where the campaigns that it is limited to run now."""
+        catalog = self._catalog
+        for id in catalog.bookings.keys() & (self.extent.campaign_ids or ()):
+            ad_ids = catalog.ad_titles(id)
+            for slot_id in catalog.bookings[id].campaign.slots:
+                for segment, ad_id in product(("", *catalog.settings(slot_id).segments), ad_ids):
+                    yield Place(slot_id, segment, id, ad_id)
+
+    async def _add_days(self, reader: DayReader, days: AsyncIterator[DayRows]) -> None:
+        """The days and places that share a row are summed first."""
+        groups, began, period = Groups(reader.places, self._row_of), "", None
+        async for rows in days:
+            if (ends := self._last_day(self._source(rows.day, "", ANYWHERE))) != period:
+                await self._add(self._sources(began, "", groups.take()))
+                began, period = rows.day, ends
+            groups.add(rows)
+        await self._add(self._sources(began, "", groups.take()))
+
+    async def _add_hours(
+        self, database: Database, reader: DayReader, days: AsyncIterator[DayRows]
+    ) -> None:
+        async for rows in days:
+            day, places = date.fromisoformat(rows.day), reader.by_place(rows)
+            async for hour, counted in split_by_hour(database, day, places, self._zone):
+                await self._add(self._sources(rows.day, hour, counted.items()))
+
+    def _row_of(self, place: Place) -> tuple[object, ...]:
+        source = self._source("", "", place)
+        return place.campaign_id in self._with_cpa, *[of.value(source) for of in self.by.values()]
+
+    def _source(self, day: str, hour: str, place: Place) -> Source:
+        booking = self._catalog.bookings.get(place.campaign_id)
+        advertiser = booking.campaign.advertiser if booking else None
+        return Source(day, hour, advertiser or "", place)
+
+    def _sources(
+        self, day: str, hour: str, places: Iterable[tuple[Place, dict[str, int]]]
+    ) -> Iterator[Counted]:
+        return ((self._source(day, hour, place), counts) for place, counts in places)
 
     def _fees(self) -> Iterator[Counted]:
         last = min(self.extent.last, local_day(self._now, self._zone))
-        for id, booking in self._bookings.items():
+        for id, booking in self._catalog.bookings.items():
             if booking.fees.spreads and self.extent.covers_fee_of(id):
                 place = Place(NOWHERE, NOWHERE, id, NOWHERE)
                 for day, amount in booking.fees.daily(self.extent.first, last):
-                    yield from self._sources(day.isoformat(), "", {place: {Metric.SPEND: amount}})
+                    yield self._source(day.isoformat(), "", place), {Metric.SPEND: amount}
 
     async def _add(self, counted: Iterator[Counted]) -> None:
         values, metrics = [each.value for each in self.by.values()], list(FIGURES.values())

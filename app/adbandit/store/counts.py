@@ -1,12 +1,11 @@
 """Reading the counters that commits write."""
 
 import json
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 
 from pydantic_core import from_json
 
 from adbandit.catalog.booking import Delivery
-from adbandit.store.batch import Place
 from adbandit.store.database import Database, Script
 from adbandit.store.events import EVENT_KINDS
 from adbandit.store.keys import Metric
@@ -30,7 +29,9 @@ async def read_deliveries(
     deliveries: dict[str, Delivery] = {}
     for start in range(0, len(ids), 500):
         part = ids[start : start + 500]
-        lists = await _read(database, [database.keys.delivery(name) for name in part], fields)
+        lists = await read_numbers(
+            database, [database.keys.delivery(name) for name in part], fields
+        )
         deliveries.update(zip(part, map(to_delivery, lists), strict=True))
     return deliveries
 
@@ -53,32 +54,12 @@ async def read_ad_totals(
     return ads
 
 
-async def read_days(database: Database) -> list[str]:
-    """The local dates that have counts, in order."""
-    return sorted(await database.call("SMEMBERS", database.keys.days))
-
-
-async def read_day(
-    database: Database, day: str, slot_id: str | None = None, campaign_ids: Set[str] | None = None
-) -> dict[Place, dict[str, int]]:
-    """Each metric of every place on one local date, perhaps for one slot or some campaigns."""
-    places: dict[Place, dict[str, int]] = {}
-    [campaign] = campaign_ids if campaign_ids and len(campaign_ids) == 1 else ["*"]
-    match = f"{slot_id or '*'}:*:{campaign}:*:?"
-    async for chunk in database.scan(database.keys.day(day), match):
-        for field, count in chunk.items():
-            *names, metric = field.split(":")
-            place = Place(*names)
-            if campaign_ids is None or place.campaign_id in campaign_ids:
-                places.setdefault(place, {})[metric] = int(count)
-    return places
-
-
 async def read_uncounted(database: Database, fields: Sequence[str]) -> list[int]:
-    [counts] = await _read(database, [database.keys.uncounted], json.dumps(fields))
+    [counts] = await read_numbers(database, [database.keys.uncounted], json.dumps(fields))
     return counts or [0] * len(fields)
 
 
-async def _read(database: Database, keys: Sequence[str], *fields: str) -> list[list[int]]:
+async def read_numbers(database: Database, keys: Sequence[str], *fields: str) -> list[list[int]]:
+    """At one instant. read_numbers.lua describes the arguments."""
     lists: list[list[int]] = from_json(await database.run(READ_NUMBERS, keys, *fields))
     return lists

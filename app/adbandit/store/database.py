@@ -56,12 +56,14 @@ class Database:
                 raise
         return await self.call("EVAL", script.source, len(keys), *keys, *args, resend=resend)
 
-    async def scan(self, key: str, match: str = "*") -> AsyncIterator[dict[str, str]]:
+    async def scan(
+        self, key: str, match: str = "*", count: int = SCAN_CHUNK
+    ) -> AsyncIterator[dict[str, str]]:
         """A hash in chunks, so that a large one stalls nobody. A field may come twice."""
         cursor = None
         while cursor != 0:
             cursor, chunk = await self.call(
-                "HSCAN", key, cursor or 0, "MATCH", match, "COUNT", SCAN_CHUNK
+                "HSCAN", key, cursor or 0, "MATCH", match, "COUNT", count
             )
             yield chunk
 

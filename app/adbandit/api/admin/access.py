@@ -1,5 +1,6 @@
 """Who is let in to the admin calls, signing in and out, and what all admin routes share."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from hmac import compare_digest
 from typing import Annotated, Any, TypeVar
@@ -23,6 +24,8 @@ from adbandit.server import AdServer
 
 router = APIRouter(prefix="/admin/session")
 
+READERS = "advertiser", "viewer"
+"""The calls that these may make change nothing."""
 COOKIE = "adbandit_session"
 NO_STORE = {"cache-control": "no-store"}
 ERRORS = documented(
@@ -82,7 +85,8 @@ class AdminRoute(APIRoute):
                 MutableHeaders(scope=request.scope)["content-type"] = "application/json"
                 body = await read_body(request.receive, MAX_ADMIN_BYTES)
                 request = _Validated(request, body, await check_in_thread(self._validate, body))
-            response = await handle(request)
+            work = handle(request)
+            response = await (_while_wanted(request, work) if self.role in READERS else work)
             response.headers.update(NO_STORE)
             return response
 
@@ -94,6 +98,27 @@ class AdminRoute(APIRoute):
         if errors:
             raise RequestValidationError(errors)
         return value
+
+
+async def _while_wanted(request: Request, work: Coroutine[Any, Any, Response]) -> Response:
+    """Stops the work if its caller hangs up."""
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        deadline.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as deadline:
+            watcher = asyncio.create_task(watch())
+            try:
+                return await work
+            finally:
+                watcher.cancel()
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        raise HTTPException(400, "the connection closed before the answer") from None
 
 
 class _Validated(Request):

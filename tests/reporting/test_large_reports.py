@@ -1,0 +1,100 @@
+import asyncio
+import socket
+from collections import Counter
+from random import Random
+
+import pytest
+
+from adbandit.store import days
+from adbandit.store.database import Database
+from adbandit.store.keys import Keys
+from benchmarks.servers import wait_until
+
+
+@pytest.fixture
+def count(shared_redis, defaults):
+    keys = Keys(defaults["namespace"])
+
+    def count(day, row, **metrics):
+        with shared_redis.client() as client:
+            client.sadd(keys.days, day)
+            client.hset(keys.day(day), mapping={f"{row}:{m}": n for m, n in metrics.items()})
+            client.hincrby(keys.delivery(row.split(":")[2]), day, metrics.get("i", 0))
+
+    return count
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    scanned, scan = [], days.DayReader._scan
+    monkeypatch.setattr(
+        days.DayReader, "_scan", lambda *args: scanned.append(args[1]) or scan(*args)
+    )
+    return scanned
+
+
+def test_a_campaigns_report_scans_only_a_day_on_which_it_ran_somewhere_new(site, count, scans):
+    site.book(slots=["top"])
+    site.book("other", slots=["top"])
+    for day in range(1, 8):
+        count(f"2026-03-0{day}", "top::other:a", i=1000)
+        if day > 1:
+            count(f"2026-03-0{day}", "top::acme:a", i=10, c=1)
+        if day > 4:
+            count(f"2026-03-0{day}", "gone:old:acme:b", i=1, s=500_000)
+    total = site.get("report", campaign="acme")["total"]
+    assert (total["impressions"], total["clicks"], total["spend"]) == (63, 6, 1.5)
+    assert scans == ["2026-03-05"]
+
+
+@pytest.mark.parametrize("few_fields", [0, 30, 500])
+def test_every_filter_gives_the_rows_that_were_counted(site, count, monkeypatch, few_fields):
+    monkeypatch.setattr(days, "FEW_FIELDS", few_fields)
+    monkeypatch.setattr(days, "REMEMBERED_FIELDS", 20)
+    rng, counted = Random(few_fields), Counter()
+    for id in "xyz":
+        site.book(id, slots=["top", "side"])
+    for day in (f"2026-0{month}-1{day}" for month in (1, 2) for day in range(4)):
+        for slot, segment, id in {
+            tuple(map(rng.choice, [["top", "side"], ["", "s"], "xy"])) for _ in "1234"
+        }:
+            counted[day, id, slot] += (seen := rng.randint(1, 99))
+            count(day, f"{slot}:{segment}:{id}:a", i=seen, e=1000, q=1)
+    for ids in "x", "z", "xy", "yz":
+        for slots in ["top"], ["top", "side"]:
+            only = {"slot": "top"} if len(slots) == 1 else {}
+            rows = site.get("report", campaign=",".join(ids), by="day,campaign,slot", **only)[
+                "rows"
+            ]
+            assert {(r["day"], r["campaign_id"], r["slot"]): r["impressions"] for r in rows} == {
+                key: n for key, n in counted.items() if key[1] in ids and key[2] in slots
+            }
+    assert [row["impressions"] for row in site.get("report", by="month")["rows"]] == [
+        sum(n for (day, *_), n in counted.items() if day[6] == month) for month in "12"
+    ]
+
+
+def test_sums_stay_exact_past_64_bits(site, count):
+    for day, id in enumerate("xyz", 1):
+        count(f"2026-03-0{day}", f"top::{id}:a", i=2**62 - day)
+    assert site.get("report", by="slot")["rows"][0]["impressions"] == 3 * 2**62 - 6
+
+
+def test_a_report_stops_when_its_caller_hangs_up(site, count, monkeypatch):
+    seen = []
+
+    async def scan(*_):
+        seen.append("began")
+        try:
+            yield await asyncio.Future()
+        finally:
+            seen.append("stopped")
+
+    count("2026-03-01", "top::acme:a", i=1)
+    monkeypatch.setattr(Database, "scan", scan)
+    head = f"GET /admin/report HTTP/1.1\r\nauthorization: {site.admin.headers['authorization']}"
+    with socket.create_connection(("127.0.0.1", site.admin.base_url.port)) as caller:
+        caller.sendall(f"{head}\r\nhost: localhost\r\n\r\n".encode())
+        wait_until(lambda: seen)
+        assert seen == ["began"]
+    wait_until(lambda: seen == ["began", "stopped"])
