@@ -51,7 +51,7 @@ def main(
 
 
 def _table(results: dict[str, Result]) -> Table:
-    table = Table("", box=box.SIMPLE_HEAD, show_edge=False)
+    table = Table("fault", box=box.MARKDOWN)
     for column in COLUMNS:
         table.add_column(column.replace("_", " "), justify="right")
     for name, result in (results | {"Total": reduce(add, results.values())}).items():
