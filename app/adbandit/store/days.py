@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator, Iterable, Sequence, Set
-from itertools import islice
+from itertools import islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ REMEMBERED_FIELDS = 170_000
 MOST_LOOKED_UP = 500
 # Looking up a field costs about twice what scanning past one does. A few cost nothing.
 LOOKUP_COST, FEW_FIELDS = 2, 500
-UNWANTED = -1
+UNWANTED, NEW = -1, -2
 
 Integers = NDArray[np.int64]
 
@@ -146,11 +146,11 @@ class DayReader:
         """A number for each field's place and metric."""
         if len(self._cells) > REMEMBERED_FIELDS:
             self._cells.clear()
-        cells = list(map(self._cells.get, fields))
-        if None in cells:
-            pairs = zip(fields, cells, strict=True)
-            cells = [self._cell(field) if cell is None else cell for field, cell in pairs]
-        return np.array(cells, np.int64)
+        cells = np.fromiter(map(self._cells.get, fields, repeat(NEW)), np.int64, len(fields))
+        if new := np.flatnonzero(cells == NEW).tolist():
+            names = list(fields)
+            cells[new] = [self._cell(names[at]) for at in new]
+        return cells
 
     def _cell(self, field: str) -> int:
         row, _, metric = field.rpartition(":")
