@@ -51,6 +51,7 @@ SCHEMA = {
     "stream": KeyKind("string", Backup.OWN),
     "day": KeyKind("hash", Backup.OWN, content=True, counts=True, rows=True),
     "days": KeyKind("set", Backup.DERIVED, content=True),
+    "packed": KeyKind("hash", Backup.NEVER),
     "delivery": KeyKind("hash", Backup.DERIVED, content=True),
     # The fields `delay:N` and `lag:N` are copied. The totals of its ads are derived.
     "totals": KeyKind("hash", Backup.EARLY, content=True, counts=True, copied_fields="*[0-9]"),
@@ -83,6 +84,7 @@ class Keys:
         self.changes = self.prefix + "changes"
         self.writers = self.prefix + "writers"
         self.days = self.prefix + "days"
+        self.packed = self.prefix + "packed"
         self.uncounted = self.prefix + "uncounted"
         self.conversions = self.prefix + "conversions"
         self.decisions = self.prefix + "decisions"
