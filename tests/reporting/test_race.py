@@ -45,6 +45,20 @@ def test_priced_ads_race_by_revenue_and_a_house_ad_does_not_block_the_win(site):
     assert answer["verdict"]["sentence"].endswith("earns the most is over 99%.")
 
 
+def test_a_targeted_campaign_competes_beside_the_house_ad_that_fills_the_rest(site):
+    german = {"targeting": {"countries": ["DE"]}}
+    site.book("local", ["a", "b"], priority=1, **german)
+    site.book("beneath", **german)
+    site.book("house", priority=-1)
+    site.import_history(local__a=(1000, 100), local__b=(1000, 50), house=(1000, 10))
+    answer = charts(site)
+    assert {ad["name"] for ad in answer["ads"] if not ad["competing"]} == {"beneath:a"}
+    assert answer["verdict"]["sentence"].startswith(
+        "“Title a” is the winner among the ads of local"
+    )
+    assert site.rows()["local/a"]["p_best"] > 0.99
+
+
 def test_a_curve_peaks_at_its_ads_rate(site):
     site.book(ads=["a", "b"])
     site.import_history(acme__a=(10_000, 200), acme__b=(10_000, 600))

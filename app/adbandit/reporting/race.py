@@ -25,6 +25,7 @@ class Entrant(AdRow):
 
     name: str
     chance: float | None
+    competing: bool
 
 
 class Curve(TypedDict):
@@ -57,15 +58,23 @@ class Race:
         chances = view.ranking.chance_to_earn_most(live, per_click, fixed)
         rivals = {ads.names[index]: float(chances[index]) for index in np.flatnonzero(live)}
         unfit = {each.name for each in ads.candidates if not ads.settings.takes(each.ad)}
+        competing = {each.name for each in ads.members(view.slot.competing)}
         entrants: list[Entrant] = []
         for row in view.rows:
             name = ad_name(row["campaign_id"], row["ad_id"])
             if row["impressions"] or name not in unfit:
-                entrants.append({**row, "name": name, "chance": rivals.get(name)})
+                entrants.append(
+                    {
+                        **row,
+                        "name": name,
+                        "chance": rivals.get(name),
+                        "competing": name in competing,
+                    }
+                )
         entrants.sort(key=_standing, reverse=True)
         charted = _worth_charting(entrants)
         owners = [booking for booking, _ in ads.by_campaign(pool)]
-        alone = len(owners) == 1 and pool != sum(view.slot.lineup)
+        alone = len(owners) == 1 and pool != view.slot.competing
         within = owners[0].campaign.name or owners[0].id if alone else None
         return cls(view, by_revenue, within, entrants, charted, _curves(view, charted))
 
@@ -132,20 +141,18 @@ def _rivals(view: SlotView) -> int:
     """The ads that really take traffic from one another.
 
     A sponsor or a paced campaign gets its traffic whatever the others do, so only its own ads are
-    its rivals. Of several such contests, that between priced ads comes first, then the busiest.
+    its rivals, and targeting can give several priorities traffic of their own. Of all these
+    contests, one between priced ads comes first, then the busiest.
     """
-    ads, (sponsors, paced, rest) = view.ads, view.slot.lineup
-    pools = [rest, *(bits for _, bits in ads.by_campaign(sponsors | paced))]
-    is_priced = any(booking.priced for booking, _ in ads.by_campaign(rest))
+    ads = view.ads
 
     def interest(pool: int) -> tuple[int, bool, float]:
-        return (
-            min(pool.bit_count(), 2),
-            is_priced and pool == rest,
-            view.shares[ads.mask(pool)].sum(),
-        )
+        first, _ = next(ads.by_campaign(pool))
+        bids = first.priced and not first.paced and first.campaign.share is None
+        return min(pool.bit_count(), 2), bids, view.shares[ads.mask(pool)].sum()
 
-    return max(pools, key=interest)
+    pools = (pool & view.slot.competing for pool in ads.pools())
+    return max(filter(None, pools), key=interest, default=0)
 
 
 def _standing(ad: Entrant) -> tuple[bool, bool, float, float, int]:

@@ -30,14 +30,10 @@ class SlotNow:
     _shares: dict[str, Floats] = field(default_factory=dict)
 
     @cached_property
-    def lineup(self) -> Lineup:
-        """The remainder goes to the tier that fills requests which match no targeting, if any."""
-        ads, usual = self.state.ads, self.lineup_for("").rest
-        if not usual:
-            return ads.line_up(self.running)
-        tier = next(pool for pool in ads.pools() if pool & usual)
-        sponsors = ads.line_up(self.running).sponsors
-        return ads.line_up(self.running & (sponsors | ads.all_paced | tier))
+    def competing(self) -> int:
+        """The ads that nothing outranks in the requests that they target."""
+        running = self.state.ads.by_campaign(self.running)
+        return sum(bits & sum(self.lineup_for(each.targeting.audience)) for each, bits in running)
 
     def lineup_for(self, audience: str) -> Lineup:
         """Without the rivals that target other requests."""

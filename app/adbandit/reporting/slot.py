@@ -105,7 +105,7 @@ class SlotView:
         slot = site.slot(slot_id)
         ads, evidence, policy = slot.state.ads, slot.state.plan.evidence, slot.state.policy
         # When nothing is running, the last standings stay on show.
-        running = ads.mask(sum(slot.lineup) or (1 << len(ads.names)) - 1)
+        running = ads.mask(slot.competing or (1 << len(ads.names)) - 1)
         row, goal = ads.rows.get(segment, 0), ads.settings.goal
         shares = slot.shares[row] if segment else slot.mix @ slot.shares
 

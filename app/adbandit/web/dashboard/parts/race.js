@@ -65,7 +65,7 @@ function goalColumns(goal) {
 export function adTable({ ads, goal, by_revenue, verdict }, palette) {
   // Against a rival nothing is certain, though the arithmetic may round to it.
   const doubt = verdict.state === "alone" ? 0 : 0.001;
-  const tried = (ad) => ad.chance != null || ad.probability > 0 || ad.evidence.impressions > 0;
+  const tried = (ad) => ad.competing || ad.evidence.impressions > 0;
   const known = (ad) => tried(ad) && (goal === "clicks" || ad.goal_high > 0);
   const rivals = ads.filter((ad) => ad.chance != null);
   const widest = Math.max(...(rivals.length ? rivals : ads).filter(known).map((ad) => bounds(ad)[1]));
@@ -80,7 +80,7 @@ export function adTable({ ads, goal, by_revenue, verdict }, palette) {
     );
   const standing = (ad) =>
     ad.chance == null
-      ? badge(ad.removed ? "Removed" : ad.probability > 0 ? "Not compared" : "Not competing")
+      ? badge(ad.removed ? "Removed" : ad.competing ? "Not compared" : "Not competing")
       : odds(ad, Math.min(Math.max(ad.chance, doubt), 1 - doubt));
   return table(
     [
@@ -90,7 +90,7 @@ export function adTable({ ads, goal, by_revenue, verdict }, palette) {
       ...(ads.some((ad) => ad.revenue_per_1000 != null) ? [REVENUE] : []),
       ["95% interval", (ad) => known(ad) && tinted(ad, interval(ad, widest, GOALS[goal].figure)), "drawn"],
       [by_revenue ? "Chance to earn most" : "Chance to be best", standing, "drawn"],
-      ["Traffic now", (ad) => (ad.chance != null || ad.probability > 0) && odds(ad, ad.probability), "drawn"],
+      ["Traffic now", (ad) => ad.competing && odds(ad, ad.probability), "drawn"],
     ],
     ads,
     (ad) => ad.name,
