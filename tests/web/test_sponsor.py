@@ -69,3 +69,15 @@ def test_a_backdated_fee_is_questioned_and_is_of_no_slot(dashboard, clock):
     expect(dashboard.card("Delivery")).to_contain_text("20.00 of 310.00")
     dashboard.open("/slots")
     expect(dashboard.page.get_by_role("row", name="Flat fees")).to_contain_text("20.00")
+
+
+def test_moving_a_billed_campaign_to_another_advertiser_is_questioned(dashboard, site, clock):
+    clock.set("2026-03-02T12:00:00Z")
+    site.book(advertiser="Acme", fee=310, **MARCH)
+    dashboard.open("/campaigns/acme/edit")
+    dashboard.fill({"Advertiser": "Bolt"})
+    dashboard.press("Save changes")
+    dashboard.expect_text("with 20.00 billed, will leave the statements of Acme")
+    assert site.get("campaigns/acme")["advertiser"] == "Acme"
+    dashboard.press("Save anyway")
+    expect(dashboard.card("Terms")).to_contain_text("Bolt")

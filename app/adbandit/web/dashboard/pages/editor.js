@@ -9,6 +9,7 @@ import { CAMPAIGN_FIELDS } from "../forms/fields.js";
 import { Form } from "../forms/form.js";
 import { TargetingField } from "../forms/targeting.js";
 import { ignoreStrayDrops } from "../forms/upload.js";
+import { money } from "../numbers.js";
 import { availability } from "../parts/availability.js";
 import { byId, unrequested } from "../parts/states.js";
 import { card, heading } from "../parts/widgets.js";
@@ -59,11 +60,14 @@ function slotAdvice(ids, slots) {
   return `Never requested by a page: ${listed(unknown)}. Your pages ask for ${listed(inUse, 8)}.`;
 }
 
-function doubtAbout({ starts, ends, fee }, saved, { timezone, today }) {
+function doubtAbout({ starts, ends, fee, advertiser }, saved, { timezone, today }, stats) {
   const isPast = (moment) => moment && dayOf(moment, timezone) < today;
   const doubts = [
     ends !== saved?.ends && isPast(ends) && `The last day, ${moment(ends)}, has passed, so the campaign will not serve.`,
     !saved && fee && isPast(starts) && `The fee is billed from ${moment(starts)}, so past days' figures will change.`,
+    saved?.advertiser && advertiser !== saved.advertiser && (stats.impressions > 0 || stats.spend !== 0) &&
+      `All its past results, with ${money(stats.spend)} billed, will leave the statements of ${saved.advertiser}, even final ones` +
+        `${advertiser ? `, and be shown to ${advertiser}` : ""}. For a new customer, duplicate the campaign instead.`,
   ].filter(Boolean);
   return doubts.length > 0 && `${doubts.join(" ")} Is that what you want?`;
 }
@@ -76,8 +80,8 @@ async function editor(page, title, back, { start, saved, removed = [], taken = n
   const campaignSlots = () => fields.slots.value ?? [];
   fields.ads = new AdList(start.ads, { removed, slots, campaignSlots });
   fields.targeting = new TargetingField(start.targeting);
-  const had = saved ? (await get(`campaigns/${saved.id}/stats`)).impressions : 0;
-  const forecast = availability(page, fields, { id: saved?.id, had });
+  const stats = saved && (await get(`campaigns/${saved.id}/stats`));
+  const forecast = availability(page, fields, { id: saved?.id, had: stats?.impressions });
   if (saved) fields.id.input.readOnly = true;
   else followWithId(fields.id, [fields.name], () => unused(slug(fields.name.value ?? ""), taken));
 
@@ -90,7 +94,7 @@ async function editor(page, title, back, { start, saved, removed = [], taken = n
   const form = new Form(fields, {
     saved,
     path: ({ id }) => `campaigns/${id}`,
-    question: (values) => doubtAbout(values, saved, site),
+    question: (values) => doubtAbout(values, saved, site, stats),
     done({ id }) {
       page.hasUnsavedWork = () => false;
       if (!page.signal.aborted) location.hash = `#/campaigns/${id}`;
