@@ -10,7 +10,9 @@ def test_a_deal_shows_its_shortfall_its_places_and_its_rivals(dashboard, site, p
     flight = {"pacing": "even", "max_impressions": 900_000_000, "ends": "2026-03-31"}
     site.book("huge", cpm=6, starts="2026-03-01", slots=["top"], **flight)
     site.book("later", cpm=6, starts="2026-03-10", slots=["top"], **flight)
-    site.book("fits", cpm=6, slots=["side"], **flight | {"max_impressions": 1000})
+    small = flight | {"max_impressions": 1000, "slots": ["side"]}
+    site.book("fits", cpm=6, **small)
+    site.book("soon", cpm=6, starts="2026-03-10", **small)
     site.book("high", cpm=6)
     site.book("low", cpm=5.9)
     for _ in range(60):
@@ -32,8 +34,10 @@ def test_a_deal_shows_its_shortfall_its_places_and_its_rivals(dashboard, site, p
     dashboard.open("/campaigns/fits")
     dashboard.expect_text("On pace, and expected to be reached by the end")
     dashboard.open("/campaigns/later")
+    expect(dashboard.card("Delivery")).to_contain_text("shortFlightNot begun")
+    dashboard.open("/campaigns/soon")
     expect(dashboard.card("Delivery")).to_have_text(
-        "DeliveryImpression cap0 of 900,000,000FlightNot begun"
+        "DeliveryImpression cap0 of 1,000Expected to be reached by the endFlightNot begun"
     )
     dashboard.open("/campaigns/low")
     expect(page.locator(".heading .badge")).to_have_text("Outbid")

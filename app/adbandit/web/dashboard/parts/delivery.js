@@ -27,7 +27,7 @@ function outlook({ reached, expected, limit, format }, flown, owed) {
   if (flown >= 1) return owed && warning(`Ended ${format(limit - reached)} short`);
   if (expected == null) return null;
   const pace = reached >= limit * flown * (1 - PACE_TOLERANCE) ? "On pace, and" : "Behind, but";
-  if (isMet(expected, limit)) return hint(`${owed ? `${pace} expected` : "Expected"} to be reached by the end`);
+  if (isMet(expected, limit)) return hint(`${owed && flown ? `${pace} expected` : "Expected"} to be reached by the end`);
   const forecast = `About ${format(expected)} expected by the end`;
   return owed ? warning(`${forecast}: ${format(limit - expected)} short`) : hint(forecast);
 }
