@@ -6,7 +6,7 @@ import pytest
 
 from tests.servers import wait_until
 from tests.sites import ad
-from tests.traffic import visitors_of
+from tests.traffic import day_and_night, visitors_of
 
 MARCH = {"pacing": "even", "starts": "2026-03-01", "ends": "2026-03-30"}
 
@@ -158,3 +158,19 @@ async def test_paced_deals_go_where_each_is_clicked_and_are_both_delivered(site,
     assert min(matched.values()) > 0.8 * 2400
     assert (stats["placements"][0]["segment"], stats["expected_impressions"]) == ("sports", 2400)
     assert stats["ctr"] > 1.2 * stats["rotation_ctr"]
+
+
+@pytest.mark.anyio
+async def test_a_paced_fee_is_delivered_evenly_beside_a_dearer_rival(site, clock):
+    clock.set("2026-03-01T00:00Z")
+    site.book("flat", fee=1, max_impressions=1500, **MARCH | {"ends": "2026-03-03"})
+    site.book("dear", cpm=50)
+    async with visitors_of(site, clock) as visitors:
+        for hour in range(0, 72, 2):
+            await visitors.visit(round(150 * day_and_night(hour)))
+            clock.advance(2 * 3600)
+
+    days = site.get("report", by="day", campaign="flat")["rows"]
+    assert [day["impressions"] for day in days] == pytest.approx([500] * 3, rel=0.15)
+    assert [day["spend"] for day in days] == [0.33, 0.33, 0.34]
+    assert site.counts("flat")[0] == pytest.approx(1500, rel=0.01)

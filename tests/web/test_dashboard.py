@@ -88,7 +88,9 @@ def test_a_page_on_another_port_cannot_write_with_the_session(dashboard, site, p
 def test_every_page_fits_a_phone_shows_text_as_text_and_calls_no_other_host(
     dashboard, site, page, requests
 ):
-    site.book(name=MARKUP, ads=[ad("a", title=MARKUP), ad("b" * 64, title="W" * 90)])
+    ads = [ad("a", title=MARKUP), ad("b" * 64, title="W" * 90)]
+    site.book(name=MARKUP, advertiser=MARKUP, note=MARKUP, ads=ads)
+    site.admin.post("/admin/keys", json={"name": MARKUP, "role": "viewer"}).raise_for_status()
     serve_ads(site, 6, 1)
     page.set_viewport_size({"width": 340, "height": 700})
     for path, heading in PAGES.items():
@@ -97,7 +99,7 @@ def test_every_page_fits_a_phone_shows_text_as_text_and_calls_no_other_host(
         if path in ("/", "/slots/default", "/campaigns/acme"):
             dashboard.expect_charts(2)
         if path not in ("/slots", "/new-campaign", "/inventory", "/images", "/campaigns/nobody"):
-            expect(page.get_by_text(MARKUP).first).to_be_visible()
+            expect(page.get_by_text(MARKUP).filter(visible=True).first).to_be_visible()
         expect(page.locator("#page").locator("script, b")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
     assert all(each.url.startswith(f"{site.url}/") for each in requests)
