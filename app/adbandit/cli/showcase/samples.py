@@ -80,6 +80,7 @@ SPONSORS = [id_ for id_, shop in SHOPS.items() if shop.cpm]
 def world() -> SiteWorld:
     """A month in which each sponsor has bought a fifth of the site."""
     deal = {"max_impressions": GOAL, "pacing": "even", "starts": 0, "ends": DAYS}
+    house = {"priority": -1, "max_per_page": len(SIZES)}
     return SiteWorld.model_validate(
         {
             "requests": REQUESTS,
@@ -90,7 +91,7 @@ def world() -> SiteWorld:
             "campaigns": {
                 id_: {"name": shop.name, "slots": list(SIZES)}
                 | {"ads": [creative.id for creative in shop.creatives]}
-                | ({"cpm": shop.cpm, **deal} if shop.cpm else {"priority": -1})
+                | ({"cpm": shop.cpm, **deal} if shop.cpm else house)
                 for id_, shop in SHOPS.items()
             },
             "rates": {
