@@ -41,7 +41,7 @@ def main(
         results = uvloop.run(run_faults(faults, visits, strikes, seed, announce))
     except (RigError, ServiceError, UserError) as error:
         sys.exit(f"the run did not finish: {error}")
-    Console(width=140).print(_table(results))
+    Console(width=170).print(_table(results))
     for name, result in results.items():
         for problem in result.problems:
             print(f"{name}: {problem}")

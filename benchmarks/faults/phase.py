@@ -1,30 +1,30 @@
 """One strike under traffic, in a slot of its own, so that its doubts excuse no other."""
 
 import asyncio
+from collections import Counter
 from dataclasses import astuple, dataclass
-from math import ceil
 from random import Random
 from time import monotonic
-from typing import Any
 
-from adbandit_loadtest.audience import Ad, Audience
-from adbandit_loadtest.ledger import MEASURES, Ledger, by_ad, report_rows
+from adbandit_loadtest.audience import Ad, Audience, Sales
+from adbandit_loadtest.ledger import MEASURES, Counts, Ledger, by_ad, report_rows
 from adbandit_loadtest.service import Service, connect
 from adbandit_loadtest.visitors import Traffic, Visitors
+from benchmarks.faults.deals import deals_for
 from benchmarks.faults.faults import Fault, Strike
 from benchmarks.faults.rig import PATIENCE, Rig, until
 
 CONCURRENCY = 32
 CLICK_RATES = {"a": 0.1, "b": 0.2}
-SPONSOR_SHARE = 0.3
 LONGEST_PHASE = 1800
 SETTLE_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Result:
-    """`unanswered` impressions were counted for requests whose answers never arrived.
+    """`uncounted` ads were answered as such, and so are not among the `acknowledged` events.
 
+    `unanswered` impressions were counted for requests whose answers never arrived.
     `twice` is every other count that the ledger lacks, such as an ad that was answered as
     uncounted. `over_cap` is in impressions, and `over_budget` in money.
     """
@@ -32,6 +32,8 @@ class Result:
     faults: int
     requests: int
     acknowledged: int
+    conversions: int
+    uncounted: int
     unanswered: int
     lost: int
     twice: int
@@ -48,33 +50,25 @@ class Result:
 
 
 class Phase:
-    """Two sponsors, one with a cap and one with a budget, run out halfway; a house ad goes on."""
-
     def __init__(self, fault: Fault, slot: str, visits: int, number: int) -> None:
+        self.slot = slot
         self._number = number
         self._fault = fault
-        self._slot = slot
         self._visits = visits
-        self._cap = max(round(visits * SPONSOR_SHARE / 2), 1)
         self._faults = 0
         self._ledger = Ledger()
-        # At this price an impression costs 1.
-        self._sponsors: dict[str, dict[str, Any]] = {
-            f"{slot}-capped": {"share": SPONSOR_SHARE, "max_impressions": self._cap},
-            f"{slot}-budgeted": {"share": SPONSOR_SHARE, "cpm": 1000, "budget": self._cap},
-        }
-        self._campaigns: dict[str, dict[str, Any]] = self._sponsors | {f"{slot}-house": {}}
+        self._deals = {f"{slot}-{name}": deal for name, deal in deals_for(visits).items()}
 
     async def book(self, service: Service) -> None:
         ads = [{"id": ad, "title": ad, "url": "https://loadtest.example/"} for ad in CLICK_RATES]
-        for name, terms in self._campaigns.items():
-            campaign = {"slots": [self._slot], "ads": ads, **terms}
+        for name, deal in self._deals.items():
+            campaign = {"slots": [self.slot], "ads": ads, **deal.terms()}
             await service.admin("PUT", f"/campaigns/{name}", campaign)
 
     async def run(self, rig: Rig, seed: int) -> None:
         servers = rig.http_proxies if self._fault.through_proxies else rig.instances
-        rates = [(0, Ad(c, ad), rate) for c in self._campaigns for ad, rate in CLICK_RATES.items()]
-        # Feedback is sent until it is answered, so no view or click stays in doubt.
+        rates = [(0, Ad(c, ad), rate) for c in self._deals for ad, rate in CLICK_RATES.items()]
+        # Feedback is sent until it is answered, so no event stays in doubt.
         traffic = Traffic(
             requests=1000 * self._visits,
             seconds=LONGEST_PHASE,
@@ -82,15 +76,17 @@ class Phase:
             click_delay=0.5,
             repeats=0.2,
             views=0.2,
+            sales=Sales(rate=0.3, value=20),
+            conversion_delay=0.5,
             retry_for=PATIENCE,
             seed=seed,
         )
         async with connect([f"http://127.0.0.1:{s.port}" for s in servers], rig.key) as service:
-            visitors = Visitors(service, [Audience(self._slot, rates)], traffic)
+            visitors = Visitors(service, [Audience(self.slot, rates)], traffic)
             self._ledger = visitors.ledger
             running = asyncio.create_task(visitors.run())
             try:
-                random = Random(f"{seed} {self._slot}")
+                random = Random(f"{seed} {self.slot}")
                 strike = Strike(rig, self._number, random, self._traffic)
                 self._faults = await self._fault.strike(strike)
                 await self._traffic(max(1 - self._ledger.total("impressions") / self._visits, 0.3))
@@ -114,10 +110,11 @@ class Phase:
             await asyncio.sleep(0.5)
 
     async def _compare(self, service: Service) -> Result:
-        ledger, account = self._ledger, self._ledger.accounts[self._slot]
-        rows = await report_rows(service, self._slot)
-        counted = by_ad(rows)
-        surplus = counted - account.acknowledged
+        ledger, account = self._ledger, self._ledger.accounts[self.slot]
+        rows = await report_rows(service, self.slot)
+        acknowledged, acknowledged_value = _split(account.acknowledged)
+        events, value = _split(by_ad(rows))
+        surplus = events - acknowledged
         extra_impressions = sum(n for (_, of), n in surplus.items() if of == "impressions")
         each = CONCURRENCY if self._fault.unanswered is None else self._fault.unanswered
         silent = sum(n for error, n in ledger.errors.items() if "/select: no answer" in error)
@@ -129,28 +126,36 @@ class Phase:
             for fault, count in ledger.faults.items()
             if not (self._fault.loses_writes and fault.endswith("answered 'counted'"))
         ]
+        if value != acknowledged_value:
+            problems.append("the value of the conversions is not what was acknowledged")
         over_cap = over_budget = 0
-        for name in self._campaigns:
+        for name, deal in self._deals.items():
             own = [row for row in rows if row["campaign_id"] == name]
             reported = {m: sum(row[m] for row in own) for m in (*MEASURES, "spend")}
             stats = await service.admin("GET", f"/campaigns/{name}/stats")
-            if any(stats[measure] != total for measure, total in reported.items()):
+            if any(abs(stats[measure] - total) > 1e-6 for measure, total in reported.items()):
                 problems.append(f"the report and the stats of {name} differ")
-            if name in self._sponsors:
-                over_cap += max(reported["impressions"] - self._cap, 0)
-                over_budget += ceil(max(reported["spend"] - self._cap, 0))
-                if reported["impressions"] < self._cap:
-                    problems.append(f"{name} never reached its limit, so that was not tested")
+            problems += (f"{name} {each}" for each in deal.check(reported, account.uncounted[name]))
+            over_cap += deal.over_cap(reported)
+            over_budget += deal.over_budget(reported)
         if over_cap and not self._fault.loses_writes:
             problems.append("a cap was passed although Redis had lost nothing")
         return Result(
             faults=self._faults,
             requests=ledger.selects + ledger.feedbacks,
-            acknowledged=account.acknowledged.total(),
+            acknowledged=acknowledged.total(),
+            conversions=ledger.total("conversions"),
+            uncounted=account.uncounted.total(),
             unanswered=unanswered,
-            lost=(account.acknowledged - counted).total(),
+            lost=(acknowledged - events).total(),
             twice=surplus.total() - unanswered,
             over_budget=over_budget,
             over_cap=over_cap,
             problems=problems,
         )
+
+
+def _split(counts: Counts) -> tuple[Counts, Counts]:
+    """The numbers of events, and the value of the conversions."""
+    value = Counter({key: cents for key, cents in counts.items() if key[1] == "value"})
+    return counts - value, +value

@@ -19,6 +19,7 @@ from benchmarks.servers import RedisServer, SentinelServer, free_port, url_of
 
 WORKERS = 2
 PATIENCE = 120.0
+LOG_MB = 1024  # The decision log must hold a whole run.
 # The run rewrites the append-only file itself, at times when that disturbs no fault.
 REDIS_CONFIG = ("appendfsync everysec", "auto-aof-rewrite-percentage 0")
 
@@ -64,7 +65,7 @@ class Rig:
                 url = self.redis_proxies[-1].redis_url
             log = self._directory / f"instance{number}.log"
             settings = {"redis_url": url, "admin_key": self.key, "data_dir": self._directory}
-            instance = ServiceProcess(log, free_port(), WORKERS, **settings)
+            instance = ServiceProcess(log, free_port(), WORKERS, decision_log_mb=LOG_MB, **settings)
             instance.launch()
             self._stack.push_async_callback(asyncio.to_thread, instance.stop)
             self.instances.append(instance)

@@ -6,8 +6,10 @@ from itertools import count, groupby
 from math import ceil
 from operator import add
 
+from adbandit_loadtest.ledger import by_ad, report_rows
 from adbandit_loadtest.service import connect
 from benchmarks.faults.faults import Fault
+from benchmarks.faults.log import sum_log
 from benchmarks.faults.phase import Phase, Result
 from benchmarks.faults.rig import running_rig
 
@@ -38,4 +40,9 @@ async def run_faults(
                     await phase.run(rig, seed)
             for name, repeats in phases.items():
                 results[name] = reduce(add, [await phase.reconcile(service) for phase in repeats])
+            logged = await sum_log(rig.instances[0])
+            for name, repeats in phases.items():
+                for slot in (phase.slot for phase in repeats):
+                    if logged[slot] != by_ad(await report_rows(service, slot)):
+                        results[name].problems.append(f"the log and the report of {slot} differ")
     return results

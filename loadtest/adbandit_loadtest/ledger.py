@@ -12,6 +12,9 @@ from adbandit_loadtest.service import Service
 MEASURES = ("impressions", "views", "clicks", "conversions", "value")
 BUCKET_RATIO = 1.01
 
+Counts = Counter[tuple[Ad, str]]
+"""By ad and measure. Value is in cents."""
+
 
 class Latencies:
     """Percentiles in bounded memory, from a histogram whose buckets are 1% wide."""
@@ -36,13 +39,15 @@ class Account:
     """One slot's events.
 
     `acknowledged` is keyed by ad and measure. `in_doubt` counts, for each measure, the requests
-    that the service may have counted without saying so. Value is in cents. `served` holds each
-    campaign's expected clicks. The last three fields are what to expect of the goal on the same
-    visits: as served, from even rotation, and from the best ad.
+    that the service may have counted without saying so. Value is in cents. `uncounted` holds each
+    campaign's ads that were answered as such, and `served` its expected clicks. The last three
+    fields are what to expect of the goal on the same visits: as served, from even rotation, and
+    from the best ad.
     """
 
-    acknowledged: Counter[tuple[Ad, str]] = field(default_factory=Counter)
+    acknowledged: Counts = field(default_factory=Counter)
     in_doubt: Counter[str] = field(default_factory=Counter)
+    uncounted: Counter[str] = field(default_factory=Counter)
     served: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     achieved: float = 0.0
     even: float = 0.0
@@ -90,7 +95,7 @@ async def report_rows(service: Service, slot: str) -> list[dict[str, Any]]:
     return list((await service.admin("GET", f"/report?slot={slot}&by=campaign,ad"))["rows"])
 
 
-def by_ad(rows: list[dict[str, Any]]) -> Counter[tuple[Ad, str]]:
+def by_ad(rows: list[dict[str, Any]]) -> Counts:
     """A report's counts, keyed like those of an account."""
     return Counter(
         {
@@ -101,7 +106,7 @@ def by_ad(rows: list[dict[str, Any]]) -> Counter[tuple[Ad, str]]:
     )
 
 
-def differences(account: Account, counted: Counter[tuple[Ad, str]]) -> Iterable[str]:
+def differences(account: Account, counted: Counts) -> Iterable[str]:
     """Nothing acknowledged may be missing, and only requests in doubt may be extra."""
     for (ad, measure), missing in (account.acknowledged - counted).items():
         yield f"{missing:,} acknowledged {measure} of {'/'.join(ad)} are missing"

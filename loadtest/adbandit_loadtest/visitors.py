@@ -106,7 +106,10 @@ class Visitors:
             account.impression(ad, audience)
             await self._react(account, ad, answer.body["token"], audience)
         else:
-            problem = "served uncounted" if answer.status == 200 else answer.problem
+            problem = answer.problem
+            if answer.status == 200:
+                problem = "served uncounted"
+                account.uncounted[answer.body["campaign_id"]] += 1
             ledger.errors[f"/select: {problem}"] += 1
             account.in_doubt["impressions"] += not _is_refusal(answer.status)
 
