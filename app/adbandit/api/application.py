@@ -1,7 +1,9 @@
 """The FastAPI application."""
 
+import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from importlib.metadata import metadata
 from random import Random
 
@@ -28,7 +30,7 @@ from adbandit.api.public.router import answer
 from adbandit.api.public.routes import router as public
 from adbandit.server import AdServer
 from adbandit.settings import Settings, admin_key, load_settings
-from adbandit.store.images import ImageCache
+from adbandit.store.images import ImageCache, Uploads
 
 
 class Application(FastAPI):
@@ -38,7 +40,7 @@ class Application(FastAPI):
             title="adbandit",
             summary=package["summary"],
             version=package["version"],
-            lifespan=lambda _: server.running(),
+            lifespan=lambda _: self._running(),
             exception_handlers=dict.fromkeys(KNOWN_FAULTS, answer_fault),
             servers=[{"url": "."}],
             redirect_slashes=False,
@@ -50,6 +52,8 @@ class Application(FastAPI):
         self.admin_key = admin_key(server.settings)
         self.sessions = Sessions(server.database, server.replica, self.admin_key)
         self.images = ImageCache(server.database, server.replica)
+        image_bytes = server.settings.image_storage_mb * 2**20
+        self.uploads = Uploads(server.database, server.replica, image_bytes)
         self.include_router(public.declared)
         for module in (
             campaigns,
@@ -71,6 +75,13 @@ class Application(FastAPI):
         if server.settings.demo:
             self.include_router(web.demo_router)
         self.mount("/docs", explorer.assets)
+
+    @asynccontextmanager
+    async def _running(self) -> AsyncIterator[None]:
+        async with self.server.running(), asyncio.TaskGroup() as group:
+            uploads = group.create_task(self.uploads.run())
+            yield
+            uploads.cancel()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (route := public.find(scope["path"])):

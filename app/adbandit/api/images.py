@@ -17,7 +17,7 @@ from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.images import EXTENSIONS, MAX_IMAGE_BYTES, inspect_image
 from adbandit.catalog.links import IMAGE_NAME, IMAGES_PATH
 from adbandit.errors import FieldError
-from adbandit.store.images import MAX_IMAGES, read_index, remove_images, save_image
+from adbandit.store.images import MAX_IMAGES, read_index, remove_images
 
 router = admin_router("/admin/images", "Images")
 
@@ -90,11 +90,8 @@ async def upload_image(
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise FieldError("image", "send the file itself, not a form: curl --data-binary @FILE")
     info = await check_in_thread(inspect_image, content)
-    megabytes = server.settings.image_storage_mb
-    if not (
-        dry_run
-        or await save_image(server.database, info, content, megabytes * 2**20, server.clock())
-    ):
+    if not (dry_run or await request.app.uploads.save(info, content, server.clock())):
+        megabytes = server.settings.image_storage_mb
         raise FieldError(
             "image",
             f"does not fit: this site stores {megabytes:,} MB and {MAX_IMAGES:,} images at most. "

@@ -5,6 +5,7 @@ from base64 import b64decode, b64encode
 from collections import OrderedDict
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from time import monotonic
 from typing import NamedTuple
 
 from adbandit.catalog.catalog import Catalog
@@ -18,6 +19,9 @@ MAX_IMAGES = 5000
 CACHE_BYTES = 32 * 1024 * 1024
 # Reads of images leave the other connections to the counts.
 READS_AT_ONCE = 4
+# As much as the edits that a worker keeps, for far longer than a failover takes.
+KEPT_BYTES, KEPT_SECONDS = 16 << 20, 600
+CHECK_SECONDS = 1
 
 
 class StoredImage(NamedTuple):
@@ -35,14 +39,60 @@ async def read_index(database: Database) -> dict[str, StoredImage]:
     }
 
 
-async def save_image(
-    database: Database, info: ImageInfo, content: bytes, max_bytes: int, now: float
-) -> bool:
-    """Returns False if there is no room for it."""
-    entry = " ".join(map(str, StoredImage(len(content), info.width, info.height, int(now))))
-    keys = [database.keys.images, database.keys.image(info.name)]
-    arguments = info.name, entry, b64encode(content), max_bytes, MAX_IMAGES
-    return bool(await database.run(SAVE, keys, *arguments))
+class Upload(NamedTuple):
+    listing: StoredImage
+    content: bytes
+    kept_until: float
+
+
+class Uploads:
+    """Saves images, and keeps the latest so that it can put them back if Redis loses them.
+
+    Their campaigns' edits are put back, and a banner without its image would be billed unseen.
+    """
+
+    def __init__(self, database: Database, replica: Replica, max_bytes: int) -> None:
+        self._database = database
+        self._replica = replica
+        self._max_bytes = max_bytes
+        self._kept: dict[str, Upload] = {}
+
+    async def save(self, info: ImageInfo, content: bytes, now: float) -> bool:
+        """Returns False if there is no room for it."""
+        listing = StoredImage(len(content), info.width, info.height, int(now))
+        upload = Upload(listing, content, monotonic() + KEPT_SECONDS)
+        if not await self._write(info.name, upload):
+            return False
+        self._kept.pop(info.name, None)
+        self._kept[info.name] = upload
+        while sum(len(each.content) for each in self._kept.values()) > KEPT_BYTES:
+            del self._kept[next(iter(self._kept))]
+        return True
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(CHECK_SECONDS)
+            if self._kept:
+                with suppress(RedisAway):
+                    await self._put_back()
+                    now = monotonic()
+                    self._kept = {n: u for n, u in self._kept.items() if u.kept_until > now}
+
+    async def _put_back(self) -> None:
+        """An image that is in use cannot be removed, so if such a one is missing it was lost."""
+        kept = self._kept.copy()
+        listings = await self._database.call("HMGET", self._database.keys.images, *kept)
+        missing = {name for name, listing in zip(kept, listings, strict=True) if listing is None}
+        if missing:
+            await self._replica.sync()
+            used = await asyncio.to_thread(self._replica.catalog.image_users)
+            for name in missing & used.keys():
+                await self._write(name, kept[name])
+
+    async def _write(self, name: str, upload: Upload) -> bool:
+        keys = [self._database.keys.images, self._database.keys.image(name)]
+        image = name, " ".join(map(str, upload.listing)), b64encode(upload.content)
+        return bool(await self._database.run(SAVE, keys, *image, self._max_bytes, MAX_IMAGES))
 
 
 async def remove_images(
