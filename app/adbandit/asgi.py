@@ -61,13 +61,13 @@ class Service:
 def _start(stack: ExitStack) -> ASGIApp:
     settings = valid_settings()
     admin_key(settings)
-    if not settings.redis_url:
+    if private := not settings.redis_url:
         # Of several workers, the first starts the private Redis and the others find it.
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(settings.data_dir / "start.lock"):
             url = stack.enter_context(reach_redis(settings))
         settings = settings.model_copy(update={"redis_url": url})
-    asyncio.run(check_redis(settings))
+    asyncio.run(check_redis(settings, private=private))
     return create_app(settings)
 
 

@@ -6,7 +6,9 @@ import pytest
 
 from adbandit.store import redo
 from adbandit.store.keys import Keys
+from tests.api.test_images import picture, stored, upload
 from tests.servers import wait_until
+from tests.sites import ad
 
 EXEC = b"*1\r\n$4\r\nEXEC\r\n"
 
@@ -138,6 +140,22 @@ def test_a_torn_commit_counts_once_also_after_the_next_restart(open_worker, disk
     assert wait_until(lambda: figures(site)) == expected
 
 
+def test_a_torn_commit_never_counts_if_its_worker_ended_too(serve, disk, own_redis):
+    service = serve(redis_url=own_redis.url)
+    service.book()
+    service.select()
+    saved = disk.now()
+    service.select()
+    service.stop()
+
+    disk.crash(saved, torn=True)
+    service.start()
+    counted(service)
+    wait_until(lambda: not own_redis.call("INFO")["aof_rewrite_in_progress"])
+    own_redis.restart()
+    assert wait_until(lambda: figures(service)) == (2, 0, 0, 0)
+
+
 def test_what_no_longer_fits_in_memory_stays_lost(open_worker, disk, monkeypatch, caplog):
     monkeypatch.setattr(redo, "CHUNK_BYTES", 1)
     monkeypatch.setattr(redo, "MAX_BYTES", 1500)
@@ -181,3 +199,14 @@ def test_lost_edits_are_put_back(open_worker, disk):
     restarted = open_worker()
     assert restarted.select(slot="side")["campaign_id"] == "new"
     assert [restarted.select() is not None for _ in range(2)] == [True, False]
+
+
+def test_a_lost_image_is_put_back_with_its_campaign_but_a_removed_one_is_not(open_worker, disk):
+    uploader, other = open_worker(), open_worker()
+    saved = disk.now()
+    removed, used = (upload(uploader, picture(seed=seed)).json() for seed in range(2))
+    other.book(ads=[ad("a", **used)])
+    other.admin.delete(f"/admin{removed['image_url']}").raise_for_status()
+    disk.crash(saved)
+    wait_until(lambda: other.http.get(used["image_url"]).content == picture(seed=1))
+    assert stored(other) == {used["image_url"]: ["acme"]}

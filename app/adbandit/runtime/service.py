@@ -15,7 +15,7 @@ from adbandit.runtime.supervisor import Supervisor, configure_logging
 from adbandit.runtime.temporary import MEMORY, scratch_directory
 from adbandit.settings import Settings, admin_key, load_settings
 from adbandit.store.address import parse_address
-from adbandit.store.durability import inspect_redis, require_fit_to_serve
+from adbandit.store.durability import discard_torn_commit, inspect_redis, require_fit_to_serve
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +38,10 @@ def run_service(host: str, port: int, workers: int) -> None:
         url = settings.redis_url or stack.enter_context(private_redis(settings.data_dir))
         os.environ["ADBANDIT_REDIS_URL"] = url
         settings_of_workers = load_settings()
-        checked = asyncio.run(check_redis(settings_of_workers))
+        private = not settings.redis_url
+        checked = asyncio.run(check_redis(settings_of_workers, private=private))
 
-        if not settings.redis_url:
+        if private:
             log.info("Keeping campaigns and counts in %s", settings.data_dir)
         if not settings.admin_key:
             log.info("To see the admin key, run: adbandit key")
@@ -51,7 +52,7 @@ def run_service(host: str, port: int, workers: int) -> None:
         log.info("Serving on %s; the dashboard is at %s/dashboard", origin, origin)
         while True:
             supervisor.attend(None if checked else RECHECK_SECONDS)
-            checked = checked or asyncio.run(check_redis(settings_of_workers))
+            checked = checked or asyncio.run(check_redis(settings_of_workers, private=private))
 
 
 def _exit_on_signals() -> None:
@@ -103,7 +104,7 @@ def _origin(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-async def check_redis(settings: Settings) -> bool:
+async def check_redis(settings: Settings, *, private: bool) -> bool:
     """Log what could lose counts, and raise UserError for what would. False if Redis is away."""
     from adbandit.store.site import check_agreement
 
@@ -114,4 +115,6 @@ async def check_redis(settings: Settings) -> bool:
     for warning in warnings:
         log.warning("%s", warning)
     await check_agreement(settings)
+    if not private:  # That one's file is mended before it starts.
+        await discard_torn_commit(settings.redis_url, settings.namespace)
     return True

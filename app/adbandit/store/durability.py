@@ -23,7 +23,7 @@ WRONG_URLS = {
     "Cluster mode is not enabled": "this Redis is not a cluster; leave out +cluster",
     "DB index is out of range": "this Redis has no database of that number",
 }
-RIGHTS = "~adbandit:* +@read +@write +@scripting +@connection +time +info +config|get"
+RIGHTS = "~adbandit:* +@read +@write +@scripting +@connection +time +info +config|get +bgrewriteaof"
 # `acl_check_cmd` wants a fitting number of arguments. Too few are never tried before enough.
 FIND_FORBIDDEN = """
 local forbidden, key = {}, KEYS[1]
@@ -85,6 +85,27 @@ async def require_fit_to_serve(url: str, namespace: str) -> bool:
     finally:
         await client.aclose()
     return True
+
+
+async def discard_torn_commit(url: str, namespace: str) -> None:
+    """Have Redis rewrite its append-only file, unless it has done so since it started.
+
+    A crash can leave half a commit in that file, which Redis skips at one start and runs at the
+    next. The worker that sent it cancels it, but may have ended in the same crash.
+    """
+    client, key = connect(url), Keys(namespace).writers
+    try:
+        with suppress(*FAULTS):
+            if not await client.exists(key):
+                return
+            shard: dict[str, Any] = {}
+            if isinstance(client, RedisCluster):
+                shard["target_nodes"] = client.get_node_from_key(key)
+            server = await client.info("persistence", **shard)
+            if server.get("aof_enabled") and server.get("aof_rewrites") == 0:
+                await client.bgrewriteaof(**shard)
+    finally:
+        await client.aclose()
 
 
 async def _require_rights(client: Client, key: str) -> None:
