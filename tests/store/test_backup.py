@@ -15,6 +15,8 @@ from adbandit.store.backup.restore import check_backup, restore_backup
 from adbandit.store.backup.take import READERS, take_backup
 from adbandit.store.database import Database, RedisAway
 from adbandit.store.keys import SCHEMA, Backup, Keys, Metric
+from tests.api.test_images import picture, upload
+from tests.api.test_roles import call, issue
 from tests.servers import wait_until
 from tests.sites import GOOGLEBOT, ad
 from tests.topologies import ClusterSetup
@@ -131,6 +133,42 @@ def test_a_restored_site_equals_the_original_key_for_key(
     kinds = {name.partition(":")[0] for name in original}
     assert kinds >= {"stream", "hour", "day", "totals", "delivery", "preferences", "uncounted"}
     assert kinds >= {"requests", "conversions", "orders", "decisions", "lineups"}
+
+
+def test_goals_conversions_keys_images_and_changes_work_after_a_restore(
+    site, back_up, restore, open_site, copy
+):
+    def order(site, key, id):
+        body = {"token": token, "event": "conversion", "id": id, "value": 19.9}
+        return call(site, key["key"], "/feedback", "POST", json=body)
+
+    site.put("slots/default", {"goal": "value", "holdout": 0.5})
+    image = upload(site, picture()).json()
+    site.book(ads=[ad("a", **image), "b"], cpa=5)
+    tracker, revoked = issue(site, "tracker", "shop"), issue(site, "tracker", "old shop")
+    site.admin.delete(f"/admin/keys/{revoked['id']}").raise_for_status()
+    served = [site.select() for _ in range(20)]
+    token = next(each["token"] for each in served if each["holdout"])
+    order(site, tracker, "1001").raise_for_status()
+    back_up()
+    restore(copy)
+
+    restored = open_site(namespace=copy)
+    for path in "keys", "images", "changes", "report":
+        assert restored.get(path) == site.get(path)
+    assert len(restored.get("changes")) == 5
+    assert restored.get("slots/default").items() >= {"goal": "value", "holdout": 0.5}.items()
+    assert restored.get("gain")["measured"] == site.get("gain")["measured"]
+    assert restored.get("gain")["measured"]["lift"] == -1
+    assert restored.admin.get("/admin/decisions").text == site.admin.get("/admin/decisions").text
+    assert restored.http.get(image["image_url"]).content == picture()
+
+    assert order(restored, revoked, "1002").status_code == 401
+    statuses = [order(restored, tracker, id).json()["status"] for id in ("1001", "1002")]
+    assert statuses == ["duplicate", "counted"]
+    assert restored.stats().items() >= {"conversions": 2, "value": 39.8, "spend": 10}.items()
+    restored.book(cpa=6)
+    assert restored.get("changes")[0]["number"] == 6
 
 
 def test_a_site_moves_into_a_cluster_and_out_again(
