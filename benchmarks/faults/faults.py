@@ -24,7 +24,10 @@ PARTITION_SECONDS = 2.5
 
 @dataclass(frozen=True)
 class Strike:
-    """`number` counts the strikes of one fault. `traffic` waits for a part of the visits."""
+    """`number` counts the strikes of one fault.
+
+    `traffic` waits for a part of the visits. They begin at its first call, and never pause.
+    """
 
     rig: Rig
     number: int

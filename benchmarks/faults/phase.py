@@ -24,6 +24,7 @@ SETTLE_SECONDS = 30
 class Result:
     """`uncounted` ads were answered as such, and so are not among the `acknowledged` events.
 
+    `put_back` is what workers sent again because Redis had lost it.
     `unanswered` impressions were counted for requests whose answers never arrived.
     `twice` is every other count that the ledger lacks, such as an ad that was answered as
     uncounted. `over_cap` is in impressions, and `over_budget` in money.
@@ -33,6 +34,7 @@ class Result:
     requests: int
     acknowledged: int
     conversions: int
+    put_back: int
     uncounted: int
     unanswered: int
     lost: int
@@ -79,15 +81,26 @@ class Phase:
             sales=Sales(rate=0.3, value=20),
             conversion_delay=0.5,
             retry_for=PATIENCE,
+            rest_after_error=0.02,
             seed=seed,
         )
         async with connect([f"http://127.0.0.1:{s.port}" for s in servers], rig.key) as service:
             visitors = Visitors(service, [Audience(self.slot, rates)], traffic)
             self._ledger = visitors.ledger
-            running = asyncio.create_task(visitors.run())
+            begun, put_back = asyncio.Event(), rig.put_back()
+
+            async def visit() -> None:
+                await begun.wait()
+                await visitors.run()
+
+            async def let_pass(part: float) -> None:
+                begun.set()
+                await self._traffic(part)
+
+            running = asyncio.create_task(visit())
             try:
                 random = Random(f"{seed} {self.slot}")
-                strike = Strike(rig, self._number, random, self._traffic)
+                strike = Strike(rig, self._number, random, let_pass)
                 self._faults = await self._fault.strike(strike)
                 await self._traffic(max(1 - self._ledger.total("impressions") / self._visits, 0.3))
                 visitors.stop()
@@ -95,6 +108,8 @@ class Phase:
             finally:
                 running.cancel()
         self._ended_at = monotonic()
+        # An instance that restarts begins a new log.
+        self._put_back = max(rig.put_back() - put_back, 0)
 
     async def _traffic(self, part: float) -> None:
         goal = self._ledger.total("impressions") + self._visits * part
@@ -145,6 +160,7 @@ class Phase:
             requests=ledger.selects + ledger.feedbacks,
             acknowledged=acknowledged.total(),
             conversions=ledger.total("conversions"),
+            put_back=self._put_back,
             uncounted=account.uncounted.total(),
             unanswered=unanswered,
             lost=(acknowledged - events).total(),

@@ -15,7 +15,8 @@ class Proxy:
 
     While `drop_every` is set, each connection is cut in place of every so-manyth reply: the
     server has done the work, and its caller never hears. While `passing` is cleared, nothing
-    moves either way and no connection is closed, as in a partition.
+    moves either way and no connection is closed, as in a partition. Each way takes half of
+    `round_trip` seconds.
     """
 
     def __init__(self, target_port: int) -> None:
@@ -23,6 +24,7 @@ class Proxy:
         self.target_port = target_port
         self.drop_every = 0
         self.dropped = 0
+        self.round_trip = 0.0
         self.passing = asyncio.Event()
         self.passing.set()
         self._relays: set[asyncio.Task[None]] = set()
@@ -73,6 +75,8 @@ class Proxy:
                     if lossy and self.drop_every and number % self.drop_every == 0:
                         self.dropped += 1
                         return
+                    if self.round_trip:
+                        await asyncio.sleep(self.round_trip / 2)
                     sink.write(data)
                     await sink.drain()
         finally:

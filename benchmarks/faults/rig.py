@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import secrets
 import signal
 from collections.abc import AsyncIterator, Callable
@@ -19,6 +20,7 @@ from benchmarks.servers import RedisServer, SentinelServer, free_port, url_of
 
 WORKERS = 2
 PATIENCE = 120.0
+PUT_BACK = r"put back (\d+) impressions and (\d+) later events"
 LOG_MB = 1024  # The decision log must hold a whole run.
 # The run rewrites the append-only file itself, at times when that disturbs no fault.
 REDIS_CONFIG = ("appendfsync everysec", "auto-aof-rewrite-percentage 0")
@@ -84,6 +86,11 @@ class Rig:
         self.redis.call("BGREWRITEAOF")
         await until(lambda: not _is_rewriting(self.redis), "Redis to rewrite its file")
         return max(self.redis.directory.glob("appendonlydir/*.incr.aof"), key=os.path.getmtime)
+
+    def put_back(self) -> int:
+        """The events that the workers have logged as sent again."""
+        logs = "".join(instance.log for instance in self.instances)
+        return sum(int(a) + int(b) for a, b in re.findall(PUT_BACK, logs))
 
     async def _start_redis(self, kind: type[RedisServer], *config: str) -> RedisServer:
         server = kind(self._directory / f"redis{next(self._numbers)}", *config)

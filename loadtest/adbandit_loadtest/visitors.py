@@ -34,6 +34,7 @@ class Traffic:
     seed: int = 0
     conversion_delay: float = 0.0  # The mean of an exponential wait after the click, in seconds.
     sales: Sales = NO_SALES  # Those of an ad for which its audience has none.
+    rest_after_error: float = 0.0  # Seconds, so that quick failures do not make most of a run.
 
 
 class Visitors:
@@ -112,6 +113,7 @@ class Visitors:
                 account.uncounted[answer.body["campaign_id"]] += 1
             ledger.errors[f"/select: {problem}"] += 1
             account.in_doubt["impressions"] += not _is_refusal(answer.status)
+            await self._wait(self._traffic.rest_after_error)
 
     async def _react(self, account: Account, ad: Ad, token: str, audience: Audience) -> None:
         if self._random.random() < self._traffic.views:

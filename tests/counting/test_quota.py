@@ -180,9 +180,7 @@ async def test_a_loop_neither_spends_a_budget_nor_flips_a_slot(site, clock):
             clock.advance(3600)
         spent = site.stats()["spend"]
         for _ in range(10):
-            loop = (
-                visitors._workers[0].select([AdRequest("default")], None, 7) for _ in range(600)
-            )
+            loop = (visitors.workers[0].select([AdRequest("default")], None, 7) for _ in range(600))
             await asyncio.gather(*loop)
             clock.advance(60)
             await visitors.visit(0)

@@ -30,11 +30,22 @@ async def forget_ten_impressions(strike):
     return 1
 
 
+async def drop_a_log_entry(strike):
+    await strike.traffic(0.5)
+    with strike.rig.redis.client() as client:
+        entries = client.hscan_iter(KEYS.decisions)
+        last = max(int(number) for number, entry in entries if '["d",' in entry)
+        client.hset(KEYS.decisions, last, "[0]")
+    return 1
+
+
 SABOTAGE = [
     Fault("lost", miscount("slot1", "i", -1), None),
     Fault("impression twice", miscount("slot2", "i", 1), None),
     Fault("click twice", miscount("slot3", "c", 1), None),
     Fault("over cap", forget_ten_impressions, None),
+    Fault("billed twice", miscount("slot5", "s", 1_000_000), None),
+    Fault("not logged", drop_a_log_entry, None),
 ]
 
 
@@ -50,6 +61,12 @@ def test_the_counts_agree_with_the_ledger(name, results):
     assert (result.lost, result.twice, result.over_budget, result.problems) == (0, 0, 0, [])
     assert result.faults >= 1
     assert result.acknowledged >= 600
+    assert result.conversions
+
+
+def test_redis_really_lost_writes(results):
+    for name in "power cut under everysec", "failover behind one address", "Sentinel failover":
+        assert results[name].put_back
 
 
 @pytest.mark.parametrize(
@@ -62,3 +79,11 @@ def test_a_single_wrong_count_fails_the_run(name, lost, twice, results):
 
 def test_a_passed_cap_fails_the_run(results):
     assert (results["over cap"].over_cap, results["over cap"].passed) == (10, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("billed twice", "house was billed"), ("not logged", "the log and")]
+)
+def test_a_wrong_bill_or_log_fails_the_run(name, words, results):
+    [problem] = results[name].problems
+    assert words in problem
