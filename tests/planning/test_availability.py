@@ -74,6 +74,13 @@ def test_what_a_rival_leaves(booked, draft, matching, available):
     assert answer["contending"] == ["rival"]
 
 
+@pytest.mark.parametrize("terms", [{"share": 0.25}, {"priority": 1, "targeting": GOLF}])
+def test_a_rival_without_an_end_beside_a_paced_deal(terms):
+    site = market(rival=campaign(ends=None, **terms), deal=campaign(14_000))
+    assert site.forecast(campaign())["available"] == pytest.approx(7000, abs=400)
+    assert site.inventory(2)["rows"][1]["sold"] >= 13_600
+
+
 def test_only_a_promise_of_the_same_requests_contends():
     site = market(
         elsewhere=campaign(9000, targeting={"not_keywords": ["golf"]}),

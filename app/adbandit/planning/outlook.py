@@ -168,12 +168,11 @@ class Outlook:
 
     @cached_property
     def _wanted(self) -> Floats:
-        return np.array(
-            [
-                min(each.left, self._reach(each), daily_most(each)) * (self._paced >> at & 1)
-                for at, each in enumerate(self.claims)
-            ]
-        )
+        wanted = np.zeros(len(self.claims))
+        for at in _positions(self._paced):
+            claim = self.claims[at]
+            wanted[at] = min(claim.left, self._reach(claim), daily_most(claim))
+        return wanted
 
     @cached_property
     def _allocation(self) -> Allocation:
