@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from adbandit.errors import UserError
-from adbandit.evaluation.replay import replay, replay_slot
+from adbandit.evaluation.replay import Replayed, estimate, replay, replay_slot
 from adbandit.importers.counts import read_counts
 from adbandit.importers.decisions import read_log
 from adbandit.policies import parse_policy
@@ -28,7 +28,7 @@ def test_the_estimates_follow_their_formulas(saved):
     result = replay(RANDOM, read_log(saved(SMALL)))
     assert (result.ips, result.snips) == pytest.approx((3.125 / 4, 3.125 / 4.375))
     assert result.effective_rows == pytest.approx(4.375**2 / (3 * 0.625**2 + 2.5**2))
-    assert "the equal of 3 rows" in result.doubt
+    assert "effective rows are 3," in result.doubt
 
 
 def test_the_command_finds_what_rotation_and_learning_would_earn(saved):
@@ -38,6 +38,16 @@ def test_the_command_finds_what_rotation_and_learning_would_earn(saved):
         assert [result[name] for name in ("ips", "snips", "dr")] == pytest.approx([truth] * 3, 0.1)
         assert 0.8 * truth < result["low"] < truth < result["high"] < 1.2 * truth
         assert result["doubt"] is None
+
+
+def test_the_interval_allows_for_heavy_rows_that_happen_to_have_no_click():
+    """A tenth of the policy's traffic rests on 20 rows, at the same true rate as the rest."""
+    weight = np.repeat([0.9, 100], [19_980, 20])
+    rate, rng, covered = np.full(len(weight), 0.02), np.random.default_rng(0), 0
+    for _ in range(200):
+        result = estimate([Replayed(weight, rate, rate, rate)], 1.0 * (rng.random(20_000) < rate))
+        covered += result.low <= 0.02 <= result.high
+    assert covered >= 190
 
 
 def test_a_log_without_chance_gives_no_confident_number(saved):

@@ -122,7 +122,11 @@ def estimate(slots: Sequence[Replayed], reward: Floats) -> Estimates:
     effective = float(weight.sum() ** 2 / (weight @ weight)) if covered else 0.0
     most = max(float(reward.max()), 1.0)
     usual = float(np.sqrt(np.mean(reward[reward > 0] ** 2))) if reward.any() else 1.0
-    low, high = _gamma_interval(weight * reward / rows, usual * covered / (effective or 1))
+    size = float(reward @ reward / reward.sum()) if reward.any() else 1.0
+    foreseen = size * float(weight**2 @ modelled) / rows**2
+    low, high = _gamma_interval(
+        weight * reward / rows, usual * covered / (effective or 1), foreseen
+    )
     low = min(low, low / (covered or 1), max(dr, 0))
     high = max(high, high / (covered or 1), dr)
 
@@ -131,7 +135,7 @@ def estimate(slots: Sequence[Replayed], reward: Floats) -> Estimates:
         doubt = f"the log covers only about {covered:.0%} of what it would serve"
         high += (1 - covered) * most
     elif effective < FEWEST_ROWS:
-        doubt = f"its choices rest on the equal of {effective:,.0f} rows"
+        doubt = f"its effective rows are {effective:.0f}, of the {FEWEST_ROWS} that it takes"
     elif covered - 2 * error > MOST_COVERED:
         doubt = "the logged probabilities are too low to be those of these draws"
         low, high = 0, most
@@ -139,20 +143,21 @@ def estimate(slots: Sequence[Replayed], reward: Floats) -> Estimates:
     return Estimates(ips, snips, dr, low, min(high, most), effective, doubt)
 
 
-def _gamma_interval(terms: Floats, one_more: float) -> tuple[float, float]:
+def _gamma_interval(terms: Floats, one_more: float, foreseen: float) -> tuple[float, float]:
     """For a weighted sum of rare events (Fay and Feuer 1997).
 
     Its upper end allows for one more event. They give it the heaviest weight, which made real logs'
-    intervals ten times as wide; here it has the weight of an effective row.
+    intervals ten times as wide; here it has the weight of an effective row. A few heavy rows
+    usually have no event and then show no variance, so that end takes at least the variance that
+    the model has `foreseen`.
     """
     total, variance = float(terms.sum()), float(terms @ terms)
 
     def quantile(mean: float, spread: float, level: float) -> float:
         return float(gammaincinv(mean**2 / spread, level) * spread / mean) if spread else 0.0
 
-    return quantile(total, variance, 0.025), quantile(
-        total + one_more, variance + one_more**2, 0.975
-    )
+    low = quantile(total, variance, 0.025)
+    return low, quantile(total + one_more, max(variance, foreseen) + one_more**2, 0.975)
 
 
 def _batches(rows: int, growth: float) -> Iterator[slice]:
