@@ -8,7 +8,7 @@ import pytest
 from tests.servers import wait_until
 from tests.sites import ad
 
-TALLIES = re.compile(r":e |^\w+ \S+:(requests|audience):")
+TALLIES = re.compile(r"^\w+ \S+:(requests|audience):|^SADD")
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def commands_of(redis, action):
                 calls.append(Counter())
             if calls and not TALLIES.search(seen["command"]):
                 calls[-1][seen["command"].split()[0]] += 1
-    return [call for call in calls if call["HINCRBY"] or call["EXISTS"] or call["SCAN"]]
+    return [call for call in calls if call["SETRANGE"] or call["SETBIT"] or call["SCAN"]]
 
 
 def test_a_select_is_one_call_whatever_the_catalog_holds(site, own_redis):
@@ -58,7 +58,8 @@ def test_made_up_names_create_no_keys_fields_or_labels(site, own_redis):
     def footprint():
         labels = [line.split()[0] for line in site.admin.get("/metrics").text.splitlines()]
         fields = own_redis.call("HKEYS", site.app.server.database.keys.uncounted)
-        return sorted(own_redis.call("KEYS", "*")), sorted(fields), labels
+        keys = set(own_redis.call("KEYS", "*")) - {site.app.server.database.keys.pending}
+        return keys, sorted(fields), labels
 
     def ask(name):
         site.http.get("/select", params={"slot": name})
@@ -66,7 +67,7 @@ def test_made_up_names_create_no_keys_fields_or_labels(site, own_redis):
         site.select(segment=name, exclude=name)
 
     ask("first")
-    for made_later in "plan", "planner", "requests:*":
+    for made_later in "plan", "planner", "requests:*", "totals:*":
         wait_until(lambda name=made_later: own_redis.call("KEYS", f"*:{name}"))
     before = footprint()
     for number in range(200):

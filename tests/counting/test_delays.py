@@ -52,7 +52,7 @@ def around_commits(site, wrap):
         def send():
             return run(script, keys, *arguments, **options)
 
-        has_impressions = script is COMMIT and b'"impressions":[{' in arguments[0]
+        has_impressions = script is COMMIT and b'"impressions":[[' in arguments[0]
         return await (wrap(send) if has_impressions else send())
 
     database.run = wrapped

@@ -29,7 +29,7 @@ class Disk:
         self._server.kill()
         commands = self._path.read_bytes()
         if torn:
-            back_to = commands.index(EXEC, commands.index(b"HINCRBY", back_to)) - 5
+            back_to = commands.index(EXEC, commands.index(b":delivery:", back_to)) - 5
         self._path.write_bytes(commands[:back_to])
         self._server.start()
 

@@ -52,6 +52,8 @@ def test_reading_reports_changes_nothing_that_serves(site, own_redis, open_site)
     wait_until(lambda: own_redis.call("KEYS", "*:preferences:*") and not server.tallies)
     server.planning.enabled = False
     site.feedback("forged")  # It is answered after a commit, so none is still on its way.
+    planning = server.planning
+    wait_until(lambda: not planning._planning.locked() and server.feed._stamp == planning._stamp)
 
     def state():
         keys = [key for key in own_redis.call("KEYS", "*") if ":preferences:" in key]

@@ -49,7 +49,7 @@ class Worker:
             await self.writer.recover(self.held.append)
         self.connected = False
         batch = Batch(
-            [Impressions(PLACE, DAY, 0, impressions, impressions * IMPRESSION_PRICE)],
+            [Impressions("acme", DAY, 0, [":".join(PLACE)] * impressions, IMPRESSION_PRICE)],
             [Event("click", *each, PLACE, DAY, 0, CLICK_PRICE, 0) for each in clicks] + self.held,
             [Increment(self.keys.uncounted, "batches", 1)],
         )

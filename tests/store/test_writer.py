@@ -28,6 +28,7 @@ from tests.store.days import read_day
 
 DAY, UTC = "2026-03-01", ZoneInfo("UTC")
 PLACE = Place("default", "", "acme", "a")
+ROW = ":".join(PLACE)
 
 
 class Counter:
@@ -46,7 +47,9 @@ class Counter:
         batch, demands, price = Batch([], [], []), [], self.booking.impression_price
         if impressions:
             demands.append(Demand("acme", DAY, impressions, price, Allowance()))
-            batch.impressions.append(Impressions(PLACE, DAY, 0, impressions, impressions * price))
+            batch.impressions.append(
+                Impressions("acme", DAY, 0, [":".join(PLACE)] * impressions, price)
+            )
         for kind, serial in events:
             price, stream_id = self.booking.click_price * (kind is CLICK), self.writer.stream_id
             batch.events.append(Event(kind.name, stream_id, serial, PLACE, DAY, time(), price, 0))

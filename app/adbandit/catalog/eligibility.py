@@ -109,12 +109,12 @@ def can_be_counted_or_is_unlimited(candidate: Candidate, request: AdRequest) -> 
     return request.counted or not candidate.booking.limited
 
 
-def is_among(values: Iterable[str | None], wanted: list[str] | None) -> bool:
-    return wanted is None or any(value in wanted for value in values)
+def is_among(values: Iterable[str | None], wanted: list[str]) -> bool:
+    return any(value in wanted for value in values)
 
 
-def avoids(values: Iterable[str | None], unwanted: list[str] | None) -> bool:
-    return not (unwanted and is_among(values, unwanted))
+def avoids(values: Iterable[str | None], unwanted: list[str]) -> bool:
+    return not is_among(values, unwanted)
 
 
 class Rule(NamedTuple):
@@ -137,7 +137,8 @@ def _targeting(name: str, test: Callable[..., bool], field: str) -> Rule:
     def passes(candidate: Candidate, request: AdRequest) -> bool:
         value = getattr(request, field)
         values = value if isinstance(value, frozenset) else (value,)
-        return test(values, getattr(candidate.booking.targeting, name))
+        listed = getattr(candidate.booking.targeting, name)
+        return listed is None or test(values, listed)
 
     return Rule(passes, field)
 

@@ -13,16 +13,16 @@ import numpy as np
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.catalog import Catalog
-from adbandit.catalog.eligibility import RULES, TARGETING, Rule
+from adbandit.catalog.eligibility import RULES, TARGETING, Rule, has_room_on_the_page
 from adbandit.catalog.request import AdRequest
-from adbandit.inference.tally import Floats, Mask
+from adbandit.inference.tally import Floats, Indices, Mask
 
 MAX_REMEMBERED = 256
 # Requests of any further mix of targeting are forecast as though they matched none.
 MAX_CONTEXTS = 256
 
-Check = tuple[str, int, dict[object, int]]
-"""A field of the request, its position, and the ads that pass for each value seen."""
+Check = tuple[int, list[Rule], dict[object, int]]
+"""The position of a field in a request, its rules, and the ads that pass for each value seen."""
 
 
 class Lineup(NamedTuple):
@@ -61,15 +61,17 @@ class SlotAds:
         targeting = {id(each.targeting): each.targeting for each in self.bookings}.values()
         self.keywords = frozenset(word for each in targeting for word in each.named_keywords)
         given = [r for name, r in TARGETING.items() if any(getattr(t, name) for t in targeting)]
-        self._rules = [*RULES.values(), *given]
-        self._checks, self._targeting_checks = _checks(RULES.values()), _checks(given)
+        self._targeted = bool(given)
+        self._checks = _checks(rule for rule in given if rule.reads != "keywords")
+        self._by_keyword: dict[str, tuple[int, int]] = {}
+        self._by_width: dict[int, int] = {}
         self._contexts: dict[int, str] = {}
         self._order = [
             (self._tiers[tier], sum(bits for at, bits in self._paced.items() if at >= tier[0]))
             for tier in sorted(self._tiers, reverse=True)
         ]
         self.all_paced = sum(self._paced.values())
-        self.usable = self._passing(AdRequest(slot_id), "slot_id")
+        self.usable = self._passing(AdRequest(slot_id), _reading("slot_id"))
         """Those that some request could get."""
 
     def is_as_in(self, catalog: Catalog) -> bool:
@@ -80,16 +82,29 @@ class SlotAds:
         )
 
     def eligible(self, request: AdRequest, running: int) -> int:
-        """Those of the `running` ads that pass every rule."""
-        running = self._checked(self._checks, request, running)
-        if self._targeting_checks:
-            running &= self._matching(request)
-        # A campaign that appears again shows another ad, if it has one.
-        for name in request.shown_ads:
-            repeat = self._bits.get(name, 0)
-            if running & self.campaigns.get(name.partition(":")[0], 0) & ~repeat:
-                running &= ~repeat
-        return running
+        """Those of the `running` ads that pass every rule, by what it remembers of each."""
+        width = -1 if request.width is None else bisect(self._widths, request.width)
+        fitting = self._by_width.get(width)
+        if fitting is None:
+            fitting = self.usable & self._passing(request, _reading("width"))
+            self._by_width[width] = fitting
+        ads, campaigns = running & fitting, self.campaigns
+        if self._targeted:
+            ads &= self._matching(request)
+        if not request.counted:
+            ads &= self._served_uncounted
+        for campaign_id in request.exclude:
+            ads &= ~campaigns.get(campaign_id, 0)
+        for campaign_id in request.shown:
+            if own := ads & campaigns.get(campaign_id, 0):
+                if not has_room_on_the_page(self.candidates[own.bit_length() - 1], request):
+                    ads ^= own
+                    continue
+                # A campaign that appears again shows another ad, if it has one.
+                for name in request.shown_ads:
+                    if others := ads & own & ~self._bits.get(name, 0):
+                        ads = ads & ~own | others
+        return ads
 
     def line_up(self, eligible: int) -> Lineup:
         for tier, paced in self._order:
@@ -101,6 +116,24 @@ class SlotAds:
         """Each set of ads that a policy chooses among: a tier, a sponsor or a paced campaign."""
         yield from self._tiers.values()
         yield from (bits for _, bits in self.by_campaign(self._sponsors | self.all_paced))
+
+    @cached_property
+    def pool_of(self) -> list[int]:
+        """For each ad, the usable ones of its pool."""
+        pools = [0] * len(self.names)
+        for pool in self.pools():
+            usable = pool & self.usable
+            for index in np.flatnonzero(self.mask(pool)).tolist():
+                pools[index] = usable
+        return pools
+
+    @cached_property
+    def paced_campaigns(self) -> list[tuple[str, int]]:
+        return [(booking.id, bits) for booking, bits in self.by_campaign(self.all_paced)]
+
+    @cached_property
+    def campaign_numbers(self) -> Indices:
+        return np.unique([each.booking.id for each in self.candidates], return_inverse=True)[1]
 
     def prices(self, view_rate: float) -> tuple[Floats, Floats]:
         """What each ad pays for a click or a conversion, and is expected to for an impression."""
@@ -129,7 +162,7 @@ class SlotAds:
         context = ""
         if request.width is not None and len(self._widths) > 1:
             context = f"w{self._widths[bisect(self._widths, request.width) - 1]}"
-        if self._targeting_checks:
+        if self._targeted:
             context += self._audiences_among(self._matching(request))
         return context
 
@@ -176,18 +209,39 @@ class SlotAds:
         """The ads whose targeting it matches."""
         if request.matched is not None:
             return request.matched
-        return self._checked(self._targeting_checks, request, -1)
-
-    def _checked(self, checks: list[Check], request: AdRequest, ads: int) -> int:
-        for field, position, passed in checks:
-            value = request.keywords & self.keywords if field == "keywords" else request[position]
-            bits = passed.get(value)
+        ads = -1
+        if self.keywords:
+            # One keyword is enough to be wanted, and enough to be avoided.
+            ads, allowed = self._needing_no_keyword, -1
+            for word in request.keywords:
+                if word in self.keywords:
+                    wanting, allowing = self._by_keyword.get(word) or self._look_up(word)
+                    ads, allowed = ads | wanting, allowed & allowing
+            ads &= allowed
+        for position, rules, passed in self._checks:
+            bits = passed.get(request[position])
             if bits is None:
                 if len(passed) >= MAX_REMEMBERED:
                     passed.popitem()
-                bits = passed[value] = self._passing(request, field)
+                bits = passed[request[position]] = self._passing(request, rules)
             ads &= bits
         return ads
+
+    def _look_up(self, keyword: str) -> tuple[int, int]:
+        request = AdRequest(self.slot_id, keywords=frozenset([keyword]))
+        self._by_keyword[keyword] = found = (
+            self._passing(request, [TARGETING["keywords"]]),
+            self._passing(request, [TARGETING["not_keywords"]]),
+        )
+        return found
+
+    @cached_property
+    def _needing_no_keyword(self) -> int:
+        return self._passing(AdRequest(self.slot_id), _reading("keywords"))
+
+    @cached_property
+    def _served_uncounted(self) -> int:
+        return self._passing(AdRequest(self.slot_id, counted=False), _reading("counted"))
 
     def _audiences_among(self, matched: int) -> str:
         names = self._contexts.get(matched)
@@ -196,11 +250,10 @@ class SlotAds:
             names = self._contexts[matched] = "".join(f"+{name}" for name in audiences if name)
         return names or ""
 
-    def _passing(self, request: AdRequest, field: str) -> int:
+    def _passing(self, request: AdRequest, rules: Iterable[Rule]) -> int:
         candidates: Iterable[Candidate] = self.candidates
-        for rule in self._rules:
-            if rule.reads == field:
-                candidates = [each for each in candidates if rule.passes(each, request)]
+        for rule in rules:
+            candidates = [each for each in candidates if rule.passes(each, request)]
         return self._bits_of(candidates)
 
     def _bits_of(self, candidates: Iterable[Candidate]) -> int:
@@ -213,6 +266,10 @@ def _bit(index: int) -> int:
     return 1 << index
 
 
+def _reading(field: str) -> list[Rule]:
+    return [rule for rule in (RULES | TARGETING).values() if rule.reads == field]
+
+
 def _checks(rules: Iterable[Rule]) -> list[Check]:
     fields = dict.fromkeys(rule.reads for rule in rules)
-    return [(field, AdRequest._fields.index(field), {}) for field in fields]
+    return [(AdRequest._fields.index(field), _reading(field), {}) for field in fields]

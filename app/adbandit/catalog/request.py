@@ -9,15 +9,19 @@ class AdRequest(NamedTuple):
     slot_id: str
     segment: str | None = None
     exclude: frozenset[str] = frozenset()
-    shown: tuple[str, ...] = ()
-    """The campaigns already on the page, once for each appearance."""
     width: int | None = None
     """The CSS pixels available."""
     counted: bool = True
-    shown_ads: tuple[str, ...] = ()
-    """Those of `shown` whose ad is known, by `Candidate.name`."""
     keywords: frozenset[str] = frozenset()
     country: str | None = None
     device: str | None = None
     matched: int | None = None
     """For one that stands for a group of requests: the ads whose targeting they all match."""
+    shown: tuple[str, ...] = ()
+    """The campaigns already on the page, once for each appearance."""
+    shown_ads: tuple[str, ...] = ()
+    """Those of `shown` whose ad is known, by `Candidate.name`."""
+
+    def after(self, shown: tuple[str, ...], shown_ads: tuple[str, ...]) -> "AdRequest":
+        """With these on the page too. `_replace` would take three times as long."""
+        return tuple.__new__(AdRequest, (*self[:-2], self.shown + shown, shown_ads))

@@ -81,10 +81,8 @@ class Backlog:
     def take_back(self, impressions: Impressions, unpaid: int) -> None:
         """They have been counted, but will not be delivered."""
         self._reversals.append(impressions.reversed(unpaid))
-        place = impressions.place
-        self.note(
-            Miss("select", Reason.HUNG_UP, place.slot_id, place.campaign_id), impressions.number
-        )
+        for row in impressions.rows:
+            self.note(Miss("select", Reason.HUNG_UP, row.split(":")[0], impressions.campaign_id))
 
     def strike_from_log(self, stream_id: str, first_serial: int, end: int) -> None:
         """Goes with `take_back`."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from math import inf
 from time import monotonic
 
+from adbandit.catalog.booking import Booking
 from adbandit.catalog.days import HOUR, Calendar
 from adbandit.catalog.request import AdRequest
 from adbandit.counting.backlog import Backlog
@@ -19,16 +20,17 @@ from adbandit.decision.decide import Decision, NoAd
 from adbandit.decision.decider import Round
 from adbandit.decision.feed import Feed
 from adbandit.decision.tallies import Tallies
-from adbandit.store.batch import Batch, Demand, Impressions, Place
+from adbandit.store.batch import Batch, Demand, Impressions
 from adbandit.store.events import IMPRESSION
 from adbandit.store.keys import Keys
-from adbandit.store.writer import Mark, Receipt, Refusal, Refused
+from adbandit.store.writer import Mark, Refusal, Refused
 
 MAX_HELD_EVENTS = 250
 # More than other workers are likely to take in the second between two readings of the deliveries.
 SAFE_ROOM = 1000
 
 Page = tuple[Selection, list[Decision | NoAd]]
+Taken = dict[Booking, list[Decision]]
 
 
 class Committer:
@@ -123,22 +125,24 @@ class Committer:
             (each, round.decide_page(_excluding(held_back, each) if held_back else each.requests))
             for each in selections
         ]
-        misses = _misses(pages)
+        counted = [answer for _, _, answer in round.answers if type(answer) is Decision]
+        all_counted = len(counted) == sum([len(decisions) for _, decisions in pages])
+        misses = {} if all_counted else _misses(pages)
 
         reversals, held, increments, notes, _ = self._backlog.next_writes(MAX_HELD_EVENTS, now, day)
-        counted, (stream_id, serial) = _counted(pages), writer.next_impression()
+        stream_id, serial = writer.next_impression()
         if counted and self._session.logs_decisions:
             notes += (self._recorder.note(counted, stream_id, serial, now, day),)
         batch = Batch(
-            _impressions(counted, day, hour) + reversals,
+            _impressions(round.taken, day, hour) + reversals,
             [job.event for job in feedback] + held,
             [*increments, *miss_increments(self._keys, misses, day)] if misses else increments,
             notes,
             self._recorder.undeclared,
         )
         demands = [
-            Demand(booking.id, day, count, booking.impression_price, round.pace(booking))
-            for booking, count in round.taken.items()
+            Demand(booking.id, day, len(taken), booking.impression_price, round.pace(booking))
+            for booking, taken in round.taken.items()
             # Without the check of the version, any campaign may have been given a cap.
             if booking.limited or not strict
         ]
@@ -156,25 +160,29 @@ class Committer:
             self._settle(feedback, receipt.marks[: len(feedback)])
         self._backlog.settle(held, receipt.marks[len(feedback) :])
         delivered = len(counted)
-        if any(each.hung_up and each.hung_up() for each in selections):
-            delivered -= self._take_back_undelivered(pages, stream_id, receipt, day, hour)
-        self._metrics.events[IMPRESSION.name].inc(delivered)
+        if any(each.hung_up() for each in selections if each.hung_up):
+            unpaid = {
+                (batch.impressions[at].campaign_id, batch.impressions[at].rows[-1]): rest
+                for at, rest in receipt.unpaid.items()
+            }
+            for each in _impressions(self._undelivered(pages, stream_id, serial), day, hour):
+                self._backlog.take_back(each, unpaid.get((each.campaign_id, each.rows[-1]), 0))
+                delivered -= len(each.rows)
+        if delivered:
+            self._metrics.events[IMPRESSION.name].inc(delivered)
         return None
 
-    def _take_back_undelivered(
-        self, pages: list[Page], stream_id: str, receipt: Receipt, day: str, hour: int
-    ) -> int:
-        """Returns how many impressions went to callers that have hung up."""
-        undelivered, serial = [], receipt.first_serial
-        for page in pages:
-            decisions, hung_up = _counted([page]), page[0].hung_up
-            if decisions and hung_up and hung_up():
-                undelivered += decisions
+    def _undelivered(self, pages: list[Page], stream_id: str, serial: int) -> Taken:
+        """The impressions of callers that have hung up. They are struck from the decision log."""
+        undelivered: Taken = {}
+        for selection, answers in pages:
+            decisions = [] if selection.uncounted else [a for a in answers if type(a) is Decision]
+            if decisions and selection.hung_up and selection.hung_up():
+                for decision in decisions:
+                    undelivered.setdefault(decision.candidate.booking, []).append(decision)
                 self._backlog.strike_from_log(stream_id, serial, serial + len(decisions))
             serial += len(decisions)
-        for each in _impressions(undelivered, day, hour):
-            self._backlog.take_back(each, receipt.unpaid.get((each.place, each.arm), 0))
-        return len(undelivered)
+        return undelivered
 
     def _nearly_full(self, now: float, seconds_left: float) -> frozenset[str]:
         """The campaigns that sit out the two draws after a `FULL`, if Redis is far away.
@@ -195,7 +203,7 @@ class Committer:
             counted = not selection.uncounted
             selection.answers = []
             for decision in decisions:
-                if isinstance(decision, NoAd):
+                if not isinstance(decision, Decision):
                     selection.answers.append(decision)
                     continue
                 ad, number = decision.candidate, serial if counted else secrets.randbits(32)
@@ -224,24 +232,18 @@ def _excluding(campaign_ids: frozenset[str], selection: Selection) -> list[AdReq
     return [each._replace(exclude=each.exclude | campaign_ids) for each in selection.requests]
 
 
-def _counted(pages: list[Page]) -> list[Decision]:
-    return [
-        decision
-        for selection, decisions in pages
-        if not selection.uncounted
-        for decision in decisions
-        if isinstance(decision, Decision)
-    ]
-
-
-def _impressions(decisions: list[Decision], day: str, hour: int) -> list[Impressions]:
-    counts = Counter([(d.request.slot_id, d.candidate, d.segment, d.arm) for d in decisions])
+def _impressions(taken: Taken, day: str, hour: int) -> list[Impressions]:
+    """One for each campaign, and a further one for each arm of a holdout that it had."""
     impressions = []
-    for (slot_id, candidate, segment, arm), count in counts.items():
-        booking = candidate.booking
-        place = Place(slot_id, segment, booking.id, candidate.ad.id)
-        cost = count * booking.impression_price
-        impressions.append(Impressions(place, day, hour, count, cost, arm))
+    for booking, decisions in taken.items():
+        by_arm: dict[str, list[str]] = {}
+        for each in decisions:
+            slot_id = each.request.slot_id
+            rows = by_arm.setdefault(each.arm and f"{slot_id}:{each.arm}", [])
+            rows.append(f"{slot_id}:{each.segment}:{each.candidate.name}")
+        for arm, rows in by_arm.items():
+            price = booking.impression_price
+            impressions.append(Impressions(booking.id, day, hour, rows, price, arm))
     return impressions
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from adbandit.catalog.request import AdRequest
 from adbandit.counting.uncounted import Reason
@@ -29,7 +29,8 @@ class Job:
             self.done.set_result(failure)
 
 
-class Served(NamedTuple):
+@dataclass(slots=True)
+class Served:
     decision: Decision
     token: str
     counted: bool

@@ -25,7 +25,7 @@ class Recorder:
             self._stream_id, self._lineups, self.undeclared = stream_id, {}, ()
         rows, known = [], self._lineups.get
         for each in decisions:
-            ads, eligible = each.rivals
+            ads, eligible = each.rivals.ads, each.rivals.bits
             lineup, indexes, all_ads = known(ads) or self._declare(ads, each.policy)
             ad = indexes[each.candidate.name]
             rows.append((lineup, ad, each.segment, each.arm, each.probability, all_ads ^ eligible))

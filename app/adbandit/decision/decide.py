@@ -1,8 +1,8 @@
 """The decision: one request in, one ad out."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
 
 from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.request import AdRequest
@@ -10,7 +10,8 @@ from adbandit.decision.holdout import HELD_OUT
 from adbandit.decision.slot import Rivals, SlotState
 
 
-class Decision(NamedTuple):
+@dataclass(slots=True)
+class Decision:
     request: AdRequest
     candidate: Candidate
     segment: str

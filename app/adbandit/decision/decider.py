@@ -1,9 +1,9 @@
 """A worker's slots, and the decisions for one batch of requests. Nothing here waits for Redis."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from threading import Lock
+from time import perf_counter
 from zoneinfo import ZoneInfo
 
 from adbandit.catalog.booking import Booking, Delivery
@@ -12,10 +12,14 @@ from adbandit.catalog.lineup import SlotAds
 from adbandit.catalog.pacing import Allowance
 from adbandit.catalog.request import AdRequest
 from adbandit.decision.decide import Decision, NoAd, decide
-from adbandit.decision.deliveries import Deliveries
+from adbandit.decision.deliveries import Deliveries, Standing
 from adbandit.decision.slot import SlotState
 from adbandit.planning.plan import Plan
 from adbandit.policies import Policy
+
+# A new plan costs each slot about a millisecond. Once a batch has taken this long, its other slots
+# keep their last plan until a later batch.
+RENEWAL_SECONDS = 0.005
 
 
 class Decider:
@@ -28,23 +32,35 @@ class Decider:
         self.default_policy = default_policy
         self.deliveries = Deliveries(zone, lambda: self.plan.early)
         self.plan = Plan()
+        self.up_to_date: dict[str, SlotState] = {}
+        """The slots that need no second look, as of the last `catch_up`."""
         self._slots: dict[str, tuple[Catalog, SlotState]] = {}
+        self._seen: tuple[Catalog, Plan, Standing] | None = None
 
-    def slot(self, slot_id: str, now: float) -> SlotState | None:
-        """None if there is no such slot."""
-        catalog, plan = self.catalog(), self.plan.slots.get(slot_id)
+    def catch_up(self, now: float) -> tuple[Catalog, Plan, Standing]:
+        catalog, plan, seen = self.catalog(), self.plan, self._seen
+        standing = self.deliveries.standing(catalog, plan.late_at, now)
+        if not (seen and seen[0] is catalog and seen[1] is plan and seen[2] is standing):
+            self._seen = seen = catalog, plan, standing
+            self.up_to_date.clear()
+        return seen
+
+    def slot(self, slot_id: str, now: float, hurried: bool = False) -> SlotState | None:
+        """None if there is no such slot. If `hurried`, it may still go by an earlier plan."""
+        catalog, plan, standing = self.catch_up(now)
+        if slot_id not in catalog.by_slot:
+            return None
+        planned = plan.slots.get(slot_id)
         checked, slot = self._slots.get(slot_id) or (None, None)
-        if slot is None or checked is not catalog or slot.planned is not plan:
-            if slot_id not in catalog.by_slot:
-                return None
-            if slot is None or not slot.ads.is_as_in(catalog):
-                slot = SlotState(SlotAds(slot_id, catalog), plan, self.default_policy)
-            elif slot.planned is not plan:
-                slot = SlotState(slot.ads, plan, self.default_policy)
-            self._slots[slot_id] = catalog, slot
-        standing = self.deliveries.standing(catalog, self.plan.late_at, now)
+        if slot is None or (checked is not catalog and not slot.ads.is_as_in(catalog)):
+            slot = SlotState(SlotAds(slot_id, catalog), planned, self.default_policy)
+        elif slot.planned is not planned and not hurried:
+            slot = SlotState(slot.ads, planned, self.default_policy)
+        self._slots[slot_id] = catalog, slot
         if slot.standing is not standing:
             slot.set_standing(standing)
+        if slot.planned is planned:
+            self.up_to_date[slot_id] = slot
         return slot
 
 
@@ -71,15 +87,16 @@ class Round:
 
     def __init__(self, decider: Decider, now: float, random: Callable[[], float]) -> None:
         self.now = now
-        self.taken: Counter[Booking] = Counter()
+        self.taken: dict[Booking, list[Decision]] = {}
         """The counted impressions of each campaign."""
         self.answers: list[tuple[SlotState, AdRequest, Decision | NoAd]] = []
         """Those to counted requests."""
         self._decider = decider
         self._random = random
-        self._slots: dict[str, SlotState | None] = {}
-        self._rooms: dict[Booking, float] = {}
+        decider.catch_up(now)
+        self._rooms = decider.deliveries.rooms
         self._full: frozenset[str] = frozenset()
+        self._renew_until = perf_counter() + RENEWAL_SECONDS
 
     def decide_page(self, requests: Sequence[AdRequest]) -> list[Decision | NoAd]:
         """Fill the slots in order. Each one knows what the earlier ones show."""
@@ -87,11 +104,25 @@ class Round:
         shown: tuple[str, ...] = ()
         ads: tuple[str, ...] = ()
         for request in requests:
+            slot = self._decider.up_to_date.get(request.slot_id) or self._renew(request.slot_id)
+            if slot is None:
+                answers.append(NoAd.UNKNOWN_SLOT)
+                continue
             if shown:
-                request = request._replace(shown=request.shown + shown, shown_ads=ads)
-            answers.append(answer := self._decide(request))
-            if isinstance(answer, Decision):
-                shown, ads = (*shown, answer.candidate.booking.id), (*ads, answer.candidate.name)
+                request = request.after(shown, ads)
+            if self._full:
+                request = request._replace(exclude=request.exclude | self._full)
+            answers.append(answer := decide(request, slot, self._random))
+            if request.counted:
+                self.answers.append((slot, request, answer))
+            if type(answer) is Decision:
+                booking = answer.candidate.booking
+                shown, ads = (*shown, booking.id), (*ads, answer.candidate.name)
+                if request.counted:
+                    taken = self.taken.setdefault(booking, [])
+                    taken.append(answer)
+                    if len(taken) >= self._rooms[booking]:
+                        self._full |= {booking.id}
         return answers
 
     def pace(self, booking: Booking) -> Allowance:
@@ -99,30 +130,11 @@ class Round:
 
     def settle(self) -> None:
         """Call once Redis has counted the batch."""
-        for booking, count in self.taken.items():
-            self._decider.deliveries.use(booking, count)
+        deliveries = self._decider.deliveries
+        for booking, decisions in self.taken.items():
+            deliveries.use(booking, len(decisions))
         if self._full:
-            self._decider.deliveries.recheck()
+            deliveries.recheck()
 
-    def _decide(self, request: AdRequest) -> Decision | NoAd:
-        if request.slot_id not in self._slots:
-            self._slots[request.slot_id] = self._decider.slot(request.slot_id, self.now)
-        slot = self._slots[request.slot_id]
-        if slot is None:
-            return NoAd.UNKNOWN_SLOT
-        if self._full:
-            request = request._replace(exclude=request.exclude | self._full)
-        answer = decide(request, slot, self._random)
-        if request.counted:
-            self.answers.append((slot, request, answer))
-            if isinstance(answer, Decision):
-                self._take(answer.candidate.booking)
-        return answer
-
-    def _take(self, booking: Booking) -> None:
-        self.taken[booking] += 1
-        if booking.limited:
-            if booking not in self._rooms:
-                self._rooms[booking] = self._decider.deliveries.room(booking, self.now)
-            if self.taken[booking] >= self._rooms[booking]:
-                self._full |= {booking.id}
+    def _renew(self, slot_id: str) -> SlotState | None:
+        return self._decider.slot(slot_id, self.now, hurried=perf_counter() > self._renew_until)

@@ -33,6 +33,8 @@ class Deliveries:
         self._zone = zone
         self._deliveries: dict[str, Delivery] = defaultdict(Delivery)
         self._paces: dict[str, tuple[Booking, float, float, Allowance]] = {}
+        self.rooms: dict[Booking, float] = {}
+        """The room of each running campaign, as of the last `standing`."""
         self._standing = Standing(frozenset(), frozenset(), True)
         self._checked: tuple[Catalog, float] | None = None
         self._holds_from = self._holds_until = 0.0
@@ -49,7 +51,7 @@ class Deliveries:
         ):
             return self._standing
         self._turn_day(now)
-        running, behind, changes = set(), set(), [self._day[1], late_at]
+        self.rooms, behind, changes = {}, set(), [self._day[1], late_at]
         for id, booking in catalog.bookings.items():
             changes += booking.starts, booking.ends
             if booking.schedule:
@@ -60,10 +62,11 @@ class Deliveries:
                 if not booking.conversion_price and is_behind(booking, self._deliveries[id], now):
                     behind.add(id)
             if not self.progress(booking, now).obstacle:
-                running.add(id)
+                self.rooms[booking] = self.room(booking, now)
         self._checked = catalog, late_at
         self._holds_from, self._holds_until = now, min(at for at in changes if at > now)
-        fresh = Standing(frozenset(running), frozenset(behind), now >= late_at)
+        running = frozenset([booking.id for booking in self.rooms])
+        fresh = Standing(running, frozenset(behind), now >= late_at)
         self._standing = self._standing if fresh == self._standing else fresh
         return self._standing
 
@@ -98,6 +101,8 @@ class Deliveries:
         delivery.impressions += impressions
         delivery.impressions_today += impressions
         delivery.spend += impressions * booking.impression_price
+        if booking in self.rooms:
+            self.rooms[booking] -= impressions
 
     def _turn_day(self, now: float) -> None:
         if self._day[0] <= now < self._day[1] < inf:

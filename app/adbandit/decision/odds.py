@@ -1,101 +1,132 @@
 """A slot's odds: first among campaigns, by the plan; then among ads, by the policy."""
 
-from bisect import bisect, bisect_left
+from array import array
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import compress
 from math import exp, inf, isnan
-from typing import TypeVar
 
 import numpy as np
 
-from adbandit.catalog.lineup import Lineup, SlotAds
+from adbandit.catalog.lineup import SlotAds
 from adbandit.inference.evidence import Evidence
 from adbandit.inference.shares import share_by_revenue, with_click_floor
-from adbandit.inference.tally import Floats, Indices, Shares
+from adbandit.inference.tally import Indices, Shares
 from adbandit.planning.plan import SlotPlan
-from adbandit.policies import Policy, PolicyError, Thompson, log_once
+from adbandit.policies import Policy, PolicyError, Random, Thompson, log_once
 
-# Ineligible ads are left out by rescaling. Past this much chance, the policy is asked again.
-MOST_RESCALED = 0.5
 HEAVY = 0.1
-# A campaign whose score is this far behind would get less than one request in a billion.
-OUT_OF_REACH = 21.0
-MAX_REMEMBERED = 256
+# Asking the policy about this many segments takes hardly longer than about one.
+ROWS_AT_ONCE = 16
+MOST_POOLS = 64
+# A slot of few ads works its odds out as quickly as it would fetch them from a large cache.
+FEWEST_ODDS, MOST_ODDS = 8, 256
+DIGITS_AS_FLAGS = bytes.maketrans(b"01", b"\0\1")
 
-K = TypeVar("K")
-V = TypeVar("V")
+Claims = list[tuple[float, int]]
+"""Some ads, such as a campaign's or a tier's, each set with a chance or a score."""
 
 
 class Pool:
-    """The policy's chances for some ads in one segment. A draw costs one bisection."""
+    """The policy's chances for some ads, in some segments. A draw costs one bisection.
 
-    __slots__ = ("bounds", "chances", "indexes")
+    Its tables are flat. They have a row for each segment, and a column for each ad of the slot from
+    the pool's first to its last.
+    """
 
-    def __init__(self, indexes: Indices, shares: Shares) -> None:
-        possible = shares > 0
-        self.indexes: list[int] = indexes[possible].tolist()
-        self.chances: list[float] = shares[possible].tolist()
-        self.bounds = list(accumulate(self.chances[:-1]))
+    __slots__ = ("_bounds", "_chances", "_first", "_width")
+
+    def __init__(self, ads: int, indexes: Indices, shares: Shares) -> None:
+        self._first = int(indexes[0])
+        self._width = ads.bit_length() - self._first
+        chances = np.zeros((len(shares), self._width))
+        chances[:, indexes - self._first] = shares
+        bounds = chances.cumsum(1)
+        self._chances = array("d", (chances / bounds[:, -1:]).tobytes())
+        self._bounds = array("d", (bounds / bounds[:, -1:]).tobytes())
+
+    def draw(self, eligible: int, row: int, random: Callable[[], float]) -> tuple[int, float]:
+        """The index of one of the eligible ads, and its chance among all the pool's."""
+        start = row % ROWS_AT_ONCE * self._width
+        while True:
+            at = bisect(self._bounds, random(), start, start + self._width)
+            if eligible >> (index := at - start + self._first) & 1:
+                return index, self._chances[at]
+
+    def chance_of(self, ads: int, row: int) -> float:
+        """That of any of these, which must be in the pool."""
+        flags = bin(ads >> self._first)[:1:-1].encode().translate(DIGITS_AS_FLAGS)
+        start = row % ROWS_AT_ONCE * self._width
+        return sum(compress(self._chances[start : start + len(flags)], flags))
+
+    def chances(self, row: int) -> list[tuple[int, float]]:
+        """By the index of an ad."""
+        start = row % ROWS_AT_ONCE * self._width
+        return list(enumerate(self._chances[start : start + self._width], self._first))
 
 
 class Odds:
     """The chances for one set of eligible ads. What they leave of 1 is an empty slot."""
 
-    __slots__ = ("_bounds", "_claims", "_pools", "_ranking", "_row")
+    __slots__ = ("_claims", "_pools", "_ranking", "_row")
 
-    def __init__(self, ranking: "Ranking", row: int, claims: list[tuple[float, int]]) -> None:
+    def __init__(self, ranking: "Ranking", row: int, claims: Claims) -> None:
         self._ranking, self._row, self._claims = ranking, row, claims
-        self._bounds = list(accumulate([chance for chance, _ in claims]))
-        self._pools: list[tuple[Pool, float] | None] = [None] * len(claims)
+        self._pools: dict[int, tuple[Pool, float]] = {}
 
     def draw(self, random: Callable[[], float]) -> tuple[int, float, str] | None:
         """The index of an ad, the chance that it had, and no arm of a holdout."""
-        at = 0 if self._bounds[:1] == [1.0] else bisect(self._bounds, random())
-        if at == len(self._claims):
-            return None
-        (chance, eligible), (pool, kept) = self._claims[at], self._pools[at] or self._pool(at)
-        while True:
-            drawn = bisect(pool.bounds, random()) if pool.bounds else 0
-            if eligible >> pool.indexes[drawn] & 1:
-                return pool.indexes[drawn], min(chance * pool.chances[drawn] / kept, 1.0), ""
+        left = random()
+        for chance, eligible in self._claims:
+            left -= chance
+            if left < 0 and not eligible & (eligible - 1):
+                return eligible.bit_length() - 1, chance, ""
+            if left < 0:
+                pool, kept = self._pools.get(eligible) or self._pool(eligible)
+                index, own = pool.draw(eligible, self._row, random)
+                return index, chance * own / kept if own < kept else chance, ""
+        return None
 
     def chance_of(self, index: int) -> float:
-        for at, (chance, eligible) in enumerate(self._claims):
+        for chance, eligible in self._claims:
             if eligible >> index & 1:
-                pool, kept = self._pools[at] or self._pool(at)
-                found = bisect_left(pool.indexes, index)
-                if pool.indexes[found : found + 1] == [index]:
-                    return chance * pool.chances[found] / kept
+                pool, kept = self._pools.get(eligible) or self._pool(eligible)
+                return chance * pool.chance_of(1 << index, self._row) / kept
         return 0.0
 
     def shares(self) -> Shares:
         """Every ad's chance, as `draw` has it."""
         shares = [0.0] * len(self._ranking.ads.names)
-        for at, (chance, eligible) in enumerate(self._claims):
-            pool, kept = self._pools[at] or self._pool(at)
-            for index, own in zip(pool.indexes, pool.chances, strict=True):
-                shares[index] += (eligible >> index & 1) * chance * own / kept
+        for chance, eligible in self._claims:
+            if chance > 1e-12:
+                pool, kept = self._pools.get(eligible) or self._pool(eligible)
+                for index, own in pool.chances(self._row):
+                    shares[index] += (eligible >> index & 1) * chance * own / kept
         return np.array(shares)
 
-    def _pool(self, at: int) -> tuple[Pool, float]:
-        self._pools[at] = found = self._ranking.pool(self._claims[at][1], self._row)
+    def _pool(self, eligible: int) -> tuple[Pool, float]:
+        self._pools[eligible] = found = self._ranking.pool(eligible, self._row)
         return found
 
 
 class Ranking:
-    """Works out odds as they are asked for, and remembers them."""
+    """Works out odds as they are asked for, and remembers the policy's part."""
 
-    def __init__(self, ads: SlotAds, plan: SlotPlan, policy: Policy, scores: Floats) -> None:
+    most_rescaled = 0.5
+    """It leaves ineligible ads out by rescaling. Past this much chance, it asks again."""
+
+    def __init__(self, ads: SlotAds, plan: SlotPlan, policy: Policy) -> None:
         self.ads = ads
-        self._plan, self._policy, self._scores = plan, policy, scores
+        self._plan, self._policy = plan, policy
         self._running = self._behind = 0
         self._late = False
         self._odds: dict[tuple[int, int], Odds] = {}
-        self._shares: dict[int, tuple[Indices, Shares]] = {}
-        self._pools: dict[tuple[int, int], Pool] = {}
-        self._bids: dict[int, list[tuple[float, int]]] = {}
+        self._most_odds = min(FEWEST_ODDS + len(ads.names) // 4, MOST_ODDS)
+        self._pools: list[dict[int, Pool]] = [{} for _ in ads.segments[::ROWS_AT_ONCE]]
+        self._most_pools = MOST_POOLS // len(self._pools) + len(ads.campaigns)
+        self._bids: list[Claims | None] = [None] * len(ads.segments)
 
     def set_standing(self, running: int, behind: int, late: bool) -> None:
         """Which ads run at all, which are behind their line, and whether the plan is late."""
@@ -106,8 +137,9 @@ class Ranking:
     def odds(self, eligible: int, row: int) -> Odds:
         odds = self._odds.get((eligible, row))
         if odds is None:
-            claims = self._claims(self.ads.line_up(eligible), row)
-            odds = _remember(self._odds, (eligible, row), Odds(self, row, claims))
+            odds = Odds(self, row, self._claims(eligible, row))
+            if len(self._odds) < self._most_odds:
+                self._odds[eligible, row] = odds
         return odds
 
     def pool(self, eligible: int, row: int) -> tuple[Pool, float]:
@@ -115,77 +147,71 @@ class Ranking:
 
         Leaving out only the heavy others lets many requests share the policy's work.
         """
-        ads = next(pool for pool in self._whole_pools if pool & eligible) & self._running | eligible
+        pools = self._pools[row // ROWS_AT_ONCE]
+        ads = self.ads.pool_of[eligible.bit_length() - 1] & self._running | eligible
         while True:
-            pool = self._pools.get((ads, row))
-            if pool is None:
-                indexes, shares = self._shares.get(ads) or self._rank(ads)
-                pool = _remember(self._pools, (ads, row), Pool(indexes, shares[row]))
+            pool = pools.get(ads) or self._rank(ads, row)
             if ads == eligible:
                 return pool, 1.0
-            chances = zip(pool.indexes, pool.chances, strict=True)
-            left_out = [(index, chance) for index, chance in chances if not eligible >> index & 1]
-            lost = sum([chance for _, chance in left_out])
-            if lost <= MOST_RESCALED:
+            lost = pool.chance_of(ads ^ eligible, row)
+            if lost <= self.most_rescaled:
                 return pool, 1 - lost
-            heavy = sum([1 << index for index, chance in left_out if chance >= HEAVY])
-            ads = ads & ~heavy if heavy else eligible
+            heavy = sum([1 << index for index, chance in pool.chances(row) if chance >= HEAVY])
+            ads = ads & (eligible | ~heavy) if heavy & ~eligible else eligible
 
-    def _claims(self, lineup: Lineup, row: int) -> list[tuple[float, int]]:
+    def _claims(self, eligible: int, row: int) -> Claims:
         """Each campaign or tier that gets traffic, with its chance."""
-        sponsors, paced, rest = lineup
-        claims = [(each.campaign.share or 0, bits) for each, bits in self.ads.by_campaign(sponsors)]
-        free = round(1 - sum([share for share, _ in claims]), 9)
-        if free < 0:
-            # A sponsor that had used up its limits is back, after a restore.
-            return [(share / (1 - free), bits) for share, bits in claims]
-        bids = self._best_bids(paced, rest, row) if paced else [(0.0, rest)]
-        top = max(bids)[0]
-        weights = [exp(score - top) if score < inf else 1.0 for score, _ in bids]
-        scale = free / sum(weights)
-        claims += [(scale * weight, bits) for weight, (_, bits) in zip(weights, bids, strict=True)]
-        return [(chance, bits) for chance, bits in claims if bits and chance > 1e-12]
+        sponsors, paced, rest = self.ads.line_up(eligible)
+        claims: Claims = []
+        free = 1.0
+        if sponsors:
+            claims = [(b.campaign.share or 0, bits) for b, bits in self.ads.by_campaign(sponsors)]
+            free = round(1 - sum([share for share, _ in claims]), 9)
+            if free < 0:
+                # A sponsor that had used up its limits is back, after a restore.
+                return [(share / (1 - free), bits) for share, bits in claims]
+        if not paced:
+            return [*claims, (free, rest)] if rest else claims
+        bids = self._best_bids(paced, rest, row)
+        top, total = max(bids[0][0], bids[-1][0]), 0.0
+        for score, _ in bids:
+            total += exp(score - top) if score < inf else 1.0
+        for score, bits in bids:
+            if bits:
+                claims.append((free * (exp(score - top) if score < inf else 1.0) / total, bits))
+        return claims
 
-    def _best_bids(self, paced: int, rest: int, row: int) -> list[tuple[float, int]]:
+    def _best_bids(self, paced: int, rest: int, row: int) -> Claims:
         """Paced campaigns go first where the plan does not know them or is late.
 
-        Nor is a slot left empty while one of them is behind its line.
+        Nor is a slot left empty while one of them is behind its line. The highest score is the
+        first or the last.
         """
-        ranked = self._bids.get(row) or self._sorted_bids(row)
-        bids: list[tuple[float, int]] = []
-        for score, bits in ranked:
-            if bids and score < bids[0][0] - OUT_OF_REACH:
-                break
-            if bits & paced:
-                bids.append((score, bits & paced))
+        ranked = self._bids[row] or self._sorted_bids(row)
+        bids = [(score, own) for score, bits in ranked if (own := bits & paced)]
         if bids[0][0] == inf:
+            bids = [bid for bid in bids if bid[0] == inf]
             priorities = [next(self.ads.by_campaign(bits))[0].campaign.priority for _, bits in bids]
-            return [bid for bid, at in zip(bids, priorities, strict=True) if at == max(priorities)]
+            highest = max(priorities)
+            return [bid for bid, at in zip(bids, priorities, strict=True) if at == highest]
         if self._late:
             return bids
         if rest or not (behind := paced & self._behind):
-            return [*bids, (0.0, rest)]
+            bids.append((0.0, rest))
+            return bids
         score, filler = next((score, bits & behind) for score, bits in ranked if bits & behind)
         return [*(bid for bid in bids if bid[1] != filler), (float(np.logaddexp(score, 0)), filler)]
 
-    def _sorted_bids(self, row: int) -> list[tuple[float, int]]:
-        planned = dict(zip(self._plan.paced, self._scores[row].tolist(), strict=True))
-        campaigns = self.ads.by_campaign(self.ads.all_paced)
-        bids = [(planned.get(booking.id, inf), bits) for booking, bits in campaigns]
-        self._bids[row] = sorted(((inf if isnan(s) else s, bits) for s, bits in bids), reverse=True)
-        return self._bids[row]
+    def _sorted_bids(self, row: int) -> Claims:
+        planned = dict(zip(self._plan.paced, self._scores(row), strict=True))
+        bids = [(planned.get(id, inf), bits) for id, bits in self.ads.paced_campaigns]
+        ranked = sorted([(inf if isnan(s) else s, bits) for s, bits in bids], reverse=True)
+        self._bids[row] = ranked
+        return ranked
 
-    @cached_property
-    def _evidence(self) -> Evidence:
-        return self._plan.ranked_by(self.ads)
-
-    @cached_property
-    def _whole_pools(self) -> list[int]:
-        return [pool & self.ads.usable for pool in self.ads.pools()]
-
-    @cached_property
-    def _campaigns(self) -> Indices:
-        return np.unique([each.booking.id for each in self.ads.candidates], return_inverse=True)[1]
+    def _scores(self, row: int) -> list[float]:
+        scores: list[float] = self._plan.scores[row].tolist()
+        return scores
 
     def _ask_policy(self, evidence: Evidence) -> Shares:
         try:
@@ -194,39 +220,61 @@ class Ranking:
             log_once(f"The {error}. Where it fails, thompson chooses.")
             return Thompson().probabilities(evidence)
 
-    def _rank(self, ads: int) -> tuple[Indices, Shares]:
-        """Ask the policy, for every segment at once; for a campaign, also about its peers."""
-        pools = [ads]
-        if ads & self.ads.all_paced and ads in self._whole_pools:
-            peers = (pool for pool in self._whole_pools if pool & self.ads.all_paced)
-            pools += [pool for pool in peers if pool.bit_count() == ads.bit_count() and pool != ads]
-        indexes = np.array([np.flatnonzero(self.ads.mask(pool)) for pool in pools])
-        shares = self._shares_among(indexes)
-        if self.ads.settings.goal != "clicks" and ads & self.ads.all_paced:
-            rates = self._plan.evidence.belief.posterior.mean[:, indexes]
-            owed = self.ads.whose("has_click_floor")[indexes]
-            shares = np.where(owed, with_click_floor(shares, rates), shares)
-        for at, pool in enumerate(pools):
-            _remember(self._shares, pool, (indexes[at], shares[:, at]))
-        return indexes[0], shares[:, 0]
+    def _rank(self, ads: int, row: int) -> Pool:
+        """Ask the policy, for several segments at once; for a campaign, also about its peers."""
+        sets = [ads]
+        if ads & self.ads.all_paced and ads == self.ads.pool_of[ads.bit_length() - 1]:
+            peers = (bits & self.ads.usable for _, bits in self.ads.paced_campaigns)
+            sets += [bits for bits in peers if bits.bit_count() == ads.bit_count() and bits != ads]
+        indexes = np.array([self.ads.mask(bits).nonzero()[0] for bits in sets])
+        block = row // ROWS_AT_ONCE
+        shares = self._shares(indexes, slice(block * ROWS_AT_ONCE, (block + 1) * ROWS_AT_ONCE))
+        pools = self._pools[block]
+        for at, bits in reversed(list(enumerate(sets))):
+            if len(pools) >= self._most_pools:
+                pools.popitem()  # The newest goes, so the usual ones stay.
+            pools[bits] = Pool(bits, indexes[at], shares[:, at])
+        return pools[ads]
 
-    def _shares_among(self, indexes: Indices) -> Shares:
+    def _shares(self, indexes: Indices, rows: slice) -> Shares:
         """`indexes` is (pools, ads), and the shares are (segments, pools, ads)."""
+        ads, plan = self.ads, self._plan
         if indexes.shape[-1] == 1:
-            return np.ones((len(self.ads.segments), *indexes.shape))
-        evidence = replace(self._evidence[:, indexes], campaigns=self._campaigns[indexes])
-        per_click, fixed = (prices[indexes] for prices in self.ads.prices(self._plan.view_rate))
+            return np.ones((len(ads.segments[rows]), *indexes.shape))
+        evidence = replace(self._evidence[rows, indexes], campaigns=ads.campaign_numbers[indexes])
+        per_click, fixed = (prices[indexes] for prices in ads.prices(plan.view_rate))
         if (per_click == per_click[:, :1]).all() and (fixed == fixed[:, :1]).all():
-            return self._ask_policy(evidence)
-        return share_by_revenue(
-            lambda live, prices: self._ask_policy(replace(evidence, live=live, prices=prices)),
-            *(evidence.live, per_click, fixed),
-        )
+            shares = self._ask_policy(evidence)
+        else:
+            shares = share_by_revenue(
+                lambda live, prices: self._ask_policy(replace(evidence, live=live, prices=prices)),
+                *(evidence.live, per_click, fixed),
+            )
+        if ads.settings.goal == "clicks" or not ads.all_paced >> int(indexes[0, 0]) & 1:
+            return shares
+        rates = plan.evidence[rows, indexes].belief.posterior.mean
+        owed = ads.whose("has_click_floor")[indexes]
+        return np.where(owed, with_click_floor(shares, rates), shares)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return self._plan.ranked_by(self.ads)
 
 
-def _remember(cache: dict[K, V], key: K, value: V) -> V:
-    """When the cache is full its newest entry goes, so the usual ones stay."""
-    if len(cache) >= MAX_REMEMBERED:
-        cache.popitem()
-    cache[key] = value
-    return value
+class Rotation(Ranking):
+    """What the policy `random` would do under the same rules."""
+
+    most_rescaled = 0.9
+    """Rescaling even chances is exact, so this only bounds how often a draw is repeated."""
+
+    def __init__(self, ads: SlotAds, plan: SlotPlan) -> None:
+        super().__init__(ads, plan, Random())
+
+    def odds(self, eligible: int, row: int) -> Odds:
+        return super().odds(eligible, 0)
+
+    def _scores(self, row: int) -> list[float]:
+        return self._plan.even_scores
+
+    def _shares(self, indexes: Indices, rows: slice) -> Shares:
+        return np.ones((1, *indexes.shape))

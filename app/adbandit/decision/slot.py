@@ -1,29 +1,24 @@
 """One slot as it is served at one moment: its ads, its part of the plan, and who is running."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
-import numpy as np
-
-from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.lineup import SlotAds
 from adbandit.catalog.request import AdRequest
 from adbandit.decision.deliveries import Standing
 from adbandit.decision.holdout import Split
-from adbandit.decision.odds import Odds, Ranking
+from adbandit.decision.odds import Odds, Ranking, Rotation
 from adbandit.planning.plan import SlotPlan
-from adbandit.policies import Policy, Random
+from adbandit.policies import Policy
 
 NO_PLAN = SlotPlan.empty()
 
 
-class Rivals(NamedTuple):
+@dataclass(slots=True)
+class Rivals:
     """The ads that were eligible for a request."""
 
     ads: SlotAds
     bits: int
-
-    def members(self) -> list[Candidate]:
-        return self.ads.members(self.bits)
 
 
 class SlotState:
@@ -32,10 +27,8 @@ class SlotState:
         self.planned = plan
         self.plan = (plan or NO_PLAN).fitted_to(ads)
         self.policy: Policy = ads.settings.policy or default_policy
-        even_scores = np.broadcast_to(self.plan.even_scores, self.plan.scores.shape)
-        self.ranking = Ranking(ads, self.plan, self.policy, self.plan.scores)
-        self.rotation = Ranking(ads, self.plan, Random(), even_scores)
-        """What `random` would do under the same rules."""
+        self.ranking = Ranking(ads, self.plan, self.policy)
+        self.rotation = Rotation(ads, self.plan)
         self.holdout = ads.settings.holdout
         self.running = 0
         self.standing: Standing | None = None

@@ -24,6 +24,7 @@ from adbandit.store import learning
 from adbandit.store.counts import read_deliveries
 from adbandit.store.database import Database, RedisAway
 from adbandit.store.keys import Metric, lag_field
+from adbandit.store.pending import fold
 from adbandit.store.replica import Replica
 
 logger = logging.getLogger(__name__)
@@ -102,6 +103,7 @@ class PlanningService:
                 return
             changed = {id for id, had in deliveries.items() if had != self._deliveries.get(id)}
             slots = planner.slots.values()
+            await fold(self._database)
             await self._read_totals(
                 [s for s in slots if s.unread or not changed.isdisjoint(s.ads.campaigns)]
             )

@@ -10,6 +10,7 @@ from adbandit.catalog.days import HOUR, end_of, start_of
 from adbandit.store.batch import Place
 from adbandit.store.database import Database
 from adbandit.store.learning import read_counters
+from adbandit.store.pending import fold
 
 Counts = dict[Place, dict[str, int]]
 
@@ -18,6 +19,7 @@ async def split_by_hour(
     database: Database, day: date, places: Counts, zone: ZoneInfo
 ) -> AsyncIterator[tuple[str, Counts]]:
     """Each hour by its local start, and last, with no name, whatever no hour accounts for."""
+    await fold(database)
     rest = {place: Counter(counts) for place, counts in places.items()}
     # The counters of a whole slot include those of its segments, so these come first.
     scopes = sorted({(place.slot_id, place.segment) for place in places}, reverse=True)

@@ -1,18 +1,19 @@
 """What one commit counts, and which counters each kind of count goes to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
 from adbandit.catalog.days import HOUR
 from adbandit.catalog.pacing import Allowance
 from adbandit.policies import MEMORY_HOURS
-from adbandit.store.events import EVENT_KINDS, IMPRESSION, EventKind
+from adbandit.store.events import EVENT_KINDS
 from adbandit.store.keys import Keys, Metric, ad_name
 
 HOUR_TTL = max(MEMORY_HOURS + 24, 35 * 24) * HOUR
 # A conversion is remembered this much longer than it can be sent, as clocks may differ.
 CLOCK_MARGIN = 24 * HOUR
+LETTERS = {name: kind.metric.value for name, kind in EVENT_KINDS.items()}
 
 
 class Place(NamedTuple):
@@ -25,20 +26,23 @@ class Place(NamedTuple):
 
 
 class Impressions(NamedTuple):
-    """Some impressions, and what they cost together. Both are negative to take them back."""
+    """Some impressions of one campaign."""
 
-    place: Place
+    campaign_id: str
     day: str
     hour: int
-    number: int
-    cost: int
+    rows: list[str]
+    """For each one, the parts of its `Place` with colons between."""
+    price: int = 0
     arm: str = ""
-    """Empty unless the slot has a holdout."""
+    """`SLOT:ARM`, or empty unless their slot has a holdout."""
+    step: int = 1
+    """-1 to take them back."""
+    unpaid: int = 0
+    """What the budget had no room for, and so is not refunded with the last of them."""
 
     def reversed(self, unpaid: int) -> "Impressions":
-        """`unpaid` is what the budget had no room for, and so is not refunded."""
-        cost = max(self.cost - unpaid, 0) if self.number > 0 else self.cost
-        return self._replace(number=-self.number, cost=-cost)
+        return self._replace(step=-self.step, unpaid=self.unpaid or unpaid)
 
 
 class Conversion(NamedTuple):
@@ -96,11 +100,12 @@ class Batch(NamedTuple):
     lineups: tuple[str, ...] = ()
 
     def size(self) -> int:
-        return len(self.impressions) + len(self.events) + len(self.increments)
+        rows = sum([len(each.rows) for each in self.impressions])
+        return rows + len(self.events) + len(self.increments)
 
     def impression_count(self) -> int:
         """Leaving out those that it takes back."""
-        return sum([each.number for each in self.impressions if each.number > 0])
+        return sum([len(each.rows) for each in self.impressions if each.step > 0])
 
     def extend(self, later: "Batch") -> "Batch":
         self.impressions.extend(later.impressions)
@@ -108,10 +113,10 @@ class Batch(NamedTuple):
         self.increments.extend(later.increments)
         return self._replace(notes=self.notes + later.notes, lineups=self.lineups + later.lineups)
 
-    def reversed(self, unpaid: dict[tuple[Place, str], int]) -> "Batch":
+    def reversed(self, unpaid: dict[int, int]) -> "Batch":
         """What undoes it, given what budgets had no room for. Its events stay counted."""
         return Batch(
-            [each.reversed(unpaid.get((each.place, each.arm), 0)) for each in self.impressions],
+            [each.reversed(unpaid.get(at, 0)) for at, each in enumerate(self.impressions)],
             [],
             [each._replace(amount=-each.amount) for each in self.increments],
         )
@@ -130,8 +135,13 @@ class Demand(NamedTuple):
 class Encoder:
     """Makes the argument of commit.lua, in which a key is an index into the script's keys.
 
-    A *line* is a list of counters (`cells`) that all grow by one number, and perhaps a price.
-    Impressions bring their number; for events it is the count of marks that were not yet set.
+    Each `Impressions` and each `Event` becomes a *line*. Both kinds begin with where they count:
+
+        [delivery, day's key, "HOUR:", false or [holdout's key, "SLOT:ARM:"],
+         rows, day, step, price, cost]
+         row, metric, stream, serial, bit, price, false or further cells, false or conversion]
+
+    A *cell* is a key and a field.
     """
 
     def __init__(self, keys: Keys, stream_id: str) -> None:
@@ -146,107 +156,108 @@ class Encoder:
             keys.stream(stream_id): 6,
             keys.decisions: 7,
             keys.lineups: 8,
+            keys.pending: 9,
+            keys.packed: 10,
         }
+        self._deliveries = _Indexes(self.indexes, keys.delivery)
+        self._days = _Indexes(self.indexes, keys.day)
+        self._streams = _Indexes(self.indexes, keys.stream)
 
     def encode(self, batch: Batch, demands: Sequence[Demand]) -> dict[str, Any]:
+        deliveries, days = self._deliveries, self._days
         return {
-            "demands": [self._demand(*demand) for demand in demands],
-            "impressions": [self._impressions(*each) for each in batch.impressions],
-            "events": self._events(batch.events),
-            "increments": [self._increment(*each) for each in batch.increments],
+            # JSON has no infinity, and Lua reads `false` as no limit.
+            "demands": [
+                (deliveries[id], day, number, price, most < inf and most, spend < inf and spend)
+                for id, day, number, price, (most, spend) in demands
+            ],
+            "impressions": [
+                (
+                    deliveries[id],
+                    days[day],
+                    f"{hour}:",
+                    self._holdout(day, arm) if arm else False,
+                    rows,
+                    day,
+                    step,
+                    price,
+                    step * (price * len(rows) - unpaid),
+                )
+                for id, day, hour, rows, price, arm, step, unpaid in batch.impressions
+            ],
+            "events": [self._event(each) for each in batch.events],
+            "increments": self._increments(batch.increments),
             "notes": batch.notes,
             "lineups": batch.lineups,
+            "days": days,
             "hours": self._hours,
             "hour_ttl": str(HOUR_TTL),
         }
 
-    def _demand(
-        self, campaign_id: str, day: str, number: int, price: int, pace: Allowance
-    ) -> tuple[object, ...]:
-        # JSON has no infinity, and Lua reads `false` as no limit.
-        limits = pace.impressions < inf and pace.impressions, pace.spend < inf and pace.spend
-        return self._index(self._keys.delivery(campaign_id)), day, number, price, *limits
-
-    def _impressions(
-        self, place: Place, day: str, hour: int, number: int, cost: int, arm: str
-    ) -> dict[str, Any]:
-        line = self._line(IMPRESSION, place, day, hour, cost, arm)
-        line["cells"] += line["cells"][0], day
-        line["number"], line["day"] = number, day
-        return line
-
-    def _events(self, events: list[Event]) -> list[dict[str, Any]]:
-        keys, index = self._keys, self._index
-        lines: dict[tuple[object, ...], dict[str, Any]] = {}
-        for position, event in enumerate(events, 1):
-            name, stream_id, serial, place, day, served_at, price, bucket, arm, conversion = event
-            hour = int(served_at // HOUR)
-            line = lines.get(
-                alike := (name, place, day, hour, price, bucket, arm, conversion and position)
-            )
-            if line is None:
-                kind = EVENT_KINDS[name]
-                line = lines[alike] = self._line(kind, place, day, hour, price, arm)
-                line["bit"], line["marks"] = kind.bit, []
-                if conversion:
-                    self._add_conversion(line, event, conversion)
-                if kind.delay_field:
-                    line["cells"] += index(keys.totals(place.slot_id)), kind.delay_field(bucket)
-            line["marks"].append((position, index(keys.stream(stream_id)), serial))
-        return list(lines.values())
-
-    def _add_conversion(self, line: dict[str, Any], event: Event, conversion: Conversion) -> None:
-        """Its value goes wherever it is counted itself, and to `orders` by its size in bits."""
-        cells, place, value = line["cells"], event.place, conversion.value
-        orders = self._index(self._keys.orders(place.slot_id))
-        ad, impression = (
-            ad_name(place.campaign_id, place.ad_id),
-            f"{event.stream_id}:{event.serial}",
+    def _event(self, event: Event) -> tuple[object, ...]:
+        name, stream_id, serial, place, day, served_at, price, bucket, arm, conversion = event
+        kind, cells = EVENT_KINDS[name], None
+        if kind.delay_field:
+            cells = [self._index(self._keys.totals(place.slot_id)), kind.delay_field(bucket)]
+        return (
+            self._deliveries[place.campaign_id],
+            self._days[day],
+            f"{int(served_at // HOUR)}:",
+            self._holdout(day, f"{place.slot_id}:{arm}") if arm else False,
+            ":".join(place),
+            LETTERS[name],
+            self._streams[stream_id],
+            serial,
+            kind.bit,
+            price,
+            cells or False,
+            self._conversion(event, conversion, cells) if conversion and cells else False,
         )
-        cells += orders, f"{ad}:{value.bit_length()}:{Metric.CONVERSIONS}"
-        value_cells = [x[:-1] + Metric.VALUE if isinstance(x, str) else x for x in cells]
-        line["conversion"] = {
+
+    def _conversion(self, event: Event, conversion: Conversion, cells: list[Any]) -> dict[str, Any]:
+        """It also counts in `orders`, by the size of its value in bits. That extends `cells`."""
+        place, impression = event.place, f"{event.stream_id}:{event.serial}"
+        orders = self._index(self._keys.orders(place.slot_id))
+        ad = ad_name(place.campaign_id, place.ad_id)
+        size = f"{ad}:{conversion.value.bit_length()}"
+        cells += orders, f"{size}:{Metric.CONVERSIONS}"
+        if conversion.keyed:
+            cells += orders, f"{ad}:keyed"
+        return {
             "marks": self._index(self._keys.conversions),
             "once": conversion.order or f"{impression}:once",
             "impression": impression,
-            "row": (cells[2], cells[3][:-1] + Metric.IMPRESSIONS),
             "first": (orders, "first"),
-            "value": str(value),
-            "value_cells": value_cells if value else [],
+            "size": (orders, f"{size}:{Metric.VALUE}"),
+            "value": str(conversion.value),
             "kept_for": conversion.window + CLOCK_MARGIN,
         }
-        if conversion.keyed:
-            cells += orders, f"{ad}:keyed"
 
-    def _increment(self, key: str, field: str, amount: int, hourly: bool) -> tuple[int, str, str]:
-        index = self._index(key)
-        if hourly:
-            self._hours.add(index)
-        return index, field, str(amount)
+    def _increments(self, increments: list[Increment]) -> list[tuple[int, dict[str, int]]]:
+        by_key: dict[tuple[str, bool], dict[str, int]] = {}
+        for key, field, amount, hourly in increments:
+            amounts = by_key.setdefault((key, hourly), {})
+            amounts[field] = amounts.get(field, 0) + amount
+        for key, hourly in by_key:
+            if hourly:
+                self._hours.add(self._index(key))
+            elif self._keys.kind(key) == "day":
+                self._days[key.rpartition(":")[2]] = self._index(key)
+        return [(self._index(key), amounts) for (key, _), amounts in by_key.items()]
 
-    def _line(
-        self, kind: EventKind, place: Place, day: str, hour: int, price: int, arm: str
-    ) -> dict[str, Any]:
-        keys, index = self._keys, self._index
-        slot_id, segment, campaign_id, ad_id = place
-        letter, ad = kind.metric.value, ad_name(campaign_id, ad_id)
-        field, row = f"{ad}:{letter}", f"{slot_id}:{segment}:{ad}"
-        delivery, report = index(keys.delivery(campaign_id)), index(keys.day(day))
-        cells: list[int | str] = [delivery, letter, report, f"{row}:{letter}"]
-        spent: list[int | str] = [report, f"{row}:{Metric.SPEND}"]
-        for scope in ("", segment) if segment else ("",):
-            cells += (index(keys.totals(slot_id, scope)), field)
-            if kind.hourly:
-                hourly = index(keys.hour(slot_id, scope, hour))
-                self._hours.add(hourly)
-                cells += (hourly, field)
-                if price:
-                    spent += (hourly, f"{ad}:{Metric.SPEND}")
-        if arm:
-            cells += index(keys.holdout(day)), f"{slot_id}:{arm}:{letter}"
-        if not price:
-            return {"cells": cells}
-        return {"cells": cells, "price": price, "spend": (delivery, spent)}
+    def _holdout(self, day: str, arm: str) -> tuple[int, str]:
+        return self._index(self._keys.holdout(day)), f"{arm}:"
 
     def _index(self, key: str) -> int:
         return self.indexes.setdefault(key, len(self.indexes) + 1)
+
+
+class _Indexes(dict[str, int]):
+    """Those of one kind of key, by the id or date that it is named for."""
+
+    def __init__(self, indexes: dict[str, int], key_of: Callable[[str], str]) -> None:
+        self._indexes, self._key_of = indexes, key_of
+
+    def __missing__(self, name: str) -> int:
+        self[name] = index = self._indexes.setdefault(self._key_of(name), len(self._indexes) + 1)
+        return index

@@ -9,6 +9,7 @@ from adbandit.catalog.booking import Delivery
 from adbandit.store.database import Database, Script
 from adbandit.store.events import EVENT_KINDS
 from adbandit.store.keys import Metric
+from adbandit.store.pending import fold
 
 READ_NUMBERS = Script("read_numbers")
 # About 2 ms of Redis's time, which is as long as a read may hold up the commits.
@@ -46,6 +47,7 @@ async def read_ad_totals(
     database: Database, slot_id: str, segment: str
 ) -> dict[tuple[str, str], dict[str, int]]:
     """Each metric of every ad that the slot ever served, by campaign id and ad id."""
+    await fold(database, slot_id)
     ads: dict[tuple[str, str], dict[str, int]] = {}
     async for chunk in database.scan(database.keys.totals(slot_id, segment), "*:*:*"):
         for field, count in chunk.items():

@@ -13,8 +13,6 @@ class EventKind(NamedTuple):
     """Which of an impression's marks says that it has had this event."""
     price: str | None = None
     """The field of `Revision` that it is charged at."""
-    hourly: bool = False
-    """Whether it is also counted by the hour, for learning and for reports."""
     delay_field: Callable[[int], str] | None = None
     """Where its delay after the impression is counted, if it is."""
     window: str = "click_window"
@@ -25,16 +23,13 @@ class EventKind(NamedTuple):
         return f"{self.name}s"
 
 
-IMPRESSION = EventKind("impression", Metric.IMPRESSIONS, hourly=True)
-VIEW = EventKind("view", Metric.VIEWS, bit=0, price="view_price", hourly=True)
-CLICK = EventKind(
-    "click", Metric.CLICKS, bit=1, price="click_price", hourly=True, delay_field=delay_field
-)
+IMPRESSION = EventKind("impression", Metric.IMPRESSIONS)
+VIEW = EventKind("view", Metric.VIEWS, bit=0, price="view_price")
+CLICK = EventKind("click", Metric.CLICKS, bit=1, price="click_price", delay_field=delay_field)
 CONVERSION = EventKind(
     "conversion",
     Metric.CONVERSIONS,
     price="conversion_price",
-    hourly=True,
     delay_field=lag_field,
     window="conversion_window",
 )

@@ -56,6 +56,8 @@ SCHEMA = {
     # The fields `delay:N` and `lag:N` are copied. The totals of its ads are derived.
     "totals": KeyKind("hash", Backup.EARLY, content=True, counts=True, copied_fields="*[0-9]"),
     "hour": KeyKind("hash", Backup.EARLY, content=True, counts=True, rows=True),
+    # A backup folds it into those two first.
+    "pending": KeyKind("hash", Backup.NEVER),
     "orders": KeyKind("hash", Backup.EARLY, content=True, counts=True),
     "holdout": KeyKind("hash", Backup.EARLY, content=True, counts=True, rows=True),
     "conversions": KeyKind("zset", Backup.LATE, content=True),
@@ -85,6 +87,7 @@ class Keys:
         self.writers = self.prefix + "writers"
         self.days = self.prefix + "days"
         self.packed = self.prefix + "packed"
+        self.pending = self.prefix + "pending"
         self.uncounted = self.prefix + "uncounted"
         self.conversions = self.prefix + "conversions"
         self.decisions = self.prefix + "decisions"

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json, to_json
 
 from adbandit.catalog.booking import Delivery
-from adbandit.store.batch import Batch, Demand, Encoder, Event, Place
+from adbandit.store.batch import Batch, Demand, Encoder, Event
 from adbandit.store.counts import DELIVERY_METRICS, to_delivery
 from adbandit.store.database import Database, RedisAway, Script
 from adbandit.store.decisions import taken_back
@@ -57,8 +57,8 @@ class Receipt(NamedTuple):
     first_serial: int
     marks: str
     """A `Mark` for each event."""
-    unpaid: dict[tuple[Place, str], int]
-    """What a budget had no room for, of its last impression's price, by place and arm."""
+    unpaid: dict[int, int]
+    """What a budget had no room for, by the position of the `Impressions` in the batch."""
 
 
 class Refused(NamedTuple):
@@ -81,9 +81,9 @@ class Record(NamedTuple):
     unpaid: dict[str, int]
     """By the line of impressions, from 1."""
 
-    def unpaid_in(self, batch: Batch) -> dict[tuple[Place, str], int]:
-        lines = ((batch.impressions[int(line) - 1], rest) for line, rest in self.unpaid.items())
-        return {(each.place, each.arm): rest for each, rest in lines}
+    @property
+    def unpaid_by_position(self) -> dict[int, int]:
+        return {int(line) - 1: rest for line, rest in self.unpaid.items()}
 
 
 class Writer:
@@ -133,10 +133,10 @@ class Writer:
             changes, rows = details
             deliveries = {d.campaign_id: to_delivery(r) for d, r in zip(demands, rows, strict=True)}
             return Refused(Refusal(record.refusal), changes, deliveries)
-        if batch.size():
+        if batch.impressions or batch.events or batch.increments:
             self._log.append(entry)
         self._serial = entry.end
-        return Receipt(entry.start, record.marks, record.unpaid_in(batch) if record.unpaid else {})
+        return Receipt(entry.start, record.marks, record.unpaid_by_position)
 
     async def recover(self, hold: Callable[[Event], None]) -> bool:
         """Make Redis hold exactly the batches that it has acknowledged. True if it had lost some.
@@ -173,7 +173,7 @@ class Writer:
         """
         entry, self._acknowledged = self._in_doubt, record.number
         if entry and entry.number == record.number and not record.refusal:
-            batch = entry.batch.reversed(record.unpaid_in(entry.batch))
+            batch = entry.batch.reversed(record.unpaid_by_position)
             notes = (taken_back(entry.stream_id, entry.start, entry.end),)
             reversal = self._next(batch._replace(notes=notes), 0)
             self._log.append(entry)

@@ -23,6 +23,7 @@ from adbandit.store.changelog import Author
 from adbandit.store.counts import read_deliveries, read_uncounted
 from adbandit.store.database import Script
 from adbandit.store.images import read_index
+from adbandit.store.pending import fold
 
 WHICH_EXIST = Script("which_exist")
 SLOTS_PER_READ = 1000
@@ -92,6 +93,8 @@ async def save(
 async def read_requested(server: AdServer, slot_ids: list[str]) -> set[str]:
     """The slots that a page has ever asked for: they have impressions, or went unfilled."""
     database, requested = server.database, set[str]()
+    if slot_ids:
+        await fold(database)
     for start in range(0, len(slot_ids), SLOTS_PER_READ):
         part = slot_ids[start : start + SLOTS_PER_READ]
         unfilled = await read_uncounted(

@@ -26,6 +26,7 @@ from adbandit.reporting.holdout import Measured, read_lift
 from adbandit.reporting.report import Report, Row
 from adbandit.reporting.statement import Statement, statement_csv, statement_of
 from adbandit.server import AdServer
+from adbandit.store.pending import fold
 
 router = admin_router("/admin", "Reports")
 
@@ -183,6 +184,7 @@ async def site_stats(server: Server) -> SiteStats:
 
 async def require_slot(server: AdServer, slot_id: str | None) -> None:
     if slot_id and slot_id not in server.replica.catalog.by_slot:
+        await fold(server.database, slot_id)
         totals = server.database.keys.totals(slot_id)
         if not await server.database.call("EXISTS", totals):
             raise HTTPException(404, f"slot: there is no slot {slot_id}")

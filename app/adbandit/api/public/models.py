@@ -86,7 +86,8 @@ class PageContext(WithUserAgent):
         width = self.width if width is None else width
         pixels = None if width is None else int(width)
         return AdRequest(
-            *(slot_id, self.segment, exclude, shown, pixels),
+            *(slot_id, self.segment, exclude, pixels),
+            shown=shown,
             keywords=frozenset(self.keywords),
             country=self.country,
             device=self.device,

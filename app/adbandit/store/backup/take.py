@@ -29,6 +29,7 @@ from adbandit.store.backup.records import (
 from adbandit.store.database import SCAN_CHUNK, Database, Script
 from adbandit.store.keys import SCHEMA, Backup, KeyKind, Metric
 from adbandit.store.migrations import FORMAT_1_STREAM_HEADER, check_format, is_format_1_stream
+from adbandit.store.pending import fold
 from adbandit.store.replica import READ_CHANGES
 
 READ_SOURCE = Script("read_source")
@@ -40,7 +41,7 @@ FIELDS_AT_ONCE = 30_000
 
 
 async def take_backup(database: Database, namespace: str, path: Path, now: float) -> Contents:
-    """It only reads, so a site of an older format is saved as it is, and its hosts go on."""
+    """It migrates nothing, so an older site is saved as it is, and its hosts go on."""
     source = await database.run(READ_SOURCE, [database.keys.site])
     if not source:
         raise UserError("a restore of this site is under way, or was cut short")
@@ -78,6 +79,7 @@ async def _read_site(database: Database) -> AsyncIterator[Record]:
     lengths = {}
     for key in found.get("stream", ()):
         [lengths[key]] = await database.call("BITFIELD_RO", key, "GET", "u32", 0)
+    await fold(database)
     for part in (
         _copies(database, Backup.EARLY),
         _days(database),

@@ -3,10 +3,12 @@
 -- batch.py and writer.py describe ARGV[1]. Returns Redis's time and the record of the writer's
 -- last batch, and with a refusal also what the writer needs for its next attempt.
 --include changes
+--include counters
+--include lines
 --include marks
 --include conversions
 --include decisions
-local site, catalog, changes, writers, days, stream, log, lineups = unpack(KEYS, 1, 8)
+local site, catalog, changes, writers, days, stream, log, lineups, _, packed = unpack(KEYS, 1, 10)
 local batch = cjson.decode(ARGV[1])
 local writer, after, number = unpack(batch.writer)
 local first_serial, stream_size, stream_width, stream_ttl = unpack(batch.stream)
@@ -66,13 +68,18 @@ local function limit(stored, pace)
   return math.min(tonumber(stored) or math.huge, pace or math.huge)
 end
 
+-- What is left of each campaign's budget, once that has been read.
+local budgets = {}
+
 -- The rule of `room` in eligibility.py: the last impression must find some budget left.
 local function has_room(key, day, count, price, pace_impressions, pace_spend)
   local held = redis.call('HMGET', KEYS[key], 'i', day, 's', 'cap', 'daily_cap', 'budget', 'c', 'click_cap')
+  local spent, budget = tonumber(held[3]) or 0, tonumber(held[6]) or math.huge
+  budgets[key] = budget - spent
   return (held[1] or 0) + count <= limit(held[4], pace_impressions)
-    and (held[2] or 0) + count <= limit(held[5])
-    and (held[3] or 0) + (count - 1) * price < limit(held[6], pace_spend)
-    and (held[7] or 0) + 0 < limit(held[8])
+    and (not held[5] or (held[2] or 0) + count <= limit(held[5]))
+    and spent + (count - 1) * price < limit(budget, pace_spend)
+    and (not held[8] or (held[7] or 0) + 0 < limit(held[8]))
 end
 
 -- A stream that has lost impressions is never extended, or they could be clicked.
@@ -97,82 +104,72 @@ end
 
 -- Nothing below may refuse: a script does not roll back.
 
--- Only a key that has gained a field can be new, and so need an expiry or a place among the days.
-local gained = {}
-
-local function add(cells, by)
-  local amount = tonumber(by)
-  for at = 1, #cells, 2 do
-    if redis.call('HINCRBY', KEYS[cells[at]], cells[at + 1], by) == amount then
-      gained[cells[at]] = true
-    end
+-- Returns as much of an amount as the budget has room for.
+local function charge(key, amount)
+  if amount == 0 then
+    return 0
+  elseif not budgets[key] then
+    local held = redis.call('HMGET', KEYS[key], 's', 'budget')
+    budgets[key] = limit(held[2]) - (held[1] or 0)
   end
+  local paid = math.min(amount, math.max(budgets[key], 0))
+  budgets[key] = budgets[key] - paid
+  return paid
 end
 
--- Charges as much of an amount as the budget has room for, and returns the rest.
-local function charge(amount, delivery, cells)
-  local held = redis.call('HMGET', KEYS[delivery], 's', 'budget')
-  local paid = math.min(amount, math.max(limit(held[2]) - (held[1] or 0), 0))
-  if paid ~= 0 then
-    local by = string.format('%.0f', paid)
-    redis.call('HINCRBY', KEYS[delivery], 's', by)
-    add(cells, by)
+local function mark(line)
+  local row, _, key, serial, bit, _, _, conversion = unpack(line, 5, 12)
+  if conversion then
+    return mark_conversion(conversion, KEYS[key], serial, KEYS[line[2]], row, now)
   end
-  return amount - paid
-end
-
-local function credit(line, count, prices)
-  add(line.cells, tostring(count))
-  return line.price and charge(prices * line.price, unpack(line.spend)) or 0
-end
-
-local function mark(line, key, serial)
-  if line.conversion then
-    return mark_conversion(line.conversion, KEYS[key], serial, now)
-  end
-  local offset = mark_offset(KEYS[key], serial, line.bit)
+  local offset = mark_offset(KEYS[key], serial, bit)
   return not offset and 'u' or redis.call('SETBIT', KEYS[key], offset, 1) == 0 and 'c' or 'd'
 end
 
-local function note(line, key, serial)
-  local stream_id, value = KEYS[key]:match('(%x+):marks$'), line.conversion and line.conversion.value
-  return string.format('["%s","%s",%d,%s]', line.cells[2], stream_id, serial, value or 0)
+local stream_ids = {}
+
+local function note(line)
+  local metric, key, serial = unpack(line, 6, 8)
+  stream_ids[key] = stream_ids[key] or KEYS[key]:match(':(%x+):marks$')
+  local value = line[12] and line[12].value or '0'
+  return string.format('["%s","%s",%d,%s]', metric, stream_ids[key], serial, value)
 end
 
 if extends and not has_gap then
   write_stream(stream, stream_size, stream_width, stream_ttl)
 end
-local marks, unpaid, new_days = {}, {}, {}
+local marks, unpaid, served_on = {}, {}, {}
 for index, line in ipairs(batch.impressions) do
-  local rest = credit(line, line.number, 1)
-  if rest > 0 then
-    unpaid[tostring(index)] = rest
+  local cost = line[9]
+  local paid = charge(line[1], cost)
+  credit_impressions(add, line, paid)
+  if paid < cost then
+    unpaid[tostring(index)] = cost - paid
   end
-  new_days[line.day] = gained[line.cells[3]]
+  served_on[line[2]] = true
 end
-for _, line in ipairs(batch.events) do
-  local firsts = 0
-  for _, event in ipairs(line.marks) do
-    marks[event[1]] = mark(line, event[2], event[3])
-    if marks[event[1]] == 'c' then
-      firsts = firsts + 1
-      batch.notes[#batch.notes + 1] = note(line, event[2], event[3])
-    end
-  end
-  if firsts > 0 then
-    credit(line, firsts, firsts)
+for index, line in ipairs(batch.events) do
+  marks[index] = mark(line)
+  if marks[index] == 'c' then
+    credit_event(add, add_digits, line, charge(line[1], line[10]))
+    batch.notes[#batch.notes + 1] = note(line)
   end
 end
-for _, increment in ipairs(batch.increments) do
-  add({increment[1], increment[2]}, increment[3])
-end
-for _, key in ipairs(batch.hours) do
-  if gained[key] then
-    redis.call('EXPIRE', KEYS[key], batch.hour_ttl, 'NX')
+for _, increments in ipairs(batch.increments) do
+  for field, amount in pairs(increments[2]) do
+    add(increments[1], field, amount)
   end
 end
-for day in pairs(new_days) do
-  redis.call('SADD', days, day)
+for day, key in pairs(batch.days) do
+  if amounts[key] then
+    redis.call('HDEL', packed, day)
+  end
+end
+save_counters(batch.hours, batch.hour_ttl)
+for day, key in pairs(batch.days) do
+  if served_on[key] and gained[key] then
+    redis.call('SADD', days, day)
+  end
 end
 if batch.log_bytes > 0 and #batch.notes > 0 then
   append_to_log(log, batch.notes, batch.log_bytes, now)

@@ -1,0 +1,53 @@
+-- Where the lines of a batch are counted. `Encoder` in batch.py describes them.
+local PENDING = 9
+
+-- Adds an amount to one row. `add` is the way in which to add it.
+local function credit_row(add, line, row, metric, amount)
+  local field = row .. ':' .. metric
+  add(line[2], field, amount)
+  add(PENDING, line[3] .. field, amount)
+end
+
+-- Adds an amount to what the rows of a line have in common.
+local function credit_campaign(add, line, metric, amount)
+  add(line[1], metric, amount)
+  if line[4] and metric ~= 's' then
+    add(line[4][1], line[4][2] .. metric, amount)
+  end
+end
+
+-- `paid` goes to the rows in order, at the line's price, until it runs out.
+local function credit_impressions(add, line, paid)
+  local rows, day, step, price = unpack(line, 5, 8)
+  credit_campaign(add, line, 'i', step * #rows)
+  add(line[1], day, step * #rows)
+  if paid ~= 0 then
+    credit_campaign(add, line, 's', paid)
+  end
+  for at = 1, #rows do
+    credit_row(add, line, rows[at], 'i', step)
+    if paid ~= 0 then
+      local part = step * math.min(price, step * paid)
+      credit_row(add, line, rows[at], 's', part)
+      paid = paid - part
+    end
+  end
+end
+
+local function credit_event(add, add_digits, line, paid)
+  local row, metric, _, _, _, _, cells, conversion = unpack(line, 5, 12)
+  credit_campaign(add, line, metric, 1)
+  credit_row(add, line, row, metric, 1)
+  for at = 1, cells and #cells or 0, 2 do
+    add(cells[at], cells[at + 1], 1)
+  end
+  if paid ~= 0 then
+    credit_campaign(add, line, 's', paid)
+    credit_row(add, line, row, 's', paid)
+  end
+  if conversion and conversion.value ~= '0' then
+    credit_campaign(add_digits, line, 'w', conversion.value)
+    credit_row(add_digits, line, row, 'w', conversion.value)
+    add_digits(conversion.size[1], conversion.size[2], conversion.value)
+  end
+end
