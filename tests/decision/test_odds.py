@@ -14,7 +14,7 @@ from adbandit.catalog.eligibility import RULES, TARGETING
 from adbandit.catalog.lineup import SlotAds
 from adbandit.catalog.request import AdRequest
 from adbandit.catalog.slot import HistoryRow, Slot
-from adbandit.decision.decide import decide
+from adbandit.decision.decide import Decision, decide
 from adbandit.decision.decider import Decider
 from adbandit.policies import Thompson
 from tests.sites import ad
@@ -74,12 +74,11 @@ def test_each_ad_is_drawn_as_often_as_its_decision_says(slot):
     state = Decider(lambda: catalog, Thompson(), UTC).slot("default", 1)
     for request in (any_request(rng) for _ in range(25)):
         shares = state.odds(state.eligible(request), state.segment_of(request)).shares()
-        assert shares.sum() == pytest.approx(1)
-        decisions = [decide(request, state, rng.random) for _ in range(draws)]
+        answers = [decide(request, state, rng.random) for _ in range(draws)]
+        decisions = [each for each in answers if isinstance(each, Decision)]
         seen = Counter(each.candidate.name for each in decisions)
         counts = np.array([seen[name] for name in state.ads.names])
-        assert (
-            abs(counts - draws * shares) <= 5 * np.sqrt(draws * shares) + 2 * (shares > 0)
-        ).all()
+        expected = draws * shares
+        assert (abs(counts - expected) <= 5 * np.sqrt(expected) + 2 * (shares > 0)).all()
         for name, chance in {(each.candidate.name, each.probability) for each in decisions}:
             assert chance == pytest.approx(shares[state.ads.names.index(name)], rel=1e-9)

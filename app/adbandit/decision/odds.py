@@ -44,7 +44,7 @@ class Pool:
         chances = np.zeros((len(shares), self._width))
         chances[:, indexes - self._first] = shares
         bounds = chances.cumsum(1)
-        self._chances = array("d", (chances / bounds[:, -1:]).tobytes())
+        self._chances: array[float] = array("d", (chances / bounds[:, -1:]).tobytes())
         self._bounds = array("d", (bounds / bounds[:, -1:]).tobytes())
 
     def draw(self, eligible: int, row: int, random: Callable[[], float]) -> tuple[int, float]:
@@ -59,7 +59,7 @@ class Pool:
         """That of any of these, which must be in the pool."""
         flags = bin(ads >> self._first)[:1:-1].encode().translate(DIGITS_AS_FLAGS)
         start = row % ROWS_AT_ONCE * self._width
-        return sum(compress(self._chances[start : start + len(flags)], flags))
+        return sum(compress(self._chances[start : start + len(flags)], flags), 0.0)
 
     def chances(self, row: int) -> list[tuple[int, float]]:
         """By the index of an ad."""

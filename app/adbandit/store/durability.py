@@ -110,7 +110,7 @@ async def discard_torn_commit(url: str, namespace: str) -> None:
 
 async def _require_rights(client: Client, key: str) -> None:
     scripts = (path.read_text() for path in files("adbandit.store").joinpath("lua").iterdir())
-    called = {name for script in scripts for name in re.findall(r"redis\.call\('(\w+)'", script)}
+    called = {name for script in scripts for name in re.findall(r"redis\.p?call\('(\w+)'", script)}
     try:
         forbidden = await client.eval(FIND_FORBIDDEN, 1, key, *sorted(called))
         problem = forbidden and f"its user may not run {', '.join(forbidden)}"
