@@ -112,7 +112,7 @@ async def _require_rights(client: Client, key: str) -> None:
     scripts = (path.read_text() for path in files("adbandit.store").joinpath("lua").iterdir())
     called = {name for script in scripts for name in re.findall(r"redis\.p?call\('(\w+)'", script)}
     try:
-        forbidden = await client.eval(FIND_FORBIDDEN, 1, key, *sorted(called))
+        forbidden = await client.eval(FIND_FORBIDDEN, 1, key, *sorted(called - {"INFO"}))
         problem = forbidden and f"its user may not run {', '.join(forbidden)}"
     except NoPermissionError as refusal:
         problem = str(refusal)
