@@ -1,5 +1,6 @@
 """Long-term value on `adbandit/Visit-v0`, against DQN and A2C. Needs `pip install --group rl`."""
 
+import sys
 from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
@@ -28,7 +29,7 @@ VISIT = Visit()
 SHAPE = VISIT.pages, len(VISIT.clicks)
 STEPS_PER_MARK, READERS = 500, 20
 NEAR = 0.95
-TUNING_SEEDS = range(1000, 1002)
+TUNING_SEEDS = range(1000, 1003)
 
 Curve = list[float]
 """The exact clicks a visit of the policy in use, exploration included, at each mark."""
@@ -117,9 +118,17 @@ RIVALS = {
             "target_update_interval": 1000,
             "learning_starts": 500,
         },
-        {"learning_rate": [3e-4, 1e-3, 3e-3], "exploration_fraction": [0.05, 0.2]},
+        {
+            "learning_rate": [3e-4, 1e-3, 3e-3],
+            "exploration_fraction": [0.05, 0.2],
+            "exploration_final_eps": [0.01, 0.05],
+        },
     ),
-    "A2C": Rival(A2C, {}, {"learning_rate": [7e-4, 3e-3, 1e-2], "n_steps": [5, 20]}),
+    "A2C": Rival(
+        A2C,
+        {},
+        {"learning_rate": [7e-4, 3e-3, 1e-2, 3e-2], "n_steps": [5, 20], "gae_lambda": [0, 1]},
+    ),
 }
 
 
@@ -129,6 +138,8 @@ def tuned(name: str, steps: int) -> tuple[str, Callable[[int, int], Curve]]:
     grid = [dict(zip(tried, values, strict=True)) for values in product(*tried.values())]
     players = [partial(rival, kind, fixed | settings) for settings in grid]
     scores = [np.mean([play(steps, seed) for seed in TUNING_SEEDS]) for play in players]
+    for settings, score in zip(grid, scores, strict=True):
+        print(f"Tuning {name}: {score:.3f} with {settings}", file=sys.stderr)
     best = int(np.argmax(scores))
     return f"{name} ({', '.join(f'{k} {v}' for k, v in grid[best].items())})", players[best]
 
@@ -143,7 +154,7 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["clicks", "value", *RIVALS])
     parser.add_argument("--steps", type=int, default=60_000)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=20)
     given = parser.parse_args()
     torch.set_num_threads(1)
     print_heading("Player", "Whole run", "Last tenth", "Steps to 95%", "CPU seconds")
