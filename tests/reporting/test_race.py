@@ -3,6 +3,7 @@
 import pytest
 
 from adbandit.reporting.race import MAX_CHARTED, _in_words
+from tests.sites import ad
 
 
 def charts(site, **params):
@@ -57,6 +58,14 @@ def test_a_targeted_campaign_competes_beside_the_house_ad_that_fills_the_rest(si
         "“Title a” is the winner among the ads of local"
     )
     assert site.rows()["local/a"]["p_best"] > 0.99
+
+
+def test_a_banner_for_phones_does_not_keep_a_wide_one_from_winning(site):
+    sizes = {"a": "728x90", "b": "728x90", "phone": "320x50"}
+    site.book(ads=[ad(id, size=size, image_url="https://a.example/") for id, size in sizes.items()])
+    site.import_history(acme__a=(1000, 100), acme__b=(1000, 50))
+    sentence = charts(site)["verdict"]["sentence"]
+    assert sentence.startswith("“Title a” is the winner among the 728x90 ads of acme")
 
 
 def test_a_curve_peaks_at_its_ads_rate(site):

@@ -7,12 +7,14 @@ from typing import Literal, Self
 import numpy as np
 from typing_extensions import TypedDict
 
+from adbandit.catalog.request import AdRequest
 from adbandit.reporting.slot import AdRow, SlotView
 from adbandit.reporting.statistics import MIN_CLICKS
 from adbandit.store.keys import ad_name
 
 CONVINCING = 0.95
 MAX_CHARTED = 8
+MAX_WIDTHS = 16
 FEATS = {
     "clicks": "has the best click rate",
     "conversions": "brings the most conversions",
@@ -44,7 +46,7 @@ class Race:
     view: SlotView
     by_revenue: bool
     within: str | None
-    """The campaign whose own ads are the rivals, where other campaigns are served beside it."""
+    """The rivals in words, where other ads are served beside them."""
     entrants: list[Entrant]
     charted: list[Entrant]
     curves: list[Curve]
@@ -73,9 +75,7 @@ class Race:
                 )
         entrants.sort(key=_standing, reverse=True)
         charted = _worth_charting(entrants)
-        owners = [booking for booking, _ in ads.by_campaign(pool)]
-        alone = len(owners) == 1 and pool != view.slot.competing
-        within = owners[0].campaign.name or owners[0].id if alone else None
+        within = _describe(view, pool)
         return cls(view, by_revenue, within, entrants, charted, _curves(view, charted))
 
     @property
@@ -107,7 +107,7 @@ def judge(race: Race) -> Verdict:
         return {"state": "early", "sentence": sentence}
     feat = "earns the most" if race.by_revenue else FEATS[race.view.ads.settings.goal]
     claim = f"The chance that it {feat} is {_in_words(chance)}."
-    among = f" among the ads of {race.within}" if race.within else ""
+    among = f" among {race.within}" if race.within else ""
     if chance >= CONVINCING:
         return {"state": "winner", "sentence": f"{title} is the winner{among}. {claim}"}
     return {"state": "open", "sentence": f"No winner yet, but {title} leads{among}. {claim}"}
@@ -142,7 +142,8 @@ def _rivals(view: SlotView) -> int:
 
     A sponsor or a paced campaign gets its traffic whatever the others do, so only its own ads are
     its rivals, and targeting can give several priorities traffic of their own. Of all these
-    contests, one between priced ads comes first, then the busiest.
+    contests, one between priced ads comes first, then the busiest. Banners meet only those that
+    are served at the same width.
     """
     ads = view.ads
 
@@ -151,8 +152,25 @@ def _rivals(view: SlotView) -> int:
         bids = first.priced and not first.paced and first.campaign.share is None
         return min(pool.bit_count(), 2), bids, view.shares[ads.mask(pool)].sum()
 
-    pools = (pool & view.slot.competing for pool in ads.pools())
-    return max(filter(None, pools), key=interest, default=0)
+    widths = sorted({each.ad.width for each in ads.candidates}, reverse=True)[:MAX_WIDTHS]
+    requests = (AdRequest(ads.slot_id, width=width, matched=-1) for width in widths)
+    fitting = [ads.eligible(request, view.slot.competing) for request in requests]
+    contests = (pool & fit for pool in ads.pools() for fit in fitting)
+    return max(filter(None, contests), key=interest, default=0)
+
+
+def _describe(view: SlotView, rivals: int) -> str | None:
+    """Such as "the 728x90 ads of Acme", with as much as sets them apart from the slot's others."""
+    ads, members = view.ads, view.ads.members(rivals)
+    if rivals == view.slot.competing:
+        return None
+    owners, sizes = {each.booking for each in members}, {each.ad.size for each in members}
+    left_out = view.slot.competing & ~rivals & ads.of_campaigns({each.id for each in owners})
+    size = next(iter(sizes)) if left_out and len(sizes) == 1 else None
+    words = f"the {size} ads" if size else "the ads"
+    if len(owners) == 1:
+        return f"{words} of {members[0].booking.campaign.name or members[0].booking.id}"
+    return words if size else None
 
 
 def _standing(ad: Entrant) -> tuple[bool, bool, float, float, int]:
