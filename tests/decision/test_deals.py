@@ -55,6 +55,20 @@ def test_what_is_left_after_a_renewal_is_paced_over_the_new_flight(site, clock):
     assert sum(bool(site.select()) for _ in range(20)) in range(1, 5)
 
 
+def test_a_new_goal_begins_a_new_line_but_not_a_new_flight(site, clock):
+    clock.set("2026-03-01T00:00Z")
+    site.book(max_impressions=100, **MARCH)
+    clock.set("2026-03-11T00:00Z")
+    site.book(max_impressions=200, **MARCH)
+    clock.set("2026-03-16T00:00Z")
+    stats = site.stats()
+    assert (stats["flight_progress"], stats["due_impressions"], stats["due_spend"]) == (
+        0.5,
+        50,
+        None,
+    )
+
+
 def test_a_lower_fixed_price_is_outbid_however_well_it_is_clicked(site):
     site.book("dear", cpm=6)
     assert site.book("cheap", cpm=5.9)["state"] == "outbid"

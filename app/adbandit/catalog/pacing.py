@@ -1,9 +1,10 @@
 """Even pacing: how much of its goal a campaign should, and may, have had by now."""
 
+from dataclasses import replace
 from math import ceil, floor, inf
 from typing import NamedTuple
 
-from adbandit.catalog.booking import Booking, Delivery
+from adbandit.catalog.booking import Baseline, Booking, Delivery
 from adbandit.catalog.week import DAY, Week
 
 # How far ahead of its line a campaign may get. The plan aims 2% ahead, and needs some play.
@@ -32,6 +33,11 @@ def progress(booking: Booking, now: float) -> float:
     passed = booking.open_seconds(start, min(max(now, start), start + length))
     whole = booking.open_seconds(start, start + length)
     return min(passed / whole, 1.0) if whole > 0 else 1.0
+
+
+def flight_gone(booking: Booking, now: float) -> float:
+    """The part of the whole flight that has passed. Unlike the line, no edit begins it anew."""
+    return progress(replace(booking, baseline=Baseline(booking.booked_at)), now)
 
 
 def on_the_line(booking: Booking, part: float) -> Allowance:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from math import inf
 from typing import Annotated, Any
 
 from fastapi import Body, Response
@@ -21,7 +22,7 @@ from adbandit.catalog.days import local_day
 from adbandit.catalog.eligibility import State
 from adbandit.catalog.fields import Id
 from adbandit.catalog.money import from_micros
-from adbandit.catalog.pacing import progress
+from adbandit.catalog.pacing import Allowance, flight_gone, on_the_line, progress
 from adbandit.catalog.patches import patched
 from adbandit.counting.uncounted import Misses, read_misses
 from adbandit.reporting.serving import observe
@@ -53,7 +54,10 @@ class CampaignAnswer(Campaign):
 
 
 class CampaignStats(Placements):
-    """Over all slots. `flight_progress` is the part of the flight that has passed, if it ends."""
+    """Over all slots. `flight_progress` is the part of the flight that has passed, if it ends.
+
+    `due_impressions` and `due_spend` are where even pacing should have it now.
+    """
 
     impressions: int
     views: int
@@ -64,6 +68,8 @@ class CampaignStats(Placements):
     ctr: float | None
     impressions_today: int
     flight_progress: float | None
+    due_impressions: int | None
+    due_spend: float | None
     serving: bool
     state: State
     reason: str | None
@@ -186,6 +192,7 @@ async def campaign_stats(campaign_id: Id, server: Server, caller: Caller) -> Cam
         status, placements = status.without_rivals(), {"placements": [], "rotation_ctr": None}
     deliveries = await read_deliveries(server.database, [campaign_id], server.calendar.day(now))
     delivery = deliveries[campaign_id]
+    due = on_the_line(booking, progress(booking, now)) if booking.paced else Allowance()
     return {
         "impressions": delivery.impressions,
         "views": delivery.views,
@@ -197,7 +204,9 @@ async def campaign_stats(campaign_id: Id, server: Server, caller: Caller) -> Cam
         ),
         "ctr": delivery.clicks / delivery.impressions if delivery.impressions else None,
         "impressions_today": delivery.impressions_today,
-        "flight_progress": progress(booking, now) if booking.campaign.ends else None,
+        "flight_progress": flight_gone(booking, now) if booking.campaign.ends else None,
+        "due_impressions": round(due.impressions) if due.impressions < inf else None,
+        "due_spend": from_micros(round(due.spend)) if due.spend < inf else None,
         "serving": status.serving,
         "state": status.state,
         "reason": status.reason,

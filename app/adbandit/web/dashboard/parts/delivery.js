@@ -20,13 +20,13 @@ function expectedSpend({ cpm, budget }, { expected_impressions: expected, impres
 }
 
 /** Where a goal is heading. Without a forecast nothing is claimed. `owed`: falling short is a fault. */
-function outlook({ reached, expected, limit, format }, flown, owed) {
+function outlook({ reached, due, expected, limit, format }, flown, owed) {
   const hint = (text) => h("span", { class: "hint" }, text);
   const warning = (text) => h("span", { class: "advice" }, text);
   if (reached >= limit) return hint("Reached");
   if (flown >= 1) return owed && warning(`Ended ${format(limit - reached)} short`);
   if (expected == null) return null;
-  const pace = reached >= limit * flown * (1 - PACE_TOLERANCE) ? "On pace, and" : "Behind, but";
+  const pace = reached >= due * (1 - PACE_TOLERANCE) ? "On pace, and" : "Behind, but";
   if (isMet(expected, limit)) return hint(`${owed && flown ? `${pace} expected` : "Expected"} to be reached by the end`);
   const forecast = `About ${format(expected)} expected by the end`;
   return owed ? warning(`${forecast}: ${format(limit - expected)} short`) : hint(forecast);
@@ -48,8 +48,8 @@ export function delivery(campaign, stats) {
   const { max_impressions: cap, max_daily_impressions: dailyCap, max_clicks: clickCap, budget, fee } = campaign;
   const flown = stats.flight_progress;
   const goals = [
-    { name: "Impression cap", limit: cap, reached: stats.impressions, expected: stats.expected_impressions, format: count },
-    { name: "Budget", limit: budget, reached: stats.spend, expected: expectedSpend(campaign, stats), format: money },
+    { name: "Impression cap", limit: cap, reached: stats.impressions, due: stats.due_impressions, expected: stats.expected_impressions, format: count },
+    { name: "Budget", limit: budget, reached: stats.spend, due: stats.due_spend, expected: expectedSpend(campaign, stats), format: money },
   ].filter((goal) => goal.limit != null);
   // Serving stops at the first goal that is reached, so the other is then not owed.
   const met = goals.filter((goal) => isMet(goal.expected ?? goal.reached, goal.limit));
@@ -57,7 +57,7 @@ export function delivery(campaign, stats) {
   const isOwed = (goal) => paced && (!met.length || (met.includes(goal) && flown < 1));
   const today = { name: "Today's cap", limit: dailyCap, reached: stats.impressions_today, format: count };
   const bars = [
-    ...goals.map((goal) => against(goal, paced && flown ? flown : null, outlook(goal, flown, isOwed(goal)))),
+    ...goals.map((goal) => against(goal, goal.due ? goal.due / goal.limit : null, outlook(goal, flown, isOwed(goal)))),
     clickCap != null && against({ name: "Click cap", limit: clickCap, reached: stats.clicks, format: count }),
     fee != null && against({ name: "Fee billed", limit: fee, reached: stats.spend, format: money }),
     dailyCap != null && against(today),
