@@ -43,11 +43,12 @@ def test_a_sponsors_link_opens_their_results_and_statement_until_it_is_revoked(p
 
 def test_a_viewer_sees_the_history_and_nothing_to_change(page, site):
     site.book(cpc=0.4)
-    site.book(cpc=0.5)
+    site.book(cpc=0.5, targeting={"not_countries": ["US"]})
     dashboard = Dashboard(page, site)
     dashboard.open("/campaigns/acme")
     dashboard.sign_in(issue(site, "viewer")["key"])
     expect(dashboard.card("History")).to_contain_text("rootPrice per click: 0.40 → 0.50")
+    expect(dashboard.card("History")).to_contain_text("Targeting: Not in countries: US")
     for name in ("Edit", "Duplicate", "Pause", "Keys"):
         expect(dashboard.button(name)).to_be_hidden()
     dashboard.open("/slots/default")

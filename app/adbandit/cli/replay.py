@@ -47,7 +47,9 @@ def replay(
         listed = [{"policy": text, **asdict(result)} for text, result in results.items()]
         print(json.dumps({"rows": rows, "logged": logged, "results": listed}))
         return
-    print(f"{goal.capitalize()} per impression. The log's {rows:,} rows had {logged:.3g}.\n")
+    print(
+        f"{goal.capitalize()} per impression. Rows in the log: {rows:,}. They had {logged:.3g}.\n"
+    )
     table = []
     for text, each in results.items():
         figures = [each.ips, each.snips, each.dr, each.low, each.high]

@@ -47,8 +47,7 @@ const layout = (fields, site, forecast) => [
   card(
     "Price and priority",
     { note: "All optional. Give one price at most. Priced campaigns serve before unpaid ones." },
-    grid(fields, "cpc", "cpm", "vcpm", "cpa"),
-    grid(fields, "fee", "budget", "priority", "share"),
+    grid(fields, "cpc", "cpm", "vcpm", "cpa", "fee", "budget", "priority", "share"),
   ),
 ];
 

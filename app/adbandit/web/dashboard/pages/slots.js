@@ -26,7 +26,7 @@ function standing(slot) {
 export const slotTable = (rows, total) =>
   table(
     [
-      ["Slot", (row) => named(row.id ?? "Flat fees, of no one slot", !row.former && `#/slots/${row.id}`, row.sizes?.join(", "))],
+      ["Slot", (row) => named(row.id ?? "Flat fees", !row.former && `#/slots/${row.id}`, row.id ? row.sizes?.join(", ") : "Not tied to a slot")],
       ["Policy", standing, "aside"],
       ...COUNT_COLUMNS,
     ],

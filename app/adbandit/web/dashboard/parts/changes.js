@@ -5,6 +5,7 @@ import { h, patch } from "../dom.js";
 import { compare } from "../forms/field.js";
 import { AD_FIELDS, CAMPAIGN_FIELDS } from "../forms/fields.js";
 import { plural } from "../numbers.js";
+import { describeTargeting } from "./targeting.js";
 import { button, card, empty, named, table } from "./widgets.js";
 
 const FIRST_SHOWN = 10;
@@ -16,7 +17,7 @@ function inWords({ field, old, new: value }) {
   if (ad && !adField) return `${value ? "Added" : "Removed"} the ad “${(value ?? old).title}”`;
   const spec = (ad ? AD_FIELDS[adField] : CAMPAIGN_FIELDS[field]) ?? {
     label: field.replace(/^./, (first) => first.toUpperCase()),
-    kind: { format: (each) => (typeof each === "string" ? each : JSON.stringify(each)) },
+    kind: { format: field === "targeting" ? describeTargeting : String },
   };
   const { label, theirs, mine } = compare(spec, { theirs: old, mine: value });
   return [ad && `Ad ${ad} · `, `${label}: `, old != null && [h("del", h("bdi", theirs)), " → "], h("bdi", mine)];
