@@ -12,7 +12,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -29,7 +29,10 @@ log = logging.getLogger(__name__)
 SOCKET = "redis.sock"
 LONGEST_SOCKET_PATH = 100
 STOP_SECONDS = 30
-FLUSH_SECONDS = 1
+# A power cut loses the writes since the last flush. A flush for each commit (`appendfsync always`)
+# cost a fifth or more of a worker's requests, on a disk that takes under a millisecond for one.
+FLUSH_SECONDS = 0.1
+SPACE_CHECK_SECONDS = 1
 CONFIGURATION = {
     "port": "0",
     "unixsocket": SOCKET,
@@ -116,7 +119,8 @@ class _Server:
                 raise UserError(f"the private Redis did not start: {self._last_words()}")
             time.sleep(0.01)
         threading.Thread(target=self._keep_alive, args=[process], daemon=True).start()
-        threading.Thread(target=self._tend_disk, daemon=True).start()
+        for task in (self._flush, FLUSH_SECONDS), (self._watch_free_space, SPACE_CHECK_SECONDS):
+            threading.Thread(target=self._tend_disk, args=task, daemon=True).start()
 
     def stop(self) -> None:
         with self._launching:
@@ -148,22 +152,26 @@ class _Server:
                 except (OSError, UserError) as error:
                     log.error("Could not restart the private Redis: %s", error)
 
-    def _tend_disk(self) -> None:
-        while not self._stopping.wait(FLUSH_SECONDS):
+    def _tend_disk(self, task: Callable[[], None], every: float) -> None:
+        while not self._stopping.wait(every):
             try:
-                with self._launching:
-                    if not self._stopping.is_set():
-                        self._watch_free_space()
-                aof.flush(self._directory)
+                task()
             except OSError as error:
                 log.error("Could not put the private Redis's files on the disk: %s", error)
+                self._stopping.wait(SPACE_CHECK_SECONDS)
+
+    def _flush(self) -> None:
+        aof.flush(self._directory)
 
     def _watch_free_space(self) -> None:
         """Redis takes writes only while there is a reserve for the last of them."""
-        failed = "aof_last_write_status:err" in _ask(self._socket_path, "INFO persistence")
-        full = failed or not self._reserve.hold()
-        if _ask(self._socket_path, f"CONFIG SET {READ_ONLY} {full:d}") == "+OK":
-            self._note_disk(full=full)
+        with self._launching:
+            if self._stopping.is_set():
+                return
+            failed = "aof_last_write_status:err" in _ask(self._socket_path, "INFO persistence")
+            full = failed or not self._reserve.hold()
+            if _ask(self._socket_path, f"CONFIG SET {READ_ONLY} {full:d}") == "+OK":
+                self._note_disk(full=full)
 
     def _note_disk(self, *, full: bool) -> None:
         if full:
