@@ -143,6 +143,8 @@ class Phase:
         ]
         if value != acknowledged_value:
             problems.append("the value of the conversions is not what was acknowledged")
+        if by_ad((await service.admin("GET", f"/slots/{self.slot}/stats"))["ads"]) != by_ad(rows):
+            problems.append("the report and the slot's stats differ")
         over_cap = over_budget = 0
         for name, deal in self._deals.items():
             own = [row for row in rows if row["campaign_id"] == name]

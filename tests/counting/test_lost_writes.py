@@ -150,10 +150,9 @@ def test_a_torn_commit_never_counts_if_its_worker_ended_too(serve, disk, own_red
 
     disk.crash(saved, torn=True)
     service.start()
-    counted(service)
     wait_until(lambda: not own_redis.call("INFO")["aof_rewrite_in_progress"])
     own_redis.restart()
-    assert wait_until(lambda: figures(service)) == (2, 0, 0, 0)
+    assert wait_until(lambda: figures(service)) == (1, 0, 0, 0)
 
 
 def test_what_no_longer_fits_in_memory_stays_lost(open_worker, disk, monkeypatch, caplog):
