@@ -48,6 +48,7 @@ def test_a_campaign_reads_back_with_its_defaults_and_can_be_put_back(site):
         "max_impressions": None,
         "max_daily_impressions": None,
         "vcpm": None,
+        "cpa": None,
         "max_per_page": 1,
         "pacing": "asap",
         "serving": True,

@@ -1,11 +1,16 @@
 from datetime import UTC
 from random import Random
 
+import pytest
+
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.slot import Slot
 from adbandit.reporting import status
+from adbandit.reporting.serving import SiteNow
+from adbandit.store import replica
+from adbandit.store.database import RedisAway
 from tests.sites import ad
 
 
@@ -44,3 +49,42 @@ def test_a_campaign_in_very_many_slots_is_judged_by_some_and_says_so(site, monke
     first, second = site.get("campaigns")
     assert first["state"] == "serving"
     assert second["reason"].startswith("outranked by first in its 2 busiest slots: ")
+
+
+def test_a_status_looks_only_at_slots_that_take_one_of_the_campaigns_ads(site, monkeypatch):
+    looked_at, slot = set(), SiteNow.slot
+    monkeypatch.setattr(SiteNow, "slot", lambda *args: looked_at.add(args[1]) or slot(*args))
+    site.put("slots/banner", {"sizes": ["728x90"]})
+    ads = [ad("a", slots=["banner", "top"]), ad("b", status="paused")]
+    assert site.book(ads=ads, slots=["banner", "side", "top"])["serving"]
+    assert looked_at == {"top"}
+
+
+@pytest.mark.parametrize("steps_saved", [1, 3])
+def test_an_edit_in_several_steps_takes_effect_whole_or_not_at_all(
+    open_site, monkeypatch, steps_saved
+):
+    site, other = open_site(), open_site()
+    site.book("house", priority=-1)
+    body = {"campaigns": {id: {"ads": [ad("a"), ad("b")], "slots": [id]} for id in "xyz"}}
+    write, written = replica.Replica._write, []
+
+    async def write_or_fail(*arguments):
+        written.append(arguments)
+        if len(written) == steps_saved + 1:
+            raise RedisAway("it has gone")
+        return await write(*arguments)
+
+    def state():
+        changes = other.get("changes")
+        return [each["id"] for each in other.get("campaigns")], [each["id"] for each in changes]
+
+    monkeypatch.setattr(replica, "DOCUMENTS_PER_STEP", 2)
+    monkeypatch.setattr(replica.Replica, "_write", write_or_fail)
+    assert site.admin.post("/admin/apply", json=body).status_code == 503
+    assert state() == (["house"], ["house"])
+
+    assert site.admin.post("/admin/apply", json=body).is_success
+    assert state() == (["house", "x", "y", "z"], ["z", "y", "x", "house"])
+    tokens = [each["token"] for each in site.page(*"xyz")]
+    assert list(map(open_site().click, tokens)) == ["counted"] * 3

@@ -53,7 +53,8 @@ def parse_json(body: bytes) -> Any:
     if values > MAX_VALUES:
         raise FieldError("body", "holds too many values; send it in several parts")
     try:
-        return json.loads(body)
+        # Each call of the hook lets other threads have a turn, which the parser alone never would.
+        return json.loads(body, object_hook=lambda fields: fields)
     except json.JSONDecodeError as error:
         raise FieldError("body", f"Invalid JSON: {error.msg} at character {error.pos}") from None
     except (ValueError, RecursionError):

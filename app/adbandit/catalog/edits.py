@@ -17,8 +17,8 @@ from adbandit.catalog.links import IMAGES_PATH
 from adbandit.catalog.money import to_micros
 from adbandit.catalog.patches import changed_fields
 from adbandit.catalog.revision import Revision
+from adbandit.catalog.shares import overbooked
 from adbandit.catalog.slot import HistoryRow, Slot
-from adbandit.catalog.targeting import that_meet
 from adbandit.catalog.week import WEEK
 from adbandit.errors import FieldError
 
@@ -163,10 +163,10 @@ def _check(catalog: Catalog, changed: Iterable[Booking], usage: Usage, now: floa
                 "archive campaigns that are over",
             )
     holds_a_share = cache(lambda booking: _holds_a_share(booking, usage, now))
+    clash_among = cache(overbooked)  # Many slots may have the same sponsors.
     for slot_id, booking in sorted(sponsored.items()):
-        sponsors = list(filter(holds_a_share, catalog.by_slot[slot_id]))
-        for together in sorted(map(sorted, that_meet([each.targeting for each in sponsors]))):
-            _check_shares(booking, slot_id, [sponsors[at] for at in together])
+        if together := clash_among(tuple(filter(holds_a_share, catalog.by_slot[slot_id]))):
+            raise _overbooking(booking, slot_id, together)
 
 
 def _check_images(booking: Booking, uploaded: Container[str] | None) -> None:
@@ -192,18 +192,10 @@ def _holds_a_share(booking: Booking, usage: Usage, now: float) -> bool:
     return not booking.is_used_up(usage.delivery(booking.id))
 
 
-def _check_shares(changed: Booking, slot_id: str, sponsors: list[Booking]) -> None:
-    """Follows the reserved part of the slot through time. At one instant, ends come first."""
-    steps = [(each.starts, each.campaign.share or 0) for each in sponsors]
-    steps += [(each.ends, -(each.campaign.share or 0)) for each in sponsors]
-    reserved = 0.0
-    for moment, step in sorted(steps):
-        reserved += step
-        if reserved > 1 + 1e-9:
-            together = [each for each in sponsors if each.starts <= moment < each.ends]
-            total = sum(each.campaign.share or 0 for each in together)
-            names = ", ".join(each.id for each in together[:NAMED_SPONSORS])
-            names += " and others" if len(together) > NAMED_SPONSORS else ""
-            cause = f"{names} would reserve {{}} of slot {slot_id} at one time; the limit is {{}}"
-            in_percent = cause.format(f"{total * 100:g}%", "100%")
-            raise Misfit(changed, "share", cause.format(f"{total:g}", 1), in_percent)
+def _overbooking(changed: Booking, slot_id: str, together: list[Booking]) -> Misfit:
+    total = sum(each.campaign.share or 0 for each in together)
+    names = ", ".join(each.id for each in together[:NAMED_SPONSORS])
+    names += " and others" if len(together) > NAMED_SPONSORS else ""
+    cause = f"{names} would reserve {{}} of slot {slot_id} at one time; the limit is {{}}"
+    in_percent = cause.format(f"{total * 100:g}%", "100%")
+    return Misfit(changed, "share", cause.format(f"{total:g}", 1), in_percent)

@@ -86,7 +86,7 @@ def _ad_differences(before: list[Ad], after: list[Ad]) -> Iterator[Difference]:
             yield {"field": f"ads.{ad_id}", "old": given_fields(old[ad_id]), "new": None}
         elif ad_id not in old:
             yield {"field": f"ads.{ad_id}", "old": None, "new": given_fields(new[ad_id])}
-        else:
+        elif old[ad_id].model_dump_json() != new[ad_id].model_dump_json():
             for each in differences(old[ad_id], new[ad_id]):
                 yield {**each, "field": f"ads.{ad_id}.{each['field']}"}
     if [id for id in old if id in new] != [id for id in new if id in old]:

@@ -1,7 +1,6 @@
 """Which requests a campaign is for, and at what hours."""
 
 import json
-from collections.abc import Sequence
 from functools import cached_property
 from hashlib import blake2b
 from importlib.resources import files
@@ -128,22 +127,3 @@ class Targeting(Record):
 
 
 UNTARGETED = Targeting()
-
-
-def that_meet(targeting: Sequence[Targeting]) -> set[frozenset[int]]:
-    """The sets of them that one request could match, by index. Keywords are taken to overlap."""
-    sets = {frozenset(range(len(targeting)))}
-    for name in "segments", "countries", "devices", "weekdays", "hours":
-        lists = [(getattr(it, name), getattr(it, f"not_{name}", None) or ()) for it in targeting]
-        values = {None, *(value for wanted, _ in lists for value in wanted or ())}
-        by_value = {
-            frozenset(
-                at
-                for at, (wanted, unwanted) in enumerate(lists)
-                if (wanted is None or value in wanted) and value not in unwanted
-            )
-            for value in values
-        }
-        narrowed = {some & others for some in sets for others in by_value}
-        sets = narrowed if len(narrowed) <= MAX_VALUES else sets
-    return sets

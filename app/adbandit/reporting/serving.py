@@ -95,8 +95,9 @@ class SiteNow:
         return dict.fromkeys(self.catalog.by_slot, 0.0) | planned
 
     def busiest_first(self, slot_ids: Sequence[str]) -> list[str]:
+        """Ties go by id, so that campaigns which look at only some slots pick the same ones."""
         if (ids := tuple(slot_ids)) not in self._orders:
-            self._orders[ids] = sorted(ids, key=self.requests.__getitem__, reverse=True)
+            self._orders[ids] = sorted(sorted(ids), key=self.requests.__getitem__, reverse=True)
         return self._orders[ids]
 
     def progress(self, campaign_id: str) -> Progress:

@@ -240,8 +240,13 @@ def _expected_impressions(site: SiteNow, booking: Booking) -> int | None:
 
 def _slots(site: SiteNow, booking: Booking) -> Iterator[tuple[SlotNow, int]]:
     """Those where it has an ad that could be served, and those ads."""
-    looked_at = 0
-    for slot in map(site.slot, site.busiest_first(booking.campaign.slots)):
+    looked_at, active = 0, [ad for ad in booking.campaign.ads if ad.status == "active"]
+    for slot_id in site.busiest_first(booking.campaign.slots):
+        # This is known without preparing all the slot's ads.
+        settings = site.catalog.settings(slot_id)
+        if not any(settings.takes(ad) and ad.runs_in(slot_id) for ad in active):
+            continue
+        slot = site.slot(slot_id)
         ads = slot.state.ads
         if bits := ads.campaigns.get(booking.id, 0) & ads.usable:
             yield slot, bits

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from inspect import isawaitable
+from itertools import chain
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -29,19 +30,31 @@ SAVE_ATTEMPTS = 100
 PARSED_ON_THE_LOOP = 20_000
 KEPT_CHANGES = 200
 KEPT_CHARACTERS = 16 << 20
+MAY_GO_AHEAD = "revision:", "change:"
+# Redis saves this much in about 5 ms.
+DOCUMENTS_PER_STEP, CHARACTERS_PER_STEP = 2500, 1 << 19
 
 
 class Change(NamedTuple):
-    """The documents, as JSON, and each campaign's limits that lead to a version."""
+    """The documents and each campaign's limits that lead to a version."""
 
     version: str
-    documents: str
+    documents: dict[str, str]
     limits: dict[str, list[str]]
+    characters: int
 
     @classmethod
-    def of(cls, version: str, documents: str, changes: Catalog) -> "Change":
+    def of(cls, version: str, documents: dict[str, str], changes: Catalog) -> "Change":
         limits = {name: limit_fields(booking) for name, booking in changes.bookings.items()}
-        return cls(version, documents, limits)
+        return cls(version, documents, limits, sum(map(len, documents.values())))
+
+
+class Step(NamedTuple):
+    """One save, and what a replica holds after it."""
+
+    change: Change
+    catalog: Catalog
+    last_change: int
 
 
 class Replica:
@@ -86,8 +99,8 @@ class Replica:
                 changes = await planned if isawaitable(planned) else planned
                 if changes == Catalog():
                     break
-                prepared = await asyncio.to_thread(_prepare, before, changes, author, last)
-                if await self._adopt(version, *prepared):
+                steps = await asyncio.to_thread(_prepare, before, changes, author, last)
+                if await self._save(version, steps):
                     break
         return before
 
@@ -130,7 +143,8 @@ class Replica:
         if version == self.version:
             return
         if changed:
-            base, chunks = self.catalog, _whole(changed[0])
+            saved = json.loads(changed[0])
+            base, chunks = self.catalog, _whole(saved)
             keyring, access, last_change = self.keyring, self._stored_access, self.last_change
         else:
             # Links already out there keep redirecting even if Redis has lost their revisions.
@@ -149,7 +163,7 @@ class Replica:
                 access = read_access(documents[ACCESS])
             last_change = int(documents.get(LAST_CHANGE, last_change))
         if changed:
-            self._keep(Change.of(version, changed[0], changes), changed[1:])
+            self._keep(Change.of(version, saved, changes), changed[1:])
         # A sign-out must not make every slot be prepared again.
         catalog = base if changes == Catalog() else base | changes
         if len(changes.bookings) > MOST_RELISTED:
@@ -160,14 +174,16 @@ class Replica:
             in_force = access.revoking(self.access)
             self.access, self._stored_access = access if in_force == access else in_force, access
 
-    async def _adopt(self, version: str, change: Change, after: Catalog, last_change: int) -> bool:
-        """Save a change, and hold its result without reading it back."""
-        async with self._syncing:
-            if self.version != version or not await self._write(version, change):
-                return False
-            self._keep(change, [version])
-            self.catalog, self.last_change, self.version = after, last_change, change.version
-            return True
+    async def _save(self, version: str, steps: list[Step]) -> bool:
+        """It holds the result of each step without reading it back."""
+        for change, after, last_change in steps:
+            async with self._syncing:
+                if self.version != version or not await self._write(version, change):
+                    return False
+                self._keep(change, [version])
+                self.catalog, self.last_change = after, last_change
+                self.version = version = change.version
+        return True
 
     async def _read(self) -> list[str]:
         reply: list[str] = await self._database.run(READ_CHANGES, self._keys, self.version)
@@ -175,16 +191,16 @@ class Replica:
 
     async def _write(self, expected: str, change: Change) -> bool:
         keys = [*self._keys, *map(self._database.keys.delivery, change.limits)]
-        contents = change.documents, json.dumps(list(change.limits.values()))
+        contents = json.dumps(list(change.limits.values())), *chain(*change.documents.items())
         return bool(await self._database.run(SAVE, keys, expected, change.version, *contents))
 
     def _keep(self, change: Change, replaced: list[str]) -> None:
         kept = self._change_after
         # A site without a version has been emptied, and that is not undone.
         kept.update((version, change) for version in replaced if version)
-        size = sum(len(each.documents) for each in kept.values())
+        size = sum(each.characters for each in kept.values())
         while len(kept) > KEPT_CHANGES or size > KEPT_CHARACTERS:
-            size -= len(kept.pop(next(iter(kept))).documents)
+            size -= kept.pop(next(iter(kept))).characters
 
 
 def new_version() -> str:
@@ -192,20 +208,43 @@ def new_version() -> str:
 
 
 def _saving(documents: dict[str, str]) -> Change:
-    return Change(new_version(), json.dumps(documents), {})
+    return Change.of(new_version(), documents, Catalog())
 
 
 def _prepare(
     before: Catalog, changes: Catalog, author: Author | None, last_change: int
-) -> tuple[Change, Catalog, int]:
+) -> list[Step]:
+    """An edit takes effect in its last step. A large one would hold Redis up if that did it all.
+
+    So its revisions and entries go ahead in small steps. No token names such a revision yet, and no
+    reader looks past the last change.
+    """
     after = before | changes
     _ = after.by_slot  # Worked out here, so that no request has to.
     documents = to_documents(changes)
     if author:
         documents |= entry_documents(catalog_edits(before, changes), author, last_change)
-    change = Change.of(new_version(), json.dumps(documents), changes)
-    return change, after, int(documents.get(LAST_CHANGE, last_change))
+    *early, _ = _in_parts(each for each in documents.items() if each[0].startswith(MAY_GO_AHEAD))
+    for name in chain(*early):
+        del documents[name]
+    final = Change.of(new_version(), documents, changes)
+    return [
+        *(Step(_saving(part), before, last_change) for part in early),
+        Step(final, after, int(documents.get(LAST_CHANGE, last_change))),
+    ]
 
 
-async def _whole(documents: str) -> AsyncIterator[dict[str, str]]:
-    yield json.loads(documents)
+def _in_parts(documents: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+    parts: list[dict[str, str]] = [{}]
+    characters = 0
+    for name, document in documents:
+        if characters > CHARACTERS_PER_STEP or len(parts[-1]) >= DOCUMENTS_PER_STEP:
+            parts.append({})
+            characters = 0
+        parts[-1][name] = document
+        characters += len(document)
+    return parts
+
+
+async def _whole(documents: dict[str, str]) -> AsyncIterator[dict[str, str]]:
+    yield documents

@@ -2,17 +2,17 @@
 -- then the versions that those saves replaced.
 -- Returns the version alone when the log does not reach back to that, or holds too much.
 local function changes_since(known, site, catalog, changes)
-  local MOST_DOCUMENTS = 5000
+  local MOST_DOCUMENTS, MOST_BYTES = 5000, 2 ^ 21
   local version = redis.call('HGET', site, 'version') or ''
   if version == known then
     return {version, '{}'}
   end
 
-  local documents, replaced, count = {}, {}, 0
+  local documents, replaced, count, bytes = {}, {}, 0, 0
   for index = 0, redis.call('LLEN', changes) - 1 do
     local change = cjson.decode(redis.call('LINDEX', changes, index))
-    count = count + #change.documents
-    if count > MOST_DOCUMENTS then
+    count, bytes = count + #change.documents, bytes + (change.bytes or 0)
+    if count > MOST_DOCUMENTS or bytes > MOST_BYTES then
       break
     end
     for _, name in ipairs(change.documents) do

@@ -1,0 +1,73 @@
+"""Whether a slot's sponsors would ever reserve more than all of it.
+
+A set of sponsors is an integer, with a bit for each.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from adbandit.catalog.booking import Booking
+from adbandit.catalog.targeting import Targeting
+
+# A field that would split the sponsors into more sets than this is taken to overlap.
+MAX_SETS = 500
+
+
+def overbooked(sponsors: Sequence[Booking]) -> list[Booking]:
+    """Some that would reserve too much of one request at one time. Empty if there are none."""
+    if not _too_many_at_once(sponsors):
+        return []
+    sets = _that_meet([each.targeting for each in sponsors])
+    for members in sorted(map(_members, sets)):
+        if together := _too_many_at_once([sponsors[at] for at in members]):
+            return together
+    return []
+
+
+def _too_many_at_once(sponsors: Sequence[Booking]) -> list[Booking]:
+    """Follows the reserved part of the slot through time. At one instant, ends come first."""
+    steps = [(each.starts, each.campaign.share or 0) for each in sponsors]
+    steps += [(each.ends, -(each.campaign.share or 0)) for each in sponsors]
+    reserved = 0.0
+    for moment, step in sorted(steps):
+        reserved += step
+        if reserved > 1 + 1e-9:
+            return [each for each in sponsors if each.starts <= moment < each.ends]
+    return []
+
+
+def _that_meet(targeting: Sequence[Targeting]) -> set[int]:
+    """The sets of them that one request could match. Keywords are taken to overlap."""
+    sets = {(1 << len(targeting)) - 1}
+    for name in "segments", "countries", "devices", "weekdays", "hours":
+        narrowed: set[int] = set()
+        for matching in _by_value(targeting, name):
+            narrowed.update(some & matching for some in sets)
+            if len(narrowed) > MAX_SETS:
+                break
+        else:
+            sets = narrowed
+    return sets
+
+
+def _by_value(targeting: Sequence[Targeting], name: str) -> set[int]:
+    """Those that each value of a field matches, and those that any other value does."""
+    untargeted = 0
+    wanting, refusing = defaultdict[object, int](int), defaultdict[object, int](int)
+    for at, each in enumerate(targeting):
+        bit, wanted = 1 << at, getattr(each, name)
+        untargeted |= bit if wanted is None else 0
+        for value in wanted or ():
+            wanting[value] |= bit
+        for value in getattr(each, f"not_{name}", None) or ():
+            refusing[value] |= bit
+    matching = ((untargeted | bits) & ~refusing.get(value, 0) for value, bits in wanting.items())
+    return {untargeted, *matching}
+
+
+def _members(bits: int) -> list[int]:
+    members = []
+    while bits:
+        members.append((bits & -bits).bit_length() - 1)
+        bits &= bits - 1
+    return members
