@@ -1,9 +1,11 @@
 """The Redis commands that put a record back, and how they are sent to a closed site."""
 
+import re
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, islice
+from operator import length_hint
 from zoneinfo import ZoneInfo
 
 from adbandit.catalog.catalog import Catalog
@@ -21,6 +23,7 @@ BYTES_PER_STEP = 1 << 20
 # Lua passes a command 8,000 arguments at most.
 FIELDS_PER_COMMAND = 2000
 ARGUMENTS_PER_STEP = 10_000
+COUNTS = re.compile(r"(?:(?:0|-?[1-9][0-9]*+)\n)*+")
 
 Command = tuple[str, str, *tuple[Argument, ...]]
 """Its name, its key and its arguments."""
@@ -45,7 +48,9 @@ def rebuild(record: Record, keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
             yield "SET", key, record.text
         case Hash() if is_copy and kind.type == "hash":
             values = record.fields.values()
-            yield from _set_fields(key, record.fields, map(int, values) if kind.counts else values)
+            if kind.counts and not _are_counts(values):
+                raise ValueError(f"{record.key} holds something that is not a count")
+            yield from _set_fields(key, record.fields, values)
         case Hash() if is_copy and kind.type == "zset":
             for member, score in record.fields.items():
                 yield "ZADD", key, int(score), member
@@ -64,6 +69,12 @@ def _documents(documents: dict[str, str], keys: Keys, zone: ZoneInfo) -> Iterato
             yield "HSET", keys.catalog, name, document
     for booking in catalog.bookings.values():
         yield "HSET", keys.delivery(booking.id), *limit_fields(booking)
+
+
+def _are_counts(values: Collection[str]) -> bool:
+    """As Redis writes them. They are checked in one go, as a backup has millions."""
+    lines = "\n".join([*values, ""])
+    return lines.count("\n") == len(values) and COUNTS.fullmatch(lines) is not None
 
 
 def _set_fields(key: str, names: Iterable[str], values: Iterable[Argument]) -> Iterator[Command]:
@@ -137,7 +148,7 @@ class Steps:
         for command in commands:
             self._pending.append(command)
             self._arguments += len(command)
-            self._bytes += sum([len(part) for part in command if isinstance(part, (str, bytes))])
+            self._bytes += sum(map(length_hint, command))
             if (
                 len(self._pending) >= COMMANDS_PER_STEP
                 or self._arguments >= ARGUMENTS_PER_STEP
@@ -158,6 +169,7 @@ class Steps:
             version,
             ("LPUSH", keys.changes, NO_CHANGES),
             ("DEL", keys.stopped),
+            ("UNLINK", keys.packed),  # A report under way may have read half a day.
             ("DEL", self._site),
             ("HSET", self._site, *fields),
         )

@@ -93,9 +93,9 @@ class Contents:
             if ACCESS in record.fields:
                 self.access = read_access(record.fields[ACCESS])
         elif record.key.startswith("day:"):
-            for name, count in record.fields.items():
-                if name[-1] in "ic":
-                    self.counts[name[-1]] += int(count)
+            for letter in Metric.IMPRESSIONS.value, Metric.CLICKS.value:
+                counts = [count for name, count in record.fields.items() if name[-1] == letter]
+                self.counts[letter] += sum(map(int, counts))
 
     def __str__(self) -> str:
         counts = {

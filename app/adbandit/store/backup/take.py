@@ -9,9 +9,9 @@
 """
 
 import json
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from adbandit.errors import UserError
@@ -26,6 +26,7 @@ from adbandit.store.backup.records import (
     Record,
     Text,
 )
+from adbandit.store.counts import read_numbers
 from adbandit.store.database import SCAN_CHUNK, Database, Script
 from adbandit.store.keys import SCHEMA, Backup, KeyKind, Metric
 from adbandit.store.migrations import FORMAT_1_STREAM_HEADER, check_format, is_format_1_stream
@@ -36,8 +37,9 @@ READ_SOURCE = Script("read_source")
 READ_HASHES = Script("read_hashes")
 CATALOG_ATTEMPTS = 10
 KEYS_PER_CALL = 100
-# Redis sends this many fields in about 10 ms. A larger day is read in steps, at thrice the cost.
+# Redis sends this many fields in about 10 ms. A larger hash is read in steps, at thrice the cost.
 FIELDS_AT_ONCE = 30_000
+LETTERS = "".join(Metric)
 
 
 async def take_backup(database: Database, namespace: str, path: Path, now: float) -> Contents:
@@ -109,12 +111,9 @@ async def _copies(database: Database, when: Backup) -> AsyncIterator[Record]:
 
 
 async def _days(database: Database) -> AsyncIterator[Record]:
-    for key in (await _find_keys(database, "day:*")).get("day", ()):
-        if await database.call("HLEN", key) > FIELDS_AT_ONCE:
-            async for record in _hashes(database, [key], SCHEMA["day"]):
-                yield record
-        elif fields := await database.call("HGETALL", key):
-            yield Hash.model_construct(key=key.removeprefix(database.keys.prefix), fields=fields)
+    keys = (await _find_keys(database, "day:*")).get("day", [])
+    async for record in _hashes(database, keys, SCHEMA["day"]):
+        yield record
 
 
 async def _strings(database: Database, keys: list[str], _: KeyKind) -> AsyncIterator[Record]:
@@ -125,24 +124,37 @@ async def _strings(database: Database, keys: list[str], _: KeyKind) -> AsyncIter
 
 
 async def _hashes(database: Database, keys: list[str], kind: KeyKind) -> AsyncIterator[Record]:
-    """Each row comes once, though a scan may repeat it."""
-    at, cursor, metrics = 0, "0", [metric.value for metric in Metric if kind.rows]
-    rows: defaultdict[str, set[str]] = defaultdict(set)
-    while group := keys[at : at + KEYS_PER_CALL]:
-        cursor, text = await database.run(READ_HASHES, group, cursor, kind.copied_fields, *metrics)
-        pages = json.loads(text)
-        for key, (fields, expires) in zip(group, pages, strict=False):
-            if kind.rows and (cursor != "0" or key in rows):
-                fields = {name: n for name, n in fields.items() if name[:-1] not in rows[key]}
-                rows[key].update(name[:-1] for name in fields)
-            if fields:
-                yield Hash(
-                    key=key.removeprefix(database.keys.prefix), fields=fields, expires=expires
-                )
-        finished = len(pages) - (cursor != "0")
-        for key in group[:finished]:
-            rows.pop(key, None)
-        at += finished
+    done = 0
+    while group := keys[done : done + KEYS_PER_CALL]:
+        pages = json.loads(await database.run(READ_HASHES, group, kind.copied_fields))
+        done += len(pages)
+        for key, (length, expires, whole) in zip(group, pages, strict=False):
+            name = key.removeprefix(database.keys.prefix)
+            record = partial(Hash.model_construct, key=name, expires=expires)
+            if whole:
+                yield record(fields=whole)
+            elif whole is False:
+                async for fields in _large_hash(database, key, length, kind):
+                    if fields:
+                        yield record(fields=fields)
+
+
+async def _large_hash(
+    database: Database, key: str, length: int, kind: KeyKind
+) -> AsyncIterator[dict[str, str]]:
+    """A row is read at one instant, so that it never has more clicks than impressions, and once."""
+    if kind.rows and length <= FIELDS_AT_ONCE:
+        yield await database.call("HGETALL", key)
+        return
+    read: set[str] = set()
+    async for chunk in database.scan(key, kind.copied_fields):
+        if not kind.rows:
+            yield chunk
+        elif rows := {field[:-1] for field in chunk} - read:
+            read |= rows
+            names = [row + letter for row in rows for letter in LETTERS]
+            [counts] = await read_numbers(database, [key], json.dumps(names))
+            yield {name: str(count) for name, count in zip(names, counts, strict=False) if count}
 
 
 async def _sorted_sets(database: Database, keys: list[str], _: KeyKind) -> AsyncIterator[Record]:
