@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from adbandit.reporting import report
 from adbandit.store import days
 from adbandit.store.database import Database
 from adbandit.store.keys import Keys
@@ -47,8 +48,12 @@ def test_a_campaigns_report_scans_only_a_day_on_which_it_ran_somewhere_new(site,
     assert scans == ["2026-03-05"]
 
 
+@pytest.mark.parametrize("packed", [False, True])
 @pytest.mark.parametrize("few_fields", [0, 30, 500])
-def test_every_filter_gives_the_rows_that_were_counted(site, count, monkeypatch, few_fields):
+def test_every_filter_gives_the_rows_that_were_counted(
+    site, count, monkeypatch, few_fields, packed
+):
+    monkeypatch.setattr(days, "ROWS_ON_THE_LOOP", few_fields)
     monkeypatch.setattr(days, "FEW_FIELDS", few_fields)
     monkeypatch.setattr(days, "REMEMBERED_FIELDS", 20)
     rng, counted = Random(few_fields), Counter()
@@ -60,6 +65,11 @@ def test_every_filter_gives_the_rows_that_were_counted(site, count, monkeypatch,
         }:
             counted[day, id, slot] += (seen := rng.randint(1, 99))
             count(day, f"{slot}:{segment}:{id}:a", i=seen, e=1000, q=1)
+    if packed:
+        site.get("report")
+    assert site.get("report", slot="top")["total"]["impressions"] == sum(
+        n for key, n in counted.items() if key[2] == "top"
+    )
     for ids in "x", "z", "xy", "yz":
         for slots in ["top"], ["top", "side"]:
             only = {"slot": "top"} if len(slots) == 1 else {}
@@ -72,6 +82,63 @@ def test_every_filter_gives_the_rows_that_were_counted(site, count, monkeypatch,
     assert [row["impressions"] for row in site.get("report", by="month")["rows"]] == [
         sum(n for (day, *_), n in counted.items() if day[6] == month) for month in "12"
     ]
+
+
+def test_a_day_is_scanned_again_only_after_a_write_to_it(site, clock, scans):
+    clock.set("2026-03-01T23:00Z")
+    site.book(cpc=0.5)
+    token = site.select()["token"]
+    clock.advance(7200)
+    site.select()
+    wait_until(lambda: not site.app.server.tallies)
+    site.feedback("forged")  # It is answered after a commit, so none is still on its way.
+    first = site.get("report", by="day"), site.get("gain")
+    assert (site.get("report", by="day"), site.get("gain")) == first
+    assert scans == ["2026-03-01", "2026-03-02"]
+
+    for event, figure, total in (
+        ("view", "views", 1),
+        ("click", "spend", 0.5),
+        ("conversion", "conversions", 1),
+    ):
+        scans.clear()
+        site.feedback(token, event=event)
+        assert site.get("report")["total"][figure] == total
+        assert scans == ["2026-03-01"]
+    site.select()
+    assert site.get("report")["total"]["impressions"] == 3
+
+
+def test_a_click_during_a_scan_is_in_the_next_report(site, monkeypatch):
+    site.book()
+    tokens, scan = [site.select()["token"]], days.DayReader._scan
+    wait_until(lambda: not site.app.server.tallies)
+
+    async def scan_and_click(*arguments):
+        rows = await scan(*arguments)
+        if tokens:
+            await asyncio.to_thread(site.click, tokens.pop())
+        return rows
+
+    monkeypatch.setattr(days.DayReader, "_scan", scan_and_click)
+    assert [site.get("report")["total"]["clicks"] for _ in range(2)] == [0, 1]
+
+
+def test_a_full_redis_still_gives_reports(open_site, own_redis):
+    site = open_site(redis_url=own_redis.url)
+    site.book()
+    site.select()
+    own_redis.call("CONFIG", "SET", "maxmemory", 1)
+    assert site.get("report")["total"]["impressions"] == 1
+    assert not own_redis.call("KEYS", "*:packed")
+
+
+def test_rows_that_are_sorted_in_parts_come_in_order(site, count, monkeypatch):
+    monkeypatch.setattr(report, "ROWS_PER_SORT", 3)
+    monkeypatch.setattr(report, "ROWS_PER_TURN", 4)
+    for slot in Random(0).sample("abcdefghijk", 11):
+        count("2026-03-01", f"{slot}::acme:a", i=1)
+    assert "".join(row["slot"] for row in site.get("report", by="slot")["rows"]) == "abcdefghijk"
 
 
 def test_sums_stay_exact_past_64_bits(site, count):

@@ -14,7 +14,7 @@ class Groups:
     """`places` is a reader's growing list. Those with the same `key` are added together."""
 
     def __init__(self, places: list[Place], key: Callable[[Place], Hashable]) -> None:
-        self._places, self._key = places, key
+        self.places, self._key = places, key
         self._numbers: dict[Hashable, int] = {}
         self._examples: list[Place] = []
         self._of_place = np.zeros(0, np.int64)
@@ -22,7 +22,7 @@ class Groups:
         self._bound = 0.0
 
     def add(self, rows: DayRows) -> None:
-        if new := self._places[len(self._of_place) :]:
+        if new := self.places[len(self._of_place) :]:
             self._of_place = np.append(self._of_place, list(map(self._number, new)))
             more = np.zeros((len(self._examples) - len(self._sums), len(COLUMNS)), np.int64)
             self._sums = np.vstack([self._sums, more])

@@ -1,7 +1,8 @@
 """The lift that the slots' holdouts have measured."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from math import isfinite
 
 import numpy as np
@@ -20,6 +21,9 @@ from adbandit.store.learning import Counters, orders_in, read_counters, read_ord
 
 EVENTS = {"clicks": Metric.CLICKS, "conversions": Metric.CONVERSIONS, "value": Metric.VALUE}
 
+Strata = dict[str, dict[tuple[str, str], Floats]]
+"""By slot, and then by day and size of holdout: each arm's impressions and events."""
+
 
 class Measured(TypedDict):
     """The goal's rate over the holdout's, less 1. The 95% interval holds however often it is read.
@@ -36,7 +40,7 @@ async def read_lift(
     database: Database, catalog: Catalog, extent: Extent, goal: Goal, slot_ids: Set[str]
 ) -> Measured | None:
     """The arms are compared within one slot, day and size of holdout, so these may all vary."""
-    strata: dict[str, dict[tuple[str, str], Floats]] = defaultdict(dict)
+    strata: Strata = defaultdict(dict)
     metrics, days = [Metric.IMPRESSIONS.value, EVENTS[goal].value], iter(extent.counted_days)
     async for counters in read_counters(
         database, [*map(database.keys.holdout, extent.counted_days)]
@@ -51,6 +55,10 @@ async def read_lift(
         return None
 
     orders = await read_orders(database, strata if goal != "clicks" else ())
+    return await asyncio.to_thread(_measure, strata, goal, orders)
+
+
+def _measure(strata: Strata, goal: Goal, orders: Mapping[str, Counters]) -> Measured:
     tables, squares = [np.zeros((0, 2, 2))], [np.zeros(0)]
     for slot_id, own in strata.items():
         tables.append(np.array(list(own.values())))

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator
 from datetime import date, timedelta
 from functools import cache
-from itertools import product
+from heapq import merge
+from itertools import islice, product
 from math import inf
 from operator import add
 from typing import NotRequired, cast
@@ -23,11 +24,12 @@ from adbandit.settings import Settings
 from adbandit.store.batch import Place
 from adbandit.store.counts import FIGURES
 from adbandit.store.database import Database
-from adbandit.store.days import DayReader, DayRows
+from adbandit.store.days import DayRows, work_on
 from adbandit.store.keys import Metric
 
 MAX_ROWS = 100_000
-ROWS_PER_TURN = 1000
+ROWS_PER_TURN = 500
+ROWS_PER_SORT = 5000
 # A click just inside its window may still be on its way, perhaps from a host with a slow clock.
 SETTLING_SECONDS = 60
 ANYWHERE = Place("", "", "", "")
@@ -76,17 +78,18 @@ class Report:
         )
         self._with_cpa = {r.campaign_id for r in catalog.revisions.values() if r.conversion_price}
         self._rows_with_cpa: set[tuple[str, ...]] = set()
-        # By the last day that the rows cover, so that no one sort takes long.
+        # By the last day that the rows cover.
         self._sums: dict[date, dict[tuple[str, ...], list[int]]] = {}
         self._total, self._rows = [0] * len(FIGURES), 0
 
     async def read(self, database: Database) -> None:
         reader = self.extent.reader(database)
         days = reader.read(self.extent.counted_days, self._likely_places())
+        groups = Groups(reader.places, self._row_of)
         if "hour" in self.by:
-            await self._add_hours(database, reader, days)
+            await self._add_hours(database, groups, days)
         else:
-            await self._add_days(reader, days)
+            await self._add_days(groups, days)
         await self._add(self._fees())
 
     @property
@@ -108,9 +111,8 @@ class Report:
         """The rows in order, with a turn for other requests between pages."""
         for last_day, sums in sorted(self._sums.items()):
             final = [self._settles_at(last_day, cpa) < self._now for cpa in (False, True)]
-            keys = sorted(sums)
-            for start in range(0, len(keys), ROWS_PER_TURN):
-                page = keys[start : start + ROWS_PER_TURN]
+            keys = await work_on(len(sums), _in_order, list(sums))
+            while page := list(islice(keys, ROWS_PER_TURN)):
                 yield [self._row(key, sums[key], final[key in self._rows_with_cpa]) for key in page]
                 await asyncio.sleep(0)
 
@@ -123,23 +125,23 @@ class Report:
                 for segment, ad_id in product(("", *catalog.settings(slot_id).segments), ad_ids):
                     yield Place(slot_id, segment, id, ad_id)
 
-    async def _add_days(self, reader: DayReader, days: AsyncIterator[DayRows]) -> None:
+    async def _add_days(self, groups: Groups, days: AsyncIterator[DayRows]) -> None:
         """The days and places that share a row are summed first."""
-        groups, began, period = Groups(reader.places, self._row_of), "", None
+        began, period = "", None
         async for rows in days:
             if (ends := self._last_day(self._source(rows.day, "", ANYWHERE))) != period:
                 await self._add(self._sources(began, "", groups.take()))
                 began, period = rows.day, ends
-            groups.add(rows)
+            await work_on(len(rows.places), groups.add, rows)
         await self._add(self._sources(began, "", groups.take()))
 
     async def _add_hours(
-        self, database: Database, reader: DayReader, days: AsyncIterator[DayRows]
+        self, database: Database, groups: Groups, days: AsyncIterator[DayRows]
     ) -> None:
-        async for rows in days:
-            day, places = date.fromisoformat(rows.day), reader.by_place(rows)
-            async for hour, counted in split_by_hour(database, day, places, self._zone):
-                await self._add(self._sources(rows.day, hour, counted.items()))
+        async for whole in days:
+            async for hour, rows in split_by_hour(database, whole, groups.places, self._zone):
+                await work_on(len(rows.places), groups.add, rows)
+                await self._add(self._sources(rows.day, hour, groups.take()))
 
     def _row_of(self, place: Place) -> tuple[object, ...]:
         source = self._source("", "", place)
@@ -214,3 +216,9 @@ class Report:
         value = {"value": from_micros(figures["value"])}
         # Programs read the columns by position, so those of any further events come last.
         return cast(Row, {**self._labels(key), **first, **middle, **figures, **value})
+
+
+def _in_order(keys: list[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
+    """One long sort would stop every thread until it was done."""
+    starts = range(0, len(keys), ROWS_PER_SORT)
+    return iter(merge(*[sorted(keys[at : at + ROWS_PER_SORT]) for at in starts]))

@@ -1,17 +1,19 @@
 """Reading the day rows, a day at a time and as arrays."""
 
+import asyncio
 import json
-from collections.abc import AsyncIterator, Iterable, Sequence, Set
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence, Set
 from itertools import islice, repeat
-from typing import NamedTuple
+from sys import intern
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from adbandit.store.batch import Place
 from adbandit.store.counts import NUMBERS_PER_CALL, read_numbers
 from adbandit.store.database import Database
 from adbandit.store.keys import Metric
+from adbandit.store.packed import Integers, claim_day, pack, read_packed, save_packed, unpack
 
 COLUMNS = {metric.value: column for column, metric in enumerate(Metric)}
 # About 2 ms of Redis's time, and as much of the worker's.
@@ -22,9 +24,11 @@ REMEMBERED_FIELDS = 170_000
 MOST_LOOKED_UP = 500
 # Looking up a field costs about twice what scanning past one does. A few cost nothing.
 LOOKUP_COST, FEW_FIELDS = 2, 500
+# A row takes a few microseconds at most, so fewer than these are not worth a thread.
+ROWS_ON_THE_LOOP = 1000
 UNWANTED, NEW = -1, -2
 
-Integers = NDArray[np.int64]
+T = TypeVar("T")
 
 
 class DayRows(NamedTuple):
@@ -33,6 +37,13 @@ class DayRows(NamedTuple):
     """Positions in the reader's `places`."""
     counts: Integers
     """A row for each place, with the `COLUMNS`."""
+
+
+async def work_on(rows: int, work: Callable[..., T], *arguments: object) -> T:
+    """Many rows are worked on in a thread, so that ads are served meanwhile."""
+    if rows <= ROWS_ON_THE_LOOP:
+        return work(*arguments)
+    return await asyncio.to_thread(work, *arguments)
 
 
 async def read_days(database: Database) -> list[str]:
@@ -59,20 +70,13 @@ class DayReader:
         ids = self._campaign_ids
         if ids is None or len(ids) > MOST_LOOKED_UP:
             for day in days:
-                yield await self._scan(day, self._slot_id)
+                yield await self._read_day(day, self._slot_id)
             return
         async for rows in self._look_up(sorted(ids), days, likely):
             if self._slot_id:
                 kept = np.array([self.places[at].slot_id == self._slot_id for at in rows.places])
                 rows = DayRows(rows.day, *(each[np.flatnonzero(kept)] for each in rows[1:]))
             yield rows
-
-    def by_place(self, rows: DayRows) -> dict[Place, dict[str, int]]:
-        """Each metric that is not 0."""
-        return {
-            self.places[at]: {metric: n for metric, n in zip(COLUMNS, counts, strict=True) if n}
-            for at, counts in zip(rows.places.tolist(), rows.counts.tolist(), strict=True)
-        }
 
     async def _look_up(
         self, ids: list[str], days: Sequence[str], likely: Iterable[Place]
@@ -94,7 +98,7 @@ class DayReader:
                 self._position(":".join(place))
         while days:
             if (known := len(self.places)) > most:
-                yield await self._scan(days[0], self._slot_id)
+                yield await self._read_day(days[0], self._slot_id)
                 days = days[1:]
                 continue
             fields = [f"{row}:{metric}" for row in self._positions for metric in COLUMNS]
@@ -111,7 +115,7 @@ class DayReader:
                     found = np.flatnonzero(counts.any(1))
                     yield DayRows(day, found, counts[found])
                 else:
-                    yield await self._scan(day, None)
+                    yield await self._read_day(day, None)
                     if len(self.places) > known:
                         break
 
@@ -123,15 +127,44 @@ class DayReader:
             served += [day for day, *had in zip(some, *lists, strict=True) if any(had)]
         return served
 
+    async def _read_day(self, day: str, slot_id: str | None) -> DayRows:
+        database = self._database
+        if packed := await read_packed(database, day):
+            # A row packs into ten bytes or more.
+            return await work_on(len(packed) // 10, self._unpack, day, packed, slot_id)
+        is_whole = slot_id is None and self._campaign_ids is None
+        claim = await claim_day(database, day) if is_whole else None
+        rows = await self._scan(day, slot_id)
+        if claim:
+            packed = await work_on(len(rows.places), self._pack, rows)
+            await save_packed(database, day, claim, packed)
+        return rows
+
+    def _pack(self, rows: DayRows) -> bytes:
+        return pack([":".join(self.places[at]) for at in rows.places.tolist()], rows.counts)
+
+    def _unpack(self, day: str, packed: bytes, slot_id: str | None) -> DayRows:
+        names, counts = unpack(packed)
+        if slot_id:
+            own = [at for at, name in enumerate(names) if name.startswith(f"{slot_id}:")]
+            names, counts = [names[at] for at in own], counts[own]
+        places = _numbered(names, self._positions, self._position)
+        return DayRows(day, places[places != UNWANTED], counts[places != UNWANTED])
+
     async def _scan(self, day: str, slot_id: str | None) -> DayRows:
         ids, key = self._campaign_ids, self._database.keys.day(day)
         [campaign] = ids if ids and len(ids) == 1 else ["*"]
         match = "*" if campaign == "*" and not slot_id else f"{slot_id or '*'}:*:{campaign}:*:?"
         found = [np.zeros((2, 0), np.int64)]
         async for chunk in self._database.scan(key, match, FIELDS_PER_SCAN):
+            if len(self._cells) > REMEMBERED_FIELDS:
+                self._cells.clear()
             if chunk:
                 numbers = np.fromstring(" ".join(chunk.values()), np.int64, sep=" ")
-                found.append(np.stack([self._cells_of(chunk), numbers]))
+                found.append(np.stack([_numbered(chunk, self._cells, self._cell), numbers]))
+        return await work_on(len(self.places), self._as_rows, day, found)
+
+    def _as_rows(self, day: str, found: list[Integers]) -> DayRows:
         cells, numbers = np.hstack(found)
         wanted = cells != UNWANTED
         positions, columns = np.divmod(cells[wanted], len(COLUMNS))
@@ -142,26 +175,27 @@ class DayReader:
         counts[is_there.cumsum()[positions] - 1, columns] = numbers[wanted]
         return DayRows(day, places, counts)
 
-    def _cells_of(self, fields: dict[str, str]) -> Integers:
-        """A number for each field's place and metric."""
-        if len(self._cells) > REMEMBERED_FIELDS:
-            self._cells.clear()
-        cells = np.fromiter(map(self._cells.get, fields, repeat(NEW)), np.int64, len(fields))
-        if new := np.flatnonzero(cells == NEW).tolist():
-            names = list(fields)
-            cells[new] = [self._cell(names[at]) for at in new]
-        return cells
-
     def _cell(self, field: str) -> int:
+        """A number for a field's place and metric."""
         row, _, metric = field.rpartition(":")
-        ids, cell = self._campaign_ids, UNWANTED
-        if metric in COLUMNS and (ids is None or row.split(":")[2] in ids):
-            cell = self._position(row) * len(COLUMNS) + COLUMNS[metric]
+        position = self._position(row) if metric in COLUMNS else UNWANTED
+        cell = UNWANTED if position == UNWANTED else position * len(COLUMNS) + COLUMNS[metric]
         self._cells[field] = cell
         return cell
 
     def _position(self, row: str) -> int:
         if row not in self._positions:
+            names = row.split(":")
+            if self._campaign_ids is not None and names[2] not in self._campaign_ids:
+                return UNWANTED
             self._positions[row] = len(self.places)
-            self.places.append(Place(*row.split(":")))
+            self.places.append(Place(*map(intern, names)))
         return self._positions[row]
+
+
+def _numbered(names: Collection[str], known: dict[str, int], new: Callable[[str], int]) -> Integers:
+    numbers = np.fromiter(map(known.get, names, repeat(NEW)), np.int64, len(names))
+    if unknown := np.flatnonzero(numbers == NEW).tolist():
+        listed = list(names)
+        numbers[unknown] = [new(listed[at]) for at in unknown]
+    return numbers
