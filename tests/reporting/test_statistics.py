@@ -51,6 +51,19 @@ def test_the_gain_allows_for_an_error_that_all_abandoned_ads_share():
     assert np.mean(covered) > 0.88
 
 
+@pytest.mark.parametrize("weight", [1, 10])
+def test_luck_in_the_draws_is_not_taken_for_a_gain(weight):
+    rng, rates, claims = np.random.default_rng(weight), np.array([0.01, 0.02, 0.05]), []
+    for _ in range(100):
+        served, drawn = (rng.multinomial(30_000 // n, [1 / 3] * 3) * float(n) for n in (1, weight))
+        counts = Tally(served, rng.binomial(served.astype(int), rates) * 1.0)[None]
+        gains = (estimate_gain(counts, drawn[None], draw_weight=each) for each in (0, weight))
+        claims.append([gain.enough_evidence for gain in gains])
+    taken_as_exact, taken_as_drawn = np.mean(claims, 0)
+    assert taken_as_exact > 0.5
+    assert 0 < taken_as_drawn < 0.1
+
+
 def test_an_abandoned_ad_is_not_valued_at_its_unlucky_rate():
     served = tally((20_000, 400), (1000, 18), (40, 0))[None]
     even = np.full((1, 3), 21_040 / 3)

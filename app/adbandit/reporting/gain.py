@@ -12,6 +12,7 @@ import numpy as np
 
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.money import MICROS
+from adbandit.decision.tallies import BUSY_WEIGHT
 from adbandit.inference.funnel import Goal
 from adbandit.inference.model import Cells, ClickModel
 from adbandit.inference.orders import OrderModel, Orders, Worth
@@ -20,7 +21,7 @@ from adbandit.reporting.extent import Extent
 from adbandit.reporting.statistics import MIN_CLICKS
 from adbandit.store.batch import Place
 from adbandit.store.database import Database
-from adbandit.store.days import COLUMNS, DayRows
+from adbandit.store.days import COLUMNS, DayRows, work_on
 from adbandit.store.keys import Metric, ad_name
 from adbandit.store.learning import Counters, orders_in, read_orders
 
@@ -52,20 +53,32 @@ class Gain:
 
 
 def estimate_gain(
-    served: Tally, even_impressions: Floats, cells: Cells | None = None, worth: Worth | None = None
+    served: Tally,
+    even_impressions: Floats,
+    cells: Cells | None = None,
+    worth: Worth | None = None,
+    draw_weight: int = 0,
 ) -> Gain:
     """Compare the clicks served with those of even rotation. Both arrays are (days, cells).
 
     The difference is valued at the click model's rates. Raw rates would inflate the gain, as an ad
     is abandoned when its rate looks low, and that rate then never recovers. Conversions may
     stand in place of the clicks, and are valued at their `worth` if that is given.
+
+    If rotation's impressions were drawn at random, one draw stands for `draw_weight` at most. The
+    luck of those draws, and of the policy's own, then widens the interval.
     """
     total = served.summed().clamped()
-    moved = total.impressions - _to_scale(even_impressions, served.impressions).sum(0)
-    model = ClickModel(cells or Cells.of_runs(moved.shape))
-    moved = moved * worth.mean / MICROS if worth else moved
-    gained = moved * model.fit(total).posterior.mean
+    even = _to_scale(even_impressions, served.impressions).sum(0)
+    model, unit = (
+        ClickModel(cells or Cells.of_runs(even.shape)),
+        worth.mean / MICROS if worth else 1,
+    )
+    moved, rates = (total.impressions - even) * unit, model.fit(total).posterior.mean
+    gained = moved * rates
     variance, events = model.variance_of(moved, total), float(total.clicks.sum())
+    if draw_weight:
+        variance += _luck(total.impressions, rates * unit) + draw_weight * _luck(even, rates * unit)
     if worth and cells:
         variance += (np.bincount(cells.ad, gained * np.sqrt(worth.doubt)) ** 2).sum()
     return Gain(float(gained.sum()), float(variance), events, events)
@@ -103,7 +116,7 @@ class _Sums:
         impressions, clicks, even, conversions = self._sums[:, None, columns]
         served = Tally(impressions, clicks if goal == "clicks" else conversions)
         worth = _worth(places, orders) if goal == "value" else None
-        gain = estimate_gain(served, even, _cells(places), worth)
+        gain = estimate_gain(served, even, _cells(places), worth, BUSY_WEIGHT)
         return replace(gain, clicks=float(clicks.sum()))
 
 
@@ -114,7 +127,7 @@ async def read_gain(
     reader = extent.reader(database)
     sums = _Sums(reader.places)
     async for rows in reader.read(extent.counted_days):
-        sums.add(rows)
+        await work_on(len(rows.places), sums.add, rows)
     impressions = await asyncio.to_thread(sums.impressions)
     slot_ids = {extent.slot_id} if extent.slot_id else {*impressions, *catalog.by_slot}
     if goal is None:
@@ -147,6 +160,15 @@ def _worth(places: list[Place], orders: Mapping[str, Counters]) -> Worth:
     rows = {ad: row for row, ad in enumerate(ads)}
     worth = OrderModel(_cells(ads)).fit(Orders.joined(counted))
     return worth.at([rows[place._replace(segment="")] for place in places])
+
+
+def _luck(draws: Floats, rates: Floats) -> float:
+    """The variance of the sum of the rates drawn, if any draw could have given any of them.
+
+    A request has fewer ads to choose from, so this is an upper bound.
+    """
+    mean = draws @ rates / max(draws.sum(), 1e-9)
+    return float(draws @ (rates - mean) ** 2)
 
 
 def _to_scale(even: Floats, impressions: Floats) -> Floats:
