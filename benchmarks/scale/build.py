@@ -21,8 +21,12 @@ from benchmarks.servers import RedisServer, free_port, wait_until
 KEY = "a-key-for-the-benchmark"
 PREFIX = "adbandit:{default}:"
 LONGEST_SECONDS = 1800
+BROWSER = "Mozilla/5.0 (X11; Linux x86_64) Firefox/128.0"
 
 Work = Callable[[], object]
+Figures = dict[str, float | None]
+"""By column."""
+CPU = "CPU, s"
 
 
 @dataclass
@@ -34,6 +38,11 @@ class Build:
     admin: httpx.Client
     pids: list[int]
     """Of the service's processes."""
+
+    @property
+    def is_recent(self) -> bool:
+        """Whether it has named keys, and so all the calls that came with them."""
+        return self.admin.get("/admin/keys").is_success
 
     def call(self, method: str, path: str, **options: Any) -> httpx.Response:
         return self.admin.request(method, f"/admin/{path}", **options).raise_for_status()
@@ -48,12 +57,32 @@ class Build:
             check=True,
         )
 
+    def visitor(self) -> httpx.Client:
+        return httpx.Client(
+            base_url=self.admin.base_url,
+            headers={"user-agent": BROWSER},
+            timeout=LONGEST_SECONDS,
+            trust_env=False,
+        )
+
+    def measure(self, work: Work) -> Figures:
+        """It is done twice: alone, and then while a visitor asks for ads."""
+        self.await_idle()
+        for pid in self.pids:
+            Path(f"/proc/{pid}/clear_refs").write_text("5")  # Resets the peak.
+        held, seconds = self._megabytes("VmRSS"), self.cost(work)
+        further = max(self._megabytes("VmHWM") - held, 0)
+        return self.figures(seconds, self.longest_wait(work), further)
+
+    @staticmethod
+    def figures(seconds: float, wait: float | None = None, further: float | None = None) -> Figures:
+        return {CPU: seconds, "`/select` waits, ms": wait, "Further MB": further}
+
     def cpu_seconds(self) -> float:
-        """Of the service, Redis and the commands that have ended."""
-        commands = resource.getrusage(resource.RUSAGE_CHILDREN)
+        """Of the service and Redis."""
         # Linux numbers a process's CPU clock like this.
         clocks = (~pid << 3 | 2 for pid in (*self.pids, self.redis.process.pid))
-        return sum(map(time.clock_gettime, clocks)) + commands.ru_utime + commands.ru_stime
+        return sum(map(time.clock_gettime, clocks))
 
     def await_idle(self) -> None:
         def is_idle() -> bool:
@@ -70,10 +99,11 @@ class Build:
         return head is None or json.loads(head)["catalog_version"] == version
 
     def cost(self, work: Work) -> float:
+        """The CPU seconds of the service, Redis and any command that it runs."""
         self.await_idle()
-        before = self.cpu_seconds()
+        before = self.cpu_seconds() + _cpu_of_commands()
         work()
-        return self.cpu_seconds() - before
+        return self.cpu_seconds() + _cpu_of_commands() - before
 
     def aftermath(self) -> float:
         """The CPU seconds from now until it is idle."""
@@ -81,47 +111,48 @@ class Build:
         self.await_idle()
         return self.cpu_seconds() - before
 
-    def megabytes(self, field: str) -> float:
+    def _megabytes(self, field: str) -> float:
         statuses = (Path(f"/proc/{pid}/status").read_text() for pid in self.pids)
         return max(int(each.partition(f"{field}:")[2].split()[0]) for each in statuses) / 1000
 
-    def forget_peak(self) -> None:
-        for pid in self.pids:
-            Path(f"/proc/{pid}/clear_refs").write_text("5")
+    def longest_wait(self, work: Work) -> float:
+        """The most milliseconds that one `/select` took, sent again and again meanwhile.
 
-    def longest_wait(self, work: Work, slot: str) -> float:
-        """The most CPU seconds that went by during one `/select`, sent again and again meanwhile.
-
-        Unlike the time on a clock, that leaves out other programs' turns on the cores.
+        Where other programs take turns on the cores, the CPU time that went by is the lesser.
         """
-        with httpx.Client(timeout=LONGEST_SECONDS, trust_env=False) as visitor:
-            visitor.headers["user-agent"] = "Mozilla/5.0 (X11; Linux x86_64) Firefox/128.0"
-            url, longest = self.admin.base_url.join(f"/select?slot={slot}"), 0.0
-            visitor.get(url)
-            with ThreadPoolExecutor(1) as pool:
-                working = pool.submit(work)
-                while True:
-                    ended, before = working.done(), self.cpu_seconds()
-                    visitor.get(url)
-                    longest = max(longest, self.cpu_seconds() - before)
-                    if ended:
-                        working.result()
-                        return longest
-                    time.sleep(0.01)
+        with self.visitor() as visitor, ThreadPoolExecutor(1) as pool:
+            visitor.get("/select?slot=s0")
+            self.await_idle()
+            working, longest = pool.submit(work), 0.0
+            while True:
+                ended, began, before = working.done(), time.monotonic(), self.cpu_seconds()
+                visitor.get("/select?slot=s0").raise_for_status()
+                longest = max(longest, min(self.cpu_seconds() - before, time.monotonic() - began))
+                if ended:
+                    working.result()
+                    return 1000 * longest
+                time.sleep(0.005)
+
+
+def _cpu_of_commands() -> float:
+    """Of those that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 @contextmanager
 def start_build(checkout: Path | None) -> Iterator[Build]:
     """Another checkout runs from its own `.venv`."""
     with TemporaryDirectory(prefix="adbandit-scale-") as name, RedisServer(Path(name)) as redis:
-        settings, port = environment(redis_url=redis.url, admin_key=KEY, data_dir=name), free_port()
+        url = f"http://127.0.0.1:{(port := free_port())}"
+        settings = environment(redis_url=redis.url, admin_key=KEY, data_dir=name, url=url)
         command = [sys.executable, "-P", "-m", "adbandit.cli"]
         if checkout:
             command = [str(checkout.resolve() / ".venv/bin/adbandit")]
             settings.pop("PYTHONPATH", None)
         serve = [*command, "serve", "--port", str(port), "--workers", "1"]
         admin = httpx.Client(
-            base_url=f"http://127.0.0.1:{port}",
+            base_url=url,
             headers={"authorization": f"Bearer {KEY}"},
             timeout=LONGEST_SECONDS,
             trust_env=False,
@@ -136,6 +167,11 @@ def start_build(checkout: Path | None) -> Iterator[Build]:
                 children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
                 pids = [process.pid, *map(int, children.split())]
                 yield Build(Path(name), command, settings, redis, admin, pids)
+            except httpx.HTTPError as error:
+                process.terminate()
+                process.wait()
+                error.add_note(f"The service's log:\n{Path(log.name).read_text()}")
+                raise
             finally:
                 process.terminate()
 

@@ -1,8 +1,9 @@
-"""Two large sites. Their counts go straight to Redis, laid out as in docs/storage.md."""
+"""Large sites. Their counts go straight to Redis, laid out as in docs/storage.md."""
 
 import time
 from collections import Counter, defaultdict
 from datetime import UTC, date, datetime, timedelta
+from itertools import product
 from random import Random
 from typing import Any
 
@@ -31,8 +32,12 @@ def book(build: Build, campaigns: dict[str, Any], slots: dict[str, Any]) -> None
         build.call("POST", "apply", json={"campaigns": some, "slots": slots})
 
 
-def fill_old_site(build: Build, size: float, advertisers: bool) -> None:
-    """At size 1: 200 campaigns, 50 slots and 110,000 day rows. `c0` has run all year."""
+def fill_year(build: Build, size: float) -> list[str]:
+    """At size 1: 200 campaigns, 50 slots and 110,000 day rows. `c0` has run all year.
+
+    Returns the slots.
+    """
+    advertisers = build.is_recent
     rng, slots = Random(0), [f"s{n}" for n in range(max(round(50 * size), SLOTS_EACH))]
     campaigns, running = {}, defaultdict[int, list[tuple[str, str, str, str]]](list)
     for number in range(round(200 * size)):
@@ -69,7 +74,50 @@ def fill_old_site(build: Build, size: float, advertisers: bool) -> None:
     for hour in range(present - 7 * 24, present):
         sums[f"requests:{hour}"].update({f"{s}:{part}:": 70 for s in slots for part in SEGMENTS})
     _write(build, sums)
-    book(build, campaigns, {slot: {"segments": SEGMENTS} for slot in slots})
+    house = {"house": campaign(slots[:1], ADS)}
+    book(build, campaigns | house, {slot: {"segments": SEGMENTS} for slot in slots})
+    return slots
+
+
+def fill_sold_site(build: Build, size: float) -> None:
+    """The year, and at size 1 also 20 paced deals, 5 sponsors and 1,000 pages just served."""
+    rng, slots, deals = Random(1), fill_year(build, size), {}
+    for number in range(max(round(20 * size), 1)):
+        starts = today() + timedelta(rng.randrange(-20, 40) if number else -5)
+        flight = {"starts": str(starts), "ends": str(starts + timedelta(rng.randrange(25, 90)))}
+        targeting = rng.choice([None, {"keywords": [f"k{number % 7}"]}, {"devices": ["desktop"]}])
+        terms = {"pacing": "even", "max_impressions": rng.randrange(10_000, 200_000)} | flight
+        own = rng.sample(slots, rng.randint(2, min(len(slots), 20)))
+        deals[f"deal{number}"] = campaign(own, ADS, cpc=None, cpm=4, targeting=targeting, **terms)
+    for slot in slots[::10]:
+        deals[f"sponsor-{slot}"] = campaign([slot], ADS, cpc=None, share=0.25)
+    book(build, deals, {})
+    with build.visitor() as visitor:
+        for _ in range(round(1000 * size)):
+            page = {"segment": rng.choice(SEGMENTS), "keywords": [f"k{rng.randrange(10)}"]}
+            answer = visitor.post("/select/page", json=page | {"slots": rng.sample(slots, 3)})
+            for ad in filter(None, answer.raise_for_status().json()["ads"]):
+                if rng.random() < 0.02:
+                    visitor.get(ad["click_url"])
+
+
+def fill_busy_day(build: Build, size: float) -> date:
+    """At size 1: 50 slots of 8 segments with 40 ads each, which is 16,000 rows. It is yesterday."""
+    rng, day, hashes = Random(2), today() - timedelta(1), defaultdict[str, Counter[str]](Counter)
+    noon = int(time.time() // 86_400 - 1) * 24 + 12
+    for slot, segment in product(range(round(50 * size)), range(8)):
+        for id, ad in product(rng.sample(range(60), 20), ADS):
+            seen, row = rng.randrange(100, 1000), f"s{slot}:g{segment}:c{id}:{ad}"
+            counts = {"i": seen, "c": rng.randrange(seen // 50)}
+            hashes[f"hour:s{slot}:g{segment}:{noon}"].update(
+                {f"c{id}:{ad}:{metric}": count for metric, count in counts.items()}
+            )
+            counts |= {"v": seen // 2, "s": 400_000 * counts["c"], "e": 550_000}
+            hashes[f"day:{day}"].update({f"{row}:{m}": count for m, count in counts.items()})
+    _write(build, hashes)
+    build.redis.call("SADD", f"{PREFIX}days", day.isoformat())
+    book(build, {"house": campaign(["s0"], ADS)}, {})
+    return day
 
 
 def fill_wide_site(build: Build, slots: list[str], campaigns: int) -> None:
