@@ -1,8 +1,13 @@
 """One worker plans for the site, and ads go on being served when none does."""
 
 import logging
+import os
+import re
+import signal
+import subprocess
 
 from adbandit.planning.planner import Planner
+from adbandit.planning.service import MOST_SLOTS_IN_A_THREAD
 from tests.servers import wait_until
 
 MONTH = {"pacing": "even", "starts": "2026-03-01", "ends": "2026-03-30"}
@@ -67,3 +72,35 @@ def test_reading_reports_changes_nothing_that_serves(site, own_redis, open_site)
     for path in ("slots/default/stats", "dashboard/slots/default", "campaigns", "gain"):
         site.get(path)
     assert state() == before
+
+
+def test_a_large_site_is_planned_in_a_process_that_is_replaced_and_ends_with_its_worker(serve):
+    service = serve()
+    [worker] = re.findall(r"Worker (\d+) started", service.log)
+
+    def planners():
+        found = subprocess.run(["pgrep", "-P", worker], capture_output=True, text=True)
+        return [int(pid) for pid in found.stdout.split()]
+
+    def is_planned(requests):
+        return service.get("inventory")["history"]["requests"] == requests
+
+    service.book()
+    service.select()
+    wait_until(lambda: is_planned(1))
+    assert not planners()
+
+    service.book(slots=["default", *(f"slot{n}" for n in range(MOST_SLOTS_IN_A_THREAD))])
+    [first] = wait_until(planners)
+    service.select()
+    wait_until(lambda: is_planned(2))
+
+    os.kill(first, signal.SIGKILL)
+    [second] = wait_until(lambda: set(planners()) - {first})
+    service.select()
+    wait_until(lambda: is_planned(3))
+    assert "The planner ended with status -9" in service.log
+
+    os.kill(int(worker), signal.SIGKILL)
+    state = ["ps", "-o", "stat=", "-p", str(second)]
+    wait_until(lambda: subprocess.run(state, capture_output=True).stdout[:1] in (b"", b"Z"))

@@ -26,7 +26,7 @@ from adbandit.api.admin import (
 from adbandit.api.dashboard import charts, setup
 from adbandit.api.errors import KNOWN_FAULTS, answer_fault
 from adbandit.api.forwarding import Forwarding
-from adbandit.api.public.router import answer
+from adbandit.api.public.router import answer, send_reply
 from adbandit.api.public.routes import router as public
 from adbandit.server import AdServer
 from adbandit.settings import Settings, admin_key, load_settings
@@ -86,7 +86,7 @@ class Application(FastAPI):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (route := public.find(scope["path"])):
             scope["app"] = self
-            await answer(route, self.server, self.forwarding, scope, receive, send)
+            await send_reply(await answer(route, scope, receive), send)
         else:
             await super().__call__(scope, receive, send)
 

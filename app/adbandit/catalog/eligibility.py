@@ -4,7 +4,7 @@
 request.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from enum import StrEnum
 from math import inf
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.pacing import Allowance
 from adbandit.catalog.request import AdRequest
+from adbandit.catalog.targeting import Targeting
 
 
 class State(StrEnum):
@@ -109,14 +110,6 @@ def can_be_counted_or_is_unlimited(candidate: Candidate, request: AdRequest) -> 
     return request.counted or not candidate.booking.limited
 
 
-def is_among(values: Iterable[str | None], wanted: list[str]) -> bool:
-    return any(value in wanted for value in values)
-
-
-def avoids(values: Iterable[str | None], unwanted: list[str]) -> bool:
-    return not is_among(values, unwanted)
-
-
 class Rule(NamedTuple):
     passes: Callable[[Candidate, AdRequest], bool]
     reads: str
@@ -133,25 +126,28 @@ RULES = {
 }
 
 
-def _targeting(name: str, test: Callable[..., bool], field: str) -> Rule:
-    def passes(candidate: Candidate, request: AdRequest) -> bool:
-        value = getattr(request, field)
-        values = value if isinstance(value, frozenset) else (value,)
-        listed = getattr(candidate.booking.targeting, name)
-        return listed is None or test(values, listed)
-
-    return Rule(passes, field)
-
-
-# By the name of a list in `Targeting`. A slot asks only those that one of its campaigns gives.
-TARGETING = {
-    name: _targeting(name, test, field)
-    for name, test, field in (
-        ("segments", is_among, "segment"),
-        ("keywords", is_among, "keywords"),
-        ("not_keywords", avoids, "keywords"),
-        ("countries", is_among, "country"),
-        ("not_countries", avoids, "country"),
-        ("devices", is_among, "device"),
-    )
+# The field of a request that each list in `Targeting` is about.
+TARGETED_FIELDS = {
+    "segments": "segment",
+    "keywords": "keywords",
+    "not_keywords": "keywords",
+    "countries": "country",
+    "not_countries": "country",
+    "devices": "device",
 }
+
+
+def matches(targeting: Targeting, name: str, request: AdRequest) -> bool:
+    """Whether one of its lists holds a value of the request, or for a `not_` list holds none."""
+    listed, value = getattr(targeting, name), getattr(request, TARGETED_FIELDS[name])
+    if listed is None:
+        return True
+    is_listed = not value.isdisjoint(listed) if isinstance(value, frozenset) else value in listed
+    return is_listed != name.startswith("not_")
+
+
+def _targeting(name: str) -> Rule:
+    return Rule(lambda ad, request: matches(ad.booking.targeting, name, request), "matched")
+
+
+TARGETING = {name: _targeting(name) for name in TARGETED_FIELDS}

@@ -5,15 +5,16 @@ A set of ads is an integer, with a bit for each of the slot's candidates.
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Set
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from adbandit.catalog.audiences import Audiences
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.catalog import Catalog
-from adbandit.catalog.eligibility import RULES, TARGETING, Rule, has_room_on_the_page
+from adbandit.catalog.eligibility import RULES, has_room_on_the_page
 from adbandit.catalog.request import AdRequest
 from adbandit.inference.tally import Floats, Indices, Mask
 
@@ -21,8 +22,7 @@ MAX_REMEMBERED = 256
 # Requests of any further mix of targeting are forecast as though they matched none.
 MAX_CONTEXTS = 256
 
-Check = tuple[int, list[Rule], dict[object, int]]
-"""The position of a field in a request, its rules, and the ads that pass for each value seen."""
+T = TypeVar("T")
 
 
 class Lineup(NamedTuple):
@@ -42,8 +42,7 @@ class SlotAds:
         self.history = catalog.histories.get(slot_id)
         self.candidates = catalog.candidates(slot_id)
         self.names = tuple([each.name for each in self.candidates])
-        self.segments = ("", *self.settings.segments)
-        self.rows = {segment: row for row, segment in enumerate(self.segments)}
+        self.segments, self.rows = _numbered(("", *self.settings.segments))
         self.campaigns: dict[str, int] = {}
         self._tiers: dict[tuple[int, bool], int] = {}
         self._paced: dict[int, int] = {}
@@ -57,21 +56,17 @@ class SlotAds:
             alike.setdefault(each.terms, []).append(each)
         for group in alike.values():
             self._enter(group[0].booking, self._bits_of(group))
-        self._widths = sorted({each.ad.width for each in self.candidates} | {0})
-        targeting = {id(each.targeting): each.targeting for each in self.bookings}.values()
-        self.keywords = frozenset(word for each in targeting for word in each.named_keywords)
-        given = [r for name, r in TARGETING.items() if any(getattr(t, name) for t in targeting)]
-        self._targeted = bool(given)
-        self._checks = _checks(rule for rule in given if rule.reads != "keywords")
-        self._by_keyword: dict[str, tuple[int, int]] = {}
-        self._by_width: dict[int, int] = {}
+        self._widths = _numbered(tuple(sorted({c.ad.width for c in self.candidates} | {0})))[0]
+        self._by_width: list[int | None] = [None] * (len(self._widths) + 1)
+        self.targeted = any(self._audiences)
+        self._by_audiences: dict[frozenset[str], int] = {}
         self._contexts: dict[int, str] = {}
         self._order = [
             (self._tiers[tier], sum(bits for at, bits in self._paced.items() if at >= tier[0]))
             for tier in sorted(self._tiers, reverse=True)
         ]
         self.all_paced = sum(self._paced.values())
-        self.usable = self._passing(AdRequest(slot_id), _reading("slot_id"))
+        self.usable = self._passing(AdRequest(slot_id), "slot_id")
         """Those that some request could get."""
 
     def is_as_in(self, catalog: Catalog) -> bool:
@@ -83,13 +78,13 @@ class SlotAds:
 
     def eligible(self, request: AdRequest, running: int) -> int:
         """Those of the `running` ads that pass every rule, by what it remembers of each."""
-        width = -1 if request.width is None else bisect(self._widths, request.width)
-        fitting = self._by_width.get(width)
+        width = 0 if request.width is None else bisect(self._widths, request.width)
+        fitting = self._by_width[width]
         if fitting is None:
-            fitting = self.usable & self._passing(request, _reading("width"))
+            fitting = self.usable & self._passing(request, "width")
             self._by_width[width] = fitting
         ads, campaigns = running & fitting, self.campaigns
-        if self._targeted:
+        if self.targeted:
             ads &= self._matching(request)
         if not request.counted:
             ads &= self._served_uncounted
@@ -128,8 +123,8 @@ class SlotAds:
         return pools
 
     @cached_property
-    def paced_campaigns(self) -> list[tuple[str, int]]:
-        return [(booking.id, bits) for booking, bits in self.by_campaign(self.all_paced)]
+    def paced_campaigns(self) -> dict[str, int]:
+        return {booking.id: bits for booking, bits in self.by_campaign(self.all_paced)}
 
     @cached_property
     def campaign_numbers(self) -> Indices:
@@ -162,15 +157,14 @@ class SlotAds:
         context = ""
         if request.width is not None and len(self._widths) > 1:
             context = f"w{self._widths[bisect(self._widths, request.width) - 1]}"
-        if self._targeted:
+        if self.targeted:
             context += self._audiences_among(self._matching(request))
         return context
 
     def request_in(self, segment: str, context: str) -> AdRequest:
         width, *audiences = context.split("+")
-        matched = sum([self._audiences.get(name, 0) for name in ("", *audiences)])
         pixels = int(width[1:]) if width else None
-        return AdRequest(self.slot_id, segment, width=pixels, matched=matched)
+        return AdRequest(self.slot_id, segment, width=pixels, matched=frozenset(["", *audiences]))
 
     def sure_to_match(self, audience: str) -> int:
         """The ads whose targeting matches whenever this one does."""
@@ -207,41 +201,32 @@ class SlotAds:
 
     def _matching(self, request: AdRequest) -> int:
         """The ads whose targeting it matches."""
-        if request.matched is not None:
-            return request.matched
-        ads = -1
-        if self.keywords:
-            # One keyword is enough to be wanted, and enough to be avoided.
-            ads, allowed = self._needing_no_keyword, -1
-            for word in request.keywords:
-                if word in self.keywords:
-                    wanting, allowing = self._by_keyword.get(word) or self._look_up(word)
-                    ads, allowed = ads | wanting, allowed & allowing
-            ads &= allowed
-        for position, rules, passed in self._checks:
-            bits = passed.get(request[position])
-            if bits is None:
-                if len(passed) >= MAX_REMEMBERED:
-                    passed.popitem()
-                bits = passed[request[position]] = self._passing(request, rules)
-            ads &= bits
+        matched = request.matched or self._own_audiences.of(request)
+        ads = self._by_audiences.get(matched)
+        if ads is None:
+            if len(self._by_audiences) >= MAX_REMEMBERED:
+                self._by_audiences.popitem()
+            ads = sum([bits for name, bits in self._audiences.items() if name in matched])
+            self._by_audiences[matched] = ads
         return ads
 
-    def _look_up(self, keyword: str) -> tuple[int, int]:
-        request = AdRequest(self.slot_id, keywords=frozenset([keyword]))
-        self._by_keyword[keyword] = found = (
-            self._passing(request, [TARGETING["keywords"]]),
-            self._passing(request, [TARGETING["not_keywords"]]),
-        )
-        return found
-
     @cached_property
-    def _needing_no_keyword(self) -> int:
-        return self._passing(AdRequest(self.slot_id), _reading("keywords"))
+    def _own_audiences(self) -> Audiences:
+        return Audiences(self.bookings)
+
+    @property
+    def audiences(self) -> frozenset[str]:
+        """All that its campaigns target."""
+        return frozenset(self._audiences)
+
+    @property
+    def keywords(self) -> frozenset[str]:
+        """Those that its campaigns name."""
+        return self._own_audiences.keywords
 
     @cached_property
     def _served_uncounted(self) -> int:
-        return self._passing(AdRequest(self.slot_id, counted=False), _reading("counted"))
+        return self._passing(AdRequest(self.slot_id, counted=False), "counted")
 
     def _audiences_among(self, matched: int) -> str:
         names = self._contexts.get(matched)
@@ -250,10 +235,11 @@ class SlotAds:
             names = self._contexts[matched] = "".join(f"+{name}" for name in audiences if name)
         return names or ""
 
-    def _passing(self, request: AdRequest, rules: Iterable[Rule]) -> int:
+    def _passing(self, request: AdRequest, field: str) -> int:
         candidates: Iterable[Candidate] = self.candidates
-        for rule in rules:
-            candidates = [each for each in candidates if rule.passes(each, request)]
+        for rule in RULES.values():
+            if rule.reads == field:
+                candidates = [each for each in candidates if rule.passes(each, request)]
         return self._bits_of(candidates)
 
     def _bits_of(self, candidates: Iterable[Candidate]) -> int:
@@ -266,10 +252,7 @@ def _bit(index: int) -> int:
     return 1 << index
 
 
-def _reading(field: str) -> list[Rule]:
-    return [rule for rule in (RULES | TARGETING).values() if rule.reads == field]
-
-
-def _checks(rules: Iterable[Rule]) -> list[Check]:
-    fields = dict.fromkeys(rule.reads for rule in rules)
-    return [(AdRequest._fields.index(field), _reading(field), {}) for field in fields]
+@lru_cache(maxsize=256)
+def _numbered(names: tuple[T, ...]) -> tuple[tuple[T, ...], dict[T, int]]:
+    """Slots share these, which keeps them in the processor's cache."""
+    return names, {name: number for number, name in enumerate(names)}

@@ -15,13 +15,15 @@ class AdRequest(NamedTuple):
     keywords: frozenset[str] = frozenset()
     country: str | None = None
     device: str | None = None
-    matched: int | None = None
-    """For one that stands for a group of requests: the ads whose targeting they all match."""
+    matched: frozenset[str] | None = None
+    """The audiences that it is in, once those are known. They then stand for its other fields."""
     shown: tuple[str, ...] = ()
     """The campaigns already on the page, once for each appearance."""
     shown_ads: tuple[str, ...] = ()
     """Those of `shown` whose ad is known, by `Candidate.name`."""
 
-    def after(self, shown: tuple[str, ...], shown_ads: tuple[str, ...]) -> "AdRequest":
-        """With these on the page too. `_replace` would take three times as long."""
-        return tuple.__new__(AdRequest, (*self[:-2], self.shown + shown, shown_ads))
+    def on_page(
+        self, matched: frozenset[str] | None, shown: tuple[str, ...], shown_ads: tuple[str, ...]
+    ) -> "AdRequest":
+        """With these shown too. `_replace` would take three times as long."""
+        return tuple.__new__(AdRequest, self[:-3] + (matched, self.shown + shown, shown_ads))  # noqa: RUF005

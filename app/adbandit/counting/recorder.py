@@ -15,7 +15,7 @@ class Recorder:
         self.undeclared: tuple[str, ...] = ()
         """The lineups that must go with the next batch. Empty it once that has counted."""
         self._stream_id = ""
-        self._lineups: dict[SlotAds, tuple[str, dict[str, int], int]] = {}
+        self._lineups: dict[SlotAds, tuple[str, int]] = {}
 
     def note(
         self, decisions: Iterable[Decision], stream_id: str, serial: int, now: float, day: str
@@ -26,14 +26,13 @@ class Recorder:
         rows, known = [], self._lineups.get
         for each in decisions:
             ads, eligible = each.rivals.ads, each.rivals.bits
-            lineup, indexes, all_ads = known(ads) or self._declare(ads, each.policy)
-            ad = indexes[each.candidate.name]
-            rows.append((lineup, ad, each.segment, each.arm, each.probability, all_ads ^ eligible))
+            lineup, all_ads = known(ads) or self._declare(ads, each.policy)
+            absent = all_ads ^ eligible
+            rows.append((lineup, each.index, each.segment, each.arm, each.probability, absent))
         return to_json((DECIDED, stream_id, serial, int(now * 1000), day, rows)).decode()
 
-    def _declare(self, ads: SlotAds, policy: str) -> tuple[str, dict[str, int], int]:
+    def _declare(self, ads: SlotAds, policy: str) -> tuple[str, int]:
         lineup = Lineup(ads.slot_id, policy, ads.names)
-        indexes = {name: index for index, name in enumerate(ads.names)}
-        self._lineups[ads] = lineup.id, indexes, (1 << len(indexes)) - 1
+        self._lineups[ads] = lineup.id, (1 << len(ads.names)) - 1
         self.undeclared += (json.dumps(lineup),)
         return self._lineups[ads]

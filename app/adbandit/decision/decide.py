@@ -14,6 +14,8 @@ from adbandit.decision.slot import Rivals, SlotState
 class Decision:
     request: AdRequest
     candidate: Candidate
+    index: int
+    """Of the candidate, among its slot's."""
     segment: str
     """Empty unless the slot declares the one that was asked for."""
     policy: str
@@ -40,5 +42,12 @@ def decide(request: AdRequest, slot: SlotState, random: Callable[[], float]) -> 
         return NoAd.NONE_ELIGIBLE
     index, probability, arm = drawn
     return Decision(
-        request, slot.ads.candidates[index], segment, slot.policy.name, probability, rivals, arm
+        request,
+        slot.ads.candidates[index],
+        index,
+        segment,
+        slot.policy.name,
+        probability,
+        rivals,
+        arm,
     )

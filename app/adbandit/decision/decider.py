@@ -6,6 +6,7 @@ from threading import Lock
 from time import perf_counter
 from zoneinfo import ZoneInfo
 
+from adbandit.catalog.audiences import Audiences
 from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.lineup import SlotAds
@@ -35,12 +36,16 @@ class Decider:
         self.up_to_date: dict[str, SlotState] = {}
         """The slots that need no second look, as of the last `catch_up`."""
         self._slots: dict[str, tuple[Catalog, SlotState]] = {}
+        self.audiences = Audiences(())
         self._seen: tuple[Catalog, Plan, Standing] | None = None
 
     def catch_up(self, now: float) -> tuple[Catalog, Plan, Standing]:
         catalog, plan, seen = self.catalog(), self.plan, self._seen
         standing = self.deliveries.standing(catalog, plan.late_at, now)
         if not (seen and seen[0] is catalog and seen[1] is plan and seen[2] is standing):
+            if not (seen and seen[0] is catalog):
+                bookings = catalog.bookings.values()
+                self.audiences = Audiences(b for b in bookings if b.campaign.status != "archived")
             self._seen = seen = catalog, plan, standing
             self.up_to_date.clear()
         return seen
@@ -99,17 +104,23 @@ class Round:
         self._renew_until = perf_counter() + RENEWAL_SECONDS
 
     def decide_page(self, requests: Sequence[AdRequest]) -> list[Decision | NoAd]:
-        """Fill the slots in order. Each one knows what the earlier ones show."""
+        """Fill the slots in order. Each one knows what the earlier ones show.
+
+        They may differ in their slots and widths, and in nothing that a campaign targets.
+        """
         answers: list[Decision | NoAd] = []
         shown: tuple[str, ...] = ()
         ads: tuple[str, ...] = ()
+        matched = None
         for request in requests:
             slot = self._decider.up_to_date.get(request.slot_id) or self._renew(request.slot_id)
             if slot is None:
                 answers.append(NoAd.UNKNOWN_SLOT)
                 continue
-            if shown:
-                request = request.after(shown, ads)
+            if slot.ads.targeted and not matched:
+                matched = self._decider.audiences.of(request)
+            if shown or matched:
+                request = request.on_page(matched, shown, ads)
             if self._full:
                 request = request._replace(exclude=request.exclude | self._full)
             answers.append(answer := decide(request, slot, self._random))

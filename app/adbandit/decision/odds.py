@@ -4,16 +4,15 @@ from array import array
 from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from itertools import compress
-from math import exp, inf, isnan
+from math import exp, inf
 
 import numpy as np
 
 from adbandit.catalog.lineup import SlotAds
 from adbandit.inference.evidence import Evidence
 from adbandit.inference.shares import share_by_revenue, with_click_floor
-from adbandit.inference.tally import Indices, Shares
+from adbandit.inference.tally import Floats, Indices, Shares
 from adbandit.planning.plan import SlotPlan
 from adbandit.policies import Policy, PolicyError, Random, Thompson, log_once
 
@@ -21,8 +20,8 @@ HEAVY = 0.1
 # Asking the policy about this many segments takes hardly longer than about one.
 ROWS_AT_ONCE = 16
 MOST_POOLS = 64
-# A slot of few ads works its odds out as quickly as it would fetch them from a large cache.
-FEWEST_ODDS, MOST_ODDS = 8, 256
+# Only a slot of many ads takes longer to work its odds out than to fetch them from a large cache.
+MANY_ADS, MOST_ODDS, FEWEST_ODDS = 100, 256, 16
 DIGITS_AS_FLAGS = bytes.maketrans(b"01", b"\0\1")
 
 Claims = list[tuple[float, int]]
@@ -117,16 +116,36 @@ class Ranking:
     most_rescaled = 0.5
     """It leaves ineligible ads out by rescaling. Past this much chance, it asks again."""
 
+    # Within the object, they take fewer lines of the processor's cache than in a dict.
+    __slots__ = (
+        "_behind",
+        "_late",
+        "_most_odds",
+        "_most_pools",
+        "_odds",
+        "_paced",
+        "_plan",
+        "_policy",
+        "_pool_of",
+        "_pools",
+        "_running",
+        "_scores",
+        "ads",
+    )
+
     def __init__(self, ads: SlotAds, plan: SlotPlan, policy: Policy) -> None:
         self.ads = ads
         self._plan, self._policy = plan, policy
         self._running = self._behind = 0
         self._late = False
         self._odds: dict[tuple[int, int], Odds] = {}
-        self._most_odds = min(FEWEST_ODDS + len(ads.names) // 4, MOST_ODDS)
+        self._most_odds = (
+            MOST_ODDS if len(ads.names) >= MANY_ADS else FEWEST_ODDS * (not ads.targeted)
+        )
         self._pools: list[dict[int, Pool]] = [{} for _ in ads.segments[::ROWS_AT_ONCE]]
         self._most_pools = MOST_POOLS // len(self._pools) + len(ads.campaigns)
-        self._bids: list[Claims | None] = [None] * len(ads.segments)
+        self._pool_of, self._paced = ads.pool_of, tuple(ads.paced_campaigns.values())
+        self._scores = self._flat_scores()
 
     def set_standing(self, running: int, behind: int, late: bool) -> None:
         """Which ads run at all, which are behind their line, and whether the plan is late."""
@@ -148,7 +167,7 @@ class Ranking:
         Leaving out only the heavy others lets many requests share the policy's work.
         """
         pools = self._pools[row // ROWS_AT_ONCE]
-        ads = self.ads.pool_of[eligible.bit_length() - 1] & self._running | eligible
+        ads = self._pool_of[eligible.bit_length() - 1] & self._running | eligible
         while True:
             pool = pools.get(ads) or self._rank(ads, row)
             if ads == eligible:
@@ -172,46 +191,55 @@ class Ranking:
                 return [(share / (1 - free), bits) for share, bits in claims]
         if not paced:
             return [*claims, (free, rest)] if rest else claims
-        bids = self._best_bids(paced, rest, row)
-        top, total = max(bids[0][0], bids[-1][0]), 0.0
+        top, bids = self._best_bids(paced, rest, row)
+        total = 0.0
         for score, _ in bids:
-            total += exp(score - top) if score < inf else 1.0
+            total += exp(score - top)
         for score, bits in bids:
             if bits:
-                claims.append((free * (exp(score - top) if score < inf else 1.0) / total, bits))
+                claims.append((free * exp(score - top) / total, bits))
         return claims
 
-    def _best_bids(self, paced: int, rest: int, row: int) -> Claims:
-        """Paced campaigns go first where the plan does not know them or is late.
+    def _best_bids(self, paced: int, rest: int, row: int) -> tuple[float, Claims]:
+        """The highest score, and all that compete.
 
-        Nor is a slot left empty while one of them is behind its line. The highest score is the
-        first or the last.
+        Paced campaigns go first where the plan does not know them or is late. Nor is a slot left
+        empty while one of them is behind its line.
         """
-        ranked = self._bids[row] or self._sorted_bids(row)
-        bids = [(score, own) for score, bits in ranked if (own := bits & paced)]
-        if bids[0][0] == inf:
-            bids = [bid for bid in bids if bid[0] == inf]
-            priorities = [next(self.ads.by_campaign(bits))[0].campaign.priority for _, bits in bids]
-            highest = max(priorities)
-            return [bid for bid, at in zip(bids, priorities, strict=True) if at == highest]
+        scores, at = self._scores, row * len(self._paced)
+        top, bids = -inf, []
+        for bits in self._paced:
+            if own := bits & paced:
+                bids.append((score := scores[at], own))
+                if score > top:
+                    top = score
+            at += 1
+        if top == inf:
+            unknown = sum([bits for score, bits in bids if score == inf])
+            ranks = [(each.campaign.priority, bits) for each, bits in self.ads.by_campaign(unknown)]
+            highest = max(ranks)[0]
+            return 0.0, [(0.0, bits) for priority, bits in ranks if priority == highest]
         if self._late:
-            return bids
-        if rest or not (behind := paced & self._behind):
+            return top, bids
+        if rest or not paced & self._behind:
             bids.append((0.0, rest))
-            return bids
-        score, filler = next((score, bits & behind) for score, bits in ranked if bits & behind)
-        return [*(bid for bid in bids if bid[1] != filler), (float(np.logaddexp(score, 0)), filler)]
+            return top if top > 0 else 0.0, bids
+        score, filler = max(bid for bid in bids if bid[1] & self._behind)
+        bids = [*(bid for bid in bids if bid[1] != filler), (float(np.logaddexp(score, 0)), filler)]
+        return max(bids)[0], bids
 
-    def _sorted_bids(self, row: int) -> Claims:
-        planned = dict(zip(self._plan.paced, self._scores(row), strict=True))
-        bids = [(planned.get(id, inf), bits) for id, bits in self.ads.paced_campaigns]
-        ranked = sorted([(inf if isnan(s) else s, bits) for s, bits in bids], reverse=True)
-        self._bids[row] = ranked
-        return ranked
+    def _flat_scores(self) -> "array[float]":
+        """A row for each segment, with infinity for a campaign that the plan does not know."""
+        if not self._paced:
+            return array("d")
+        planned = self._planned_scores()
+        known = np.hstack([planned, np.full((len(planned), 1), np.nan)])
+        columns = {id: column for column, id in enumerate(self._plan.paced)}
+        table = known[:, [columns.get(id, -1) for id in self.ads.paced_campaigns]]
+        return array("d", np.where(np.isnan(table), inf, table).tobytes())
 
-    def _scores(self, row: int) -> list[float]:
-        scores: list[float] = self._plan.scores[row].tolist()
-        return scores
+    def _planned_scores(self) -> Floats:
+        return self._plan.scores
 
     def _ask_policy(self, evidence: Evidence) -> Shares:
         try:
@@ -223,8 +251,8 @@ class Ranking:
     def _rank(self, ads: int, row: int) -> Pool:
         """Ask the policy, for several segments at once; for a campaign, also about its peers."""
         sets = [ads]
-        if ads & self.ads.all_paced and ads == self.ads.pool_of[ads.bit_length() - 1]:
-            peers = (bits & self.ads.usable for _, bits in self.ads.paced_campaigns)
+        if ads & self.ads.all_paced and ads == self._pool_of[ads.bit_length() - 1]:
+            peers = (bits & self.ads.usable for bits in self._paced)
             sets += [bits for bits in peers if bits.bit_count() == ads.bit_count() and bits != ads]
         indexes = np.array([self.ads.mask(bits).nonzero()[0] for bits in sets])
         block = row // ROWS_AT_ONCE
@@ -241,7 +269,9 @@ class Ranking:
         ads, plan = self.ads, self._plan
         if indexes.shape[-1] == 1:
             return np.ones((len(ads.segments[rows]), *indexes.shape))
-        evidence = replace(self._evidence[rows, indexes], campaigns=ads.campaign_numbers[indexes])
+        evidence = replace(
+            plan.ranked_by(ads)[rows, indexes], campaigns=ads.campaign_numbers[indexes]
+        )
         per_click, fixed = (prices[indexes] for prices in ads.prices(plan.view_rate))
         if (per_click == per_click[:, :1]).all() and (fixed == fixed[:, :1]).all():
             shares = self._ask_policy(evidence)
@@ -256,10 +286,6 @@ class Ranking:
         owed = ads.whose("has_click_floor")[indexes]
         return np.where(owed, with_click_floor(shares, rates), shares)
 
-    @cached_property
-    def _evidence(self) -> Evidence:
-        return self._plan.ranked_by(self.ads)
-
 
 class Rotation(Ranking):
     """What the policy `random` would do under the same rules."""
@@ -273,8 +299,8 @@ class Rotation(Ranking):
     def odds(self, eligible: int, row: int) -> Odds:
         return super().odds(eligible, 0)
 
-    def _scores(self, row: int) -> list[float]:
-        return self._plan.even_scores
+    def _planned_scores(self) -> Floats:
+        return np.array([self._plan.even_scores], dtype=float)
 
     def _shares(self, indexes: Indices, rows: slice) -> Shares:
         return np.ones((1, *indexes.shape))

@@ -22,6 +22,18 @@ class Rivals:
 
 
 class SlotState:
+    __slots__ = (
+        "ads",
+        "holdout",
+        "plan",
+        "planned",
+        "policy",
+        "ranking",
+        "rotation",
+        "running",
+        "standing",
+    )
+
     def __init__(self, ads: SlotAds, plan: SlotPlan | None, default_policy: Policy) -> None:
         self.ads = ads
         self.planned = plan

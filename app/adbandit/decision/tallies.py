@@ -14,7 +14,7 @@ from adbandit.store.batch import Increment
 from adbandit.store.keys import Keys, Metric
 
 # A worker tallies each of a second's first requests, and then one in so many, with that weight.
-EXACT_PER_SECOND, BUSY_WEIGHT = 500, 10
+EXACT_PER_SECOND, BUSY_WEIGHT = 500, 20
 # Saves are spaced out so that they cost Redis little, and are small so that they hold up no batch.
 # One of each kind still takes more than a worker at full speed tallies in between.
 PAUSE, MOST_AT_ONCE = 0.2, 1000

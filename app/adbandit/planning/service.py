@@ -1,16 +1,25 @@
-"""Planning in the background. One worker of the site holds a lease, and plans for all of them."""
+"""Planning in the background. One worker of the site holds a lease, and plans for all of them.
+
+It plans a small site in a thread, and a large one in a process, where a plan holds up no ad.
+"""
 
 import asyncio
 import json
 import logging
+import pickle
 import secrets
+import subprocess
+import sys
+import time
 from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from hashlib import blake2b
+from itertools import accumulate
 from math import ceil, inf
 from time import monotonic
 
 from adbandit.catalog.booking import Delivery
+from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.days import HOUR, Calendar
 from adbandit.inference.review import MEMORY_HOURS
 from adbandit.planning.audience import days_used
@@ -42,6 +51,10 @@ AUDIENCE_GROWTH = 0.05
 RECENT_IMPRESSIONS = 2000
 REVIEW_SECONDS = 0.25
 """How long each plan may spend on renewing slots' reviews, the oldest first."""
+# Past either, a plan takes about 50 ms. A cell is one ad in one segment of a slot.
+MOST_SLOTS_IN_A_THREAD, MOST_CELLS_IN_A_THREAD = 20, 2000
+# -P keeps the files of the working directory from being imported.
+PROCESS = (sys.executable, "-P", "-m", "adbandit.runtime.planner")
 
 
 class PlanningService:
@@ -64,6 +77,8 @@ class PlanningService:
         self._calendar = Calendar(settings.zone)
         self._clock = clock
         self._planning = asyncio.Lock()
+        # Another process could not follow any other clock.
+        self._may_delegate = clock is time.time
         self._forget()
 
     def _forget(self) -> None:
@@ -80,6 +95,11 @@ class PlanningService:
 
     async def run(self) -> None:
         await asyncio.gather(self._keep_lease(), self._keep_planning())
+
+    async def run_for(self, holder: str) -> None:
+        """In the process: plan whenever that worker has the lease."""
+        self._may_delegate = False
+        await asyncio.gather(self._follow(holder), self._keep_planning())
 
     async def resign(self) -> None:
         """Let another worker take over without waiting for the lease to run out."""
@@ -126,11 +146,39 @@ class PlanningService:
                 RENEWAL_SECONDS if self._replica.keyring.keys else SHORTEST_REST / 4
             )
 
+    async def _follow(self, holder: str) -> None:
+        while True:
+            with suppress(RedisAway):
+                await self._replica.sync()
+                lease = await self._database.call("GET", self._database.keys.planner)
+                self.is_leader = lease == holder and bool(self._replica.keyring.keys)
+            await asyncio.sleep(SHORTEST_REST / 2)
+
+    async def _delegate(self) -> None:
+        """Have a process plan, for as long as this worker has the lease."""
+        self._forget()
+        process = await asyncio.to_thread(subprocess.Popen, PROCESS, 0, stdin=subprocess.PIPE)
+        with process:
+            try:
+                assert process.stdin
+                pickle.dump((self._settings, self._id), process.stdin)
+                while self.enabled and self.is_leader:
+                    await asyncio.sleep(SHORTEST_REST)
+                    if (status := process.poll()) is not None:
+                        logger.error("The planner ended with status %d; starting another", status)
+                        await asyncio.sleep(RENEWAL_SECONDS)
+                        return
+            finally:
+                process.kill()
+
     async def _keep_planning(self) -> None:
         reported, took = False, 0.0
         while self.enabled:
             started = monotonic()
             try:
+                if self.is_leader and self._may_delegate and _is_large(self._replica.catalog):
+                    await self._delegate()
+                    continue
                 if self.is_leader:
                     await self.replan(only_if_due=True)
                 elif self._stamp:
@@ -310,3 +358,14 @@ class PlanningService:
                     counts.preferences,
                     counts.learned_from,
                 )
+
+
+def _is_large(catalog: Catalog) -> bool:
+    cells = (
+        len(booking.campaign.ads) * (1 + len(catalog.settings(slot_id).segments))
+        for slot_id, bookings in catalog.by_slot.items()
+        for booking in bookings
+    )
+    return len(catalog.by_slot) > MOST_SLOTS_IN_A_THREAD or any(
+        so_far > MOST_CELLS_IN_A_THREAD for so_far in accumulate(cells)
+    )

@@ -153,7 +153,7 @@ def _rivals(view: SlotView) -> int:
         return min(pool.bit_count(), 2), bids, view.shares[ads.mask(pool)].sum()
 
     widths = sorted({each.ad.width for each in ads.candidates}, reverse=True)[:MAX_WIDTHS]
-    requests = (AdRequest(ads.slot_id, width=width, matched=-1) for width in widths)
+    requests = (AdRequest(ads.slot_id, width=width, matched=ads.audiences) for width in widths)
     fitting = [ads.eligible(request, view.slot.competing) for request in requests]
     contests = (pool & fit for pool in ads.pools() for fit in fitting)
     return max(filter(None, contests), key=interest, default=0)

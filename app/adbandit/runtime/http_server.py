@@ -2,6 +2,9 @@
 
 Stock uvicorn lets connections grow in number, age and size of headers, sends an answer's head and
 body in a system call each, and drops the body of a request that offers an upgrade.
+
+It also spends more on a request than choosing an ad takes. So a public call that arrives in one
+piece is answered *directly*: by the same route, but without uvicorn's ASGI cycle.
 """
 
 import asyncio
@@ -14,8 +17,14 @@ from typing import Any, cast
 
 import httptools
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Scope
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from adbandit.api.application import Application
+from adbandit.api.bodies import MAX_PUBLIC_BYTES
+from adbandit.api.public.router import Reply, Route, answer
+from adbandit.api.public.routes import router
+from adbandit.runtime.whole_requests import RequestReader, head_of, lines
 
 MAX_CONNECTIONS = 10_000
 MAX_HEAD_BYTES = 64 * 1024
@@ -65,6 +74,14 @@ class HttpProtocol(HttpToolsProtocol):
     _unfinished_deadline = 0.0
     _head_bytes = 0
     _idle_since = 0.0
+    _reader: RequestReader | None = None
+    _task: asyncio.Task[None] | None = None
+    """It makes all the connection's direct answers, as a task for each would cost more."""
+    _next: asyncio.Future[tuple[Route, Scope] | None]
+    _answering = False
+    """Whether a direct answer is being made. Data that comes meanwhile is `_postponed`."""
+    _postponed = b""
+    _default_headers: object = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -72,6 +89,10 @@ class HttpProtocol(HttpToolsProtocol):
         self.app_state = {**self.app_state, "hung_up": transport.is_closing}
         self._writes = JoinedWrites(transport)
         self.transport = cast(asyncio.Transport, self._writes)
+        self._socket = transport
+        if isinstance(app := self.config.app, Application):
+            addresses = {"client": self.client, "server": self.server, "scheme": self.scheme}
+            self._reader = RequestReader({"app": app, "state": self.app_state, **addresses})
         self._idle_since = self.loop.time()
         limit = _connection_limit()
         if len(self.connections) > limit and not self._drop_idle(limit // 10 + 1):
@@ -80,6 +101,91 @@ class HttpProtocol(HttpToolsProtocol):
             self._close_at(self._idle_since + self.timeout_keep_alive)
 
     def data_received(self, data: bytes) -> None:
+        if self._answering:
+            self._postponed += data
+            self.flow.pause_reading()
+            return
+        reader = self._reader
+        if reader and len(data) <= MAX_PUBLIC_BYTES and self._is_between_requests():
+            scope = reader.read(data)
+            if scope and (route := router.find(scope["path"])):
+                if self._task is None:
+                    self._next = self.loop.create_future()
+                    self._task = self.loop.create_task(self._answer_directly(reader))
+                self._answering = True
+                self._next.set_result((route, scope))
+                return
+        self._receive_for_asgi(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._unset_keepalive_if_required()
+        if self._task and not self._next.done():
+            self._next.set_result(None)
+
+    def on_response_complete(self) -> None:
+        self._writes.flush()
+        self._idle_since = self.loop.time()
+        super().on_response_complete()
+
+    def timeout_keep_alive_handler(self) -> None:
+        """Direct answers leave the timer running, so it may have to be set again."""
+        now = self.loop.time()
+        due = (now if self._answering else self._idle_since) + self.timeout_keep_alive
+        if due > now and (self._answering or self._is_between_requests()):
+            self._close_at(due)
+        else:
+            super().timeout_keep_alive_handler()
+
+    def shutdown(self) -> None:
+        if self._answering and self._reader:
+            self._reader.keep_alive = False
+        else:
+            super().shutdown()
+
+    def _is_between_requests(self) -> bool:
+        """Whether uvicorn has no part of a request, and nothing of an answer is left to send."""
+        cycle = self.cycle
+        if cycle is None:
+            return self.scope is None and not self.flow.write_paused
+        is_done = cycle.scope is self.scope and cycle.response_complete and not cycle.more_body
+        return is_done and not self.flow.write_paused
+
+    async def _answer_directly(self, reader: RequestReader) -> None:
+        while request := await self._next:
+            route, scope = request
+            try:
+                reply = await answer(route, scope, reader.body)
+                head = self._head(reply, reader.keep_alive)
+            except Exception:
+                self.logger.exception("Exception in a public route")
+                self._refuse("500 Internal Server Error", "it failed; the log has the cause")
+                return
+            if self._socket.is_closing():
+                return
+            self._socket.write(head if scope["method"] == "HEAD" else head + reply.body)
+            if not reader.keep_alive:
+                self._socket.close()
+                return
+            self._answering, self._idle_since = False, self.loop.time()
+            self._next = self.loop.create_future()
+            if self._postponed:
+                data, self._postponed = self._postponed, b""
+                self.flow.resume_reading()
+                self.data_received(data)
+
+    def _head(self, reply: Reply, keep_alive: bool) -> bytes:
+        if self._default_headers is not self.server_state.default_headers:
+            self._default_headers = self.server_state.default_headers
+            self._date = lines(self.server_state.default_headers)
+        return b"%b%b%b%b\r\n" % (
+            head_of(reply.status, tuple(reply.headers)),
+            self._date,
+            b"content-length: %d\r\n" % len(reply.body) if reply.has_length else b"",
+            b"" if keep_alive else b"connection: close\r\n",
+        )
+
+    def _receive_for_asgi(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
         try:
             self._parse(data)
@@ -100,11 +206,6 @@ class HttpProtocol(HttpToolsProtocol):
             self._refuse("431 Request Header Fields Too Large", "the headers are too large")
         else:
             self._close_at(self._unfinished_deadline)
-
-    def on_response_complete(self) -> None:
-        self._writes.flush()
-        self._idle_since = self.loop.time()
-        super().on_response_complete()
 
     def _parse(self, data: bytes) -> None:
         while True:
@@ -129,15 +230,15 @@ class HttpProtocol(HttpToolsProtocol):
     def _drop_idle(self, count: int) -> bool:
         """Close those that have waited longest for a request. Many share one search."""
         others = cast(set[HttpProtocol], self.connections)
-        # Only a connection that waits for its client has a timer.
-        waiting = [other for other in others if other.timeout_keep_alive_task]
+        # uvicorn's cycle has a timer only while it waits for the client.
+        waiting = [each for each in others if each.timeout_keep_alive_task and not each._answering]
         for other in heapq.nsmallest(count, waiting, key=lambda each: each._idle_since):
             others.discard(other)
             other.transport.close()
         return bool(waiting)
 
     def _close_at(self, deadline: float) -> None:
-        """The timer is cancelled whenever more data arrives."""
+        """The timer is cancelled whenever uvicorn gets more data."""
         self.timeout_keep_alive_task = self.loop.call_at(deadline, self.timeout_keep_alive_handler)
 
     def _refuse(self, status: str, detail: str, headers: str = "") -> None:

@@ -65,7 +65,7 @@ async def why_not_here(
     if slot_id not in server.replica.catalog.by_slot:
         raise HTTPException(404, f"slot_id: there is no slot {slot_id}")
     device = context.device or device_of(context.user_agent or "")
-    request = context.request(slot_id)._replace(device=device)
+    request = context.requests(context.country, device)[0]._replace(slot_id=slot_id)
     return await observe(server, [slot_id], lambda site: explain(site, request))
 
 

@@ -1,7 +1,7 @@
 """What the public calls take and return, and how a query or body is read into that."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Annotated, Any, Literal, NotRequired, Self, TypeVar
 from urllib.parse import parse_qs
 
@@ -40,8 +40,8 @@ Label = Annotated[str, Field(max_length=256)]
 def _keywords(given: object) -> object:
     """A list, or one text with commas. A keyword may hold spaces."""
     listed = [given] if isinstance(given, str) else given or []
-    if isinstance(listed, list) and all(isinstance(text, str) for text in listed):
-        return sorted(set(map(fold, ",".join(listed).split(","))) - {""})
+    if isinstance(listed, list) and {*map(type, listed)} <= {str}:
+        return sorted({*map(str.strip, fold(",".join(listed)).split(","))} - {""})
     return given
 
 
@@ -65,14 +65,16 @@ class WithUserAgent(Model):
 class PageContext(WithUserAgent):
     segment: Label | None = Field(None, description="Learned for if the slot declares it.")
     exclude: Annotated[list[Id], BeforeValidator(split_at_commas)] = Field(
-        [], max_length=MAX_EXCLUDED, description="Campaigns to leave out."
+        default_factory=list, max_length=MAX_EXCLUDED, description="Campaigns to leave out."
     )
     shown: Annotated[list[Id], BeforeValidator(split_at_commas)] = Field(
-        [], max_length=MAX_EXCLUDED, description="Campaigns already on this page."
+        default_factory=list, max_length=MAX_EXCLUDED, description="Campaigns already on this page."
     )
     width: Width | None = Field(None, description="The CSS pixels available.")
     keywords: Annotated[list[str], BeforeValidator(_keywords)] = Field(
-        [], max_length=MAX_KEYWORDS, description="What the page is about, in any letter case."
+        default_factory=list,
+        max_length=MAX_KEYWORDS,
+        description="What the page is about, in any letter case.",
     )
     country: Annotated[str | None, AfterValidator(_country)] = Field(
         None, description="ISO 3166 alpha-2. Unset: from the header in ADBANDIT_COUNTRY_HEADER."
@@ -81,17 +83,21 @@ class PageContext(WithUserAgent):
         None, description="Unset: from the user agent."
     )
 
-    def request(self, slot_id: str, width: float | None = None) -> AdRequest:
-        exclude, shown = frozenset(self.exclude), tuple(self.shown)
-        width = self.width if width is None else width
-        pixels = None if width is None else int(width)
-        return AdRequest(
-            *(slot_id, self.segment, exclude, pixels),
-            shown=shown,
-            keywords=frozenset(self.keywords),
-            country=self.country,
-            device=self.device,
-        )
+    def widths(self) -> list[tuple[str, float | None]]:
+        """Each slot that is asked for, with the pixels that it has."""
+        return [(DEFAULT_SLOT, self.width)]
+
+    def requests(self, country: str | None, device: str | None) -> list[AdRequest]:
+        segment, exclude, shown = self.segment, frozenset(self.exclude), tuple(self.shown)
+        keywords, requests = frozenset(self.keywords), []
+        for slot_id, width in self.widths():
+            pixels = None if width is None else int(width)
+            requests.append(
+                AdRequest(
+                    slot_id, segment, exclude, pixels, True, keywords, country, device, None, shown
+                )
+            )
+        return requests
 
 
 class SelectRequest(PageContext):
@@ -101,9 +107,8 @@ class SelectRequest(PageContext):
 
     slot: Id = DEFAULT_SLOT
 
-    @cached_property
-    def requests(self) -> list[AdRequest]:
-        return [self.request(self.slot)]
+    def widths(self) -> list[tuple[str, float | None]]:
+        return [(self.slot, self.width)]
 
 
 @with_config(extra="forbid")
@@ -126,9 +131,11 @@ class PageRequest(PageContext):
         Annotated[PageSlot, BeforeValidator(_named_slot, json_schema_input_type=Label | PageSlot)]
     ] = Field(max_length=MAX_SLOTS_PER_PAGE)
 
-    @cached_property
-    def requests(self) -> list[AdRequest]:
-        return [self.request(entry["slot"], entry.get("width")) for entry in self.slots]
+    def widths(self) -> list[tuple[str, float | None]]:
+        return [
+            (entry["slot"], self.width if (own := entry.get("width")) is None else own)
+            for entry in self.slots
+        ]
 
 
 class FeedbackRequest(WithUserAgent):

@@ -1,10 +1,11 @@
-"""Runs the public routes straight from ASGI.
+"""Runs the public routes straight from ASGI, or from the HTTP server itself.
 
 FastAPI's middleware and dependency solver cost more than choosing and counting an ad. So each
 route is declared to FastAPI, which writes its OpenAPI entry, and is then called from here.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Depends, Request
@@ -46,8 +47,9 @@ class Caller:
 
     __slots__ = ("_forwarding", "_scope", "address", "headers", "hung_up", "server")
 
-    def __init__(self, scope: Scope, server: AdServer, forwarding: Forwarding) -> None:
-        self.server = server
+    def __init__(self, scope: Scope) -> None:
+        self.server: AdServer = scope["app"].server
+        forwarding: Forwarding = scope["app"].forwarding
         self.headers: Headers = dict(scope["headers"])
         self.address = forwarding.address(scope, self.headers)
         self.hung_up: HungUp = scope["state"].get("hung_up") if "state" in scope else None
@@ -97,16 +99,21 @@ class Caller:
 
 
 def _caller(request: Request) -> Caller:
-    return Caller(request.scope, request.app.server, request.app.forwarding)
+    return Caller(request.scope)
 
 
 CurrentCaller = Annotated[Caller, Depends(_caller)]
 
 
-class Reply(NamedTuple):
+@dataclass(slots=True)
+class Reply:
     body: bytes
     status: int = 200
     headers: Sequence[Header] = JSON
+
+    @property
+    def has_length(self) -> bool:
+        return self.status not in (204, 304)
 
 
 T = TypeVar("T")
@@ -144,29 +151,29 @@ class PublicRouter:
         return self._routes.get(path) or self._routes.get(path[: path.find("/", 1) + 1])
 
 
-async def answer(
-    route: Route,
-    server: AdServer,
-    forwarding: Forwarding,
-    scope: Scope,
-    receive: Receive,
-    send: Send,
-) -> None:
+async def answer(route: Route, scope: Scope, body: bytes | Receive) -> Reply:
+    """`body` is the whole of it, or where to read it from."""
     method = scope["method"]
     try:
-        if method in route.methods:
-            parse, endpoint = route.methods[method]
-            asked = parse(scope, await read_body(receive) if method == "POST" else b"")
-            body, status, headers = await endpoint(asked, Caller(scope, server, forwarding))
-        else:
-            body, status, headers = _preflight(route, method)
+        if method not in route.methods:
+            return _preflight(route, method)
+        parse, endpoint = route.methods[method]
+        if method != "POST":
+            body = b""
+        elif not isinstance(body, bytes):
+            body = await read_body(body)
+        return await endpoint(parse(scope, body), Caller(scope))
     except KNOWN_FAULTS as fault:
-        body, status, headers = _refusal(fault, route, scope)
-        server.metrics.errors.labels(route.path, status).inc()
-    if status not in (204, 304):
-        headers = [*headers, (b"content-length", b"%d" % len(body))]
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+        refusal = _refusal(fault, route, scope)
+        scope["app"].server.metrics.errors.labels(route.path, refusal.status).inc()
+        return refusal
+
+
+async def send_reply(reply: Reply, send: Send) -> None:
+    length = [(b"content-length", b"%d" % len(reply.body))] if reply.has_length else []
+    headers = [*reply.headers, *length]
+    await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+    await send({"type": "http.response.body", "body": reply.body})
 
 
 def _preflight(route: Route, method: str) -> Reply:
