@@ -3,12 +3,14 @@ import pty
 import re
 import signal
 import socket
+from functools import partial
 from subprocess import PIPE
 
 import httpx
 
 from adbandit.cli.showcase.samples import SECTIONS, SHOPS, SPONSORS
 from tests.cli.commands import running
+from tests.servers import wait_until
 from tests.sites import adbandit, environment
 
 
@@ -40,7 +42,11 @@ def test_in_a_terminal_its_links_work_until_ctrl_c_and_nothing_is_left(tmp_path)
         dashboard, page, docs = re.findall(r"http://\S+", shown)
         key = re.search(r"with the key (\w+)", shown)[1]
         with httpx.Client(base_url=page.removesuffix("/demo"), trust_env=False) as http:
-            booked = http.get("/admin/campaigns", headers={"authorization": f"Bearer {key}"})
+            admin = {"authorization": f"Bearer {key}"}
+            booked = http.get("/admin/campaigns", headers=admin)
+            renewed = partial(http.get, "/admin/campaigns/fernway", headers=admin)
+            wait_until(lambda: (renewed().json()["expected_impressions"] or 0) > 100_000)
+            assert http.get("/admin/at-risk", headers=admin).json() == []
             ads = [ad for campaign in booked.json() for ad in campaign["ads"]]
             links = {ad[field] for ad in ads for field in ("url", "image_url")} - {None}
             assert {ad["size"] for ad in ads} == {"728x90", "320x50", "300x250", None}

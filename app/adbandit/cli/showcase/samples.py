@@ -91,7 +91,7 @@ def world() -> SiteWorld:
             "campaigns": {
                 id_: {"name": shop.name, "slots": list(SIZES)}
                 | {"ads": [creative.id for creative in shop.creatives]}
-                | ({"cpm": shop.cpm, **deal} if shop.cpm else house)
+                | ({"advertiser": shop.name, "cpm": shop.cpm, **deal} if shop.cpm else house)
                 for id_, shop in SHOPS.items()
             },
             "rates": {

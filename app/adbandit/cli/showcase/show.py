@@ -38,7 +38,8 @@ MONTH = Traffic(
     repeats=0.1,
     views=0.6,
 )
-TRICKLE_RATE = 10
+# The forecast spreads the month's visits over up to an hour. More would put the renewals at risk.
+TRICKLE_RATE = REQUESTS // 3600
 TRICKLE = replace(MONTH, requests=10**9, seconds=10**8, rate=TRICKLE_RATE, concurrency=2, seed=1)
 
 
