@@ -15,6 +15,7 @@ const HOURS = { 24: "24 hours", 168: "7 days", 672: "4 weeks" };
 const FEW_ADS = 8;
 const NOTES = {
   ads: "All-time counts. Intervals and chances rest on the evidence that the policy trusts.",
+  mixed: "The intervals are for all segments together, so an ad that is shown where it does best may have a higher click rate.",
   curves: "Where each ad's true rate may lie. A narrower curve is surer.",
   traffic: "Each ad's part of the impressions, hour by hour.",
   snippet: "Paste this where the ad should appear. One script serves all the slots of a page.",
@@ -31,6 +32,7 @@ export async function slotPage(page, id) {
   const [verdict, segments, code] = [h("div", { class: "stack" }), h("div"), h("div")];
   const curves = new Chart(page, "Posterior curves of the leading ads' rates", "No ads to compare yet.");
   const traffic = new Chart(page, "Share of impressions by hour", "Nothing was served in this time.");
+  const adsNote = h("span");
   const [curvesLegend, trafficLegend] = [0, 1].map(() => h("ul", { class: "legend" }));
   const gains = h("dl", { class: "tiles", hidden: true });
   const curvesCard = card("", { note: NOTES.curves }, curves.element, curvesLegend);
@@ -59,7 +61,7 @@ export async function slotPage(page, id) {
       curvesCard,
       card("Traffic share", { note: NOTES.traffic, actions: hours }, traffic.element, trafficLegend),
     ),
-    card("Ads", { note: NOTES.ads, actions: listing.search }, listing.body),
+    card("Ads", { note: adsNote, actions: listing.search }, listing.body),
     whyNotHere(id),
     h(
       "div",
@@ -69,9 +71,10 @@ export async function slotPage(page, id) {
     ),
   );
 
+  const segment = () => view.choice("segment", segmentsOf(slot).map(([value]) => value));
   const load = async () => ({
     ...(await get(`dashboard/slots/${id}`, {
-      segment: view.choice("segment", segmentsOf(slot).map(([value]) => value)),
+      segment: segment(),
       hours: view.choice("hours", Object.keys(HOURS)),
       search: view.get("search"),
       skip: listing.skip,
@@ -90,6 +93,7 @@ export async function slotPage(page, id) {
     gains.hidden = !data.gain;
     patch(gains, data.gain && gainTiles(data.gain));
     if (data.ad_count > FEW_ADS) listing.search.hidden = false;
+    patch(adsNote, NOTES.ads, slot.segments.length > 0 && !segment() && ` ${NOTES.mixed}`);
     listing.show(data.found, adTable(data, palette));
 
     curves.draw(data.curves.length > 0 && (() => curvesFigure(data, palette)));
