@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.web.dashboard import Dashboard
+
 
 def status(site):
     return site.get("campaigns/acme")["status"]
@@ -73,3 +75,13 @@ def test_what_cannot_be_checked_is_not_claimed(dashboard, site, page):
     page.unroute("**/admin/campaigns/acme")
     dashboard.press("Save changes")
     dashboard.expect_heading("Renamed")
+
+
+def test_a_redis_that_is_away_is_named_in_plain_words(open_site, own_redis, page):
+    site = open_site(redis_url=own_redis.url)
+    dashboard = Dashboard(page, site)
+    dashboard.open()
+    dashboard.field("Admin key").wait_for()
+    own_redis.kill()
+    dashboard.sign_in()
+    expect(page.get_by_role("alert")).to_contain_text("the service cannot reach its database")
