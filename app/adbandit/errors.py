@@ -8,6 +8,7 @@ SHOWN_PROBLEMS = 5
 MAX_PROBLEMS = 100
 # A message may quote what was sent, and that may be megabytes long.
 MAX_QUOTED = 400
+FROM_LAB = 'from the extra adbandit[lab]: pip install ".[lab]" in the clone'
 
 # By the type of pydantic's error. The names in braces are from its context.
 CAUSES = {

@@ -3,16 +3,22 @@
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete
 from numpy.typing import ArrayLike, NDArray
 
+from adbandit.errors import FROM_LAB
 from adbandit.evaluation.scenarios import SCENARIOS, Setting, generate
 from adbandit.evaluation.schedule import Schedule
 from adbandit.evaluation.truth import Truth, ads_of
 from adbandit.importers.worlds import World, read_worlds
 from adbandit.inference.tally import Floats
+
+try:
+    import gymnasium
+    from gymnasium.spaces import Box, Discrete
+except ModuleNotFoundError as error:
+    error.add_note(f"adbandit.gym needs Gymnasium, {FROM_LAB}")
+    raise
 
 Info = dict[str, Any]
 Counts = NDArray[np.int64]

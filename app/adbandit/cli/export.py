@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from adbandit.errors import UserError
+from adbandit.errors import FROM_LAB, UserError
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "jsonl"}
 
@@ -29,7 +29,7 @@ def export(
     if suffix not in FORMATS:
         raise UserError(f"{file}: the name must end in .csv, .jsonl or .parquet")
     if suffix == ".parquet" and not find_spec("pyarrow"):
-        raise UserError("Parquet needs pyarrow; install adbandit[lab], or export to .csv")
+        raise UserError(f"Parquet needs pyarrow, {FROM_LAB}")
     if not file.parent.is_dir():
         raise UserError(f"{file.parent}: there is no such directory")
     query = {"from": first, "to": last, "slot": slot, "format": FORMATS[suffix]}

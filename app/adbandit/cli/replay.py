@@ -48,7 +48,7 @@ def replay(
         print(json.dumps({"rows": rows, "logged": logged, "results": listed}))
         return
     print(
-        f"{goal.capitalize()} per impression. Rows in the log: {rows:,}. They had {logged:.3g}.\n"
+        f"Rows: {rows:,}. {goal.capitalize()} per impression, of which the log had {logged:.3g}.\n"
     )
     table = []
     for text, each in results.items():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adbandit.errors import UserError
+from adbandit.errors import FROM_LAB, UserError
 from adbandit.evaluation.runner import Outcome
 from adbandit.evaluation.scores import Estimate
 from adbandit.evaluation.study import Sweep
@@ -20,7 +20,6 @@ CURVES: dict[str, Callable[[Outcome], Floats]] = {
     "Standard deviation of reward over runs": lambda outcome: outcome.mean_reward.std(0),
 }
 REGRET, REWARD, SPREAD = CURVES
-INSTALL = 'figures need matplotlib, from the extra adbandit[lab]: pip install ".[lab]" in the clone'
 DASHES = ["-", "--", ":", "-."]
 
 
@@ -64,7 +63,7 @@ def _figure(width: float, height: float) -> "Figure":
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise NoPlotting(INSTALL) from None
+        raise NoPlotting(f"figures need matplotlib, {FROM_LAB}") from None
     return Figure(figsize=(width, height), layout="constrained")
 
 

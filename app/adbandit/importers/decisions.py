@@ -13,7 +13,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from adbandit.errors import UserError
+from adbandit.errors import FROM_LAB, UserError
 from adbandit.importers import headings
 from adbandit.importers.numbers import amount, rate
 from adbandit.importers.table import Column, Row, Table, find_columns
@@ -200,7 +200,7 @@ def _parquet(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
-        raise UserError(f'{path}: Parquet needs adbandit[lab]: pip install ".[lab]"') from None
+        raise UserError(f"{path}: Parquet needs pyarrow, {FROM_LAB}") from None
     try:
         with path.open("rb") as file:
             batches = parquet.ParquetFile(file).iter_batches()
