@@ -14,7 +14,7 @@ from adbandit.inference.tally import Tally
 from adbandit.policies import Policy, parse_policy
 
 # A refit costs as much as hundreds of draws. In `benchmarks.library`, these lose no clicks.
-GROWTH, LONGEST_BATCH = 0.03, 250
+GROWTH, LONGEST_BATCH = 0.06, 250
 
 
 class Choice(NamedTuple):
@@ -28,7 +28,7 @@ class Bandit:
 
     `policy` is a `Policy` or its short form, such as `"ucb:c=0.3"`. `history` gives earlier
     `(impressions, clicks)` by ad. Updates reach the policy every `batch` impressions; by default
-    one at a time at first, then whenever the counts have grown by 3% or by 250.
+    one at a time at first, then whenever the counts have grown by 6% or by 250.
 
     It can be pickled. It is not safe to share between threads without a lock.
     """
