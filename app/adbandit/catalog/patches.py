@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
+from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from adbandit.catalog.campaign import MAX_ADS_PER_SLOT, Ad, Campaign
@@ -95,4 +96,6 @@ def _ad_differences(before: list[Ad], after: list[Ad]) -> Iterator[Difference]:
 
 def _differ(old: Any, new: Any) -> bool:
     """Compared as JSON, where 1 is not true, and one instant written with two offsets differs."""
+    if to_json(old) == to_json(new):  # Far quicker, and nearly always so.
+        return False
     return old != new or json.dumps(old, sort_keys=True) != json.dumps(new, sort_keys=True)

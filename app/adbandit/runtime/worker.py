@@ -17,7 +17,8 @@ from adbandit.runtime.http_server import HttpServer
 from adbandit.runtime.supervisor import DRAIN_SECONDS, EXIT_SECONDS, configure_logging
 from adbandit.settings import load_settings
 
-GC_THRESHOLD = 20_000
+GC_THRESHOLDS = 20_000, 2, 40
+"""A collection of the middle generation then takes up to 15 ms; with Python's 10, it took 55."""
 SWITCH_SECONDS = 0.001
 """While a thread computes, the event loop waits this long after each system call; not 5 ms."""
 
@@ -26,7 +27,7 @@ def serve(listener: socket.socket, lifeline: socket.socket, limits_table: int) -
     def report_started() -> None:
         # Full collections over everything imported would pause requests for tens of milliseconds.
         gc.freeze()
-        gc.set_threshold(GC_THRESHOLD)
+        gc.set_threshold(*GC_THRESHOLDS)
         with suppress(OSError):
             lifeline.send(b".")
 
