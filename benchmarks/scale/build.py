@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import sub
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -37,7 +38,8 @@ class Build:
     redis: RedisServer
     admin: httpx.Client
     pids: list[int]
-    """Of the service's processes."""
+    """Of the supervisor and its worker."""
+    _seconds: dict[int, float] = field(default_factory=dict)
 
     @property
     def is_recent(self) -> bool:
@@ -79,10 +81,11 @@ class Build:
         return {CPU: seconds, "`/select` waits, ms": wait, "Further MB": further}
 
     def cpu_seconds(self) -> float:
-        """Of the service and Redis."""
-        # Linux numbers a process's CPU clock like this.
-        clocks = (~pid << 3 | 2 for pid in (*self.pids, self.redis.process.pid))
-        return sum(map(time.clock_gettime, clocks))
+        """Of Redis and the service, with any process that it has had for planning."""
+        for pid in self.redis.process.pid, self.pids[0], *_descendants(self.pids[0]):
+            with suppress(OSError):
+                self._seconds[pid] = _cpu_of(pid)
+        return sum(self._seconds.values())
 
     def await_idle(self) -> None:
         def is_idle() -> bool:
@@ -111,27 +114,45 @@ class Build:
         self.await_idle()
         return self.cpu_seconds() - before
 
-    def _megabytes(self, field: str) -> float:
+    def _megabytes(self, name: str) -> float:
         statuses = (Path(f"/proc/{pid}/status").read_text() for pid in self.pids)
-        return max(int(each.partition(f"{field}:")[2].split()[0]) for each in statuses) / 1000
+        return max(int(each.partition(f"{name}:")[2].split()[0]) for each in statuses) / 1000
 
     def longest_wait(self, work: Work) -> float:
         """The most milliseconds that one `/select` took, sent again and again meanwhile.
 
-        Where other programs take turns on the cores, the CPU time that went by is the lesser.
+        Where other programs take turns on the cores, the CPU time that the worker and Redis used
+        in that while is the lesser, and is taken.
         """
+
+        def clocks() -> tuple[float, float]:
+            return time.monotonic(), sum(map(_cpu_of, [*self.pids, self.redis.process.pid]))
+
         with self.visitor() as visitor, ThreadPoolExecutor(1) as pool:
             visitor.get("/select?slot=s0")
             self.await_idle()
             working, longest = pool.submit(work), 0.0
             while True:
-                ended, began, before = working.done(), time.monotonic(), self.cpu_seconds()
+                ended, before = working.done(), clocks()
                 visitor.get("/select?slot=s0").raise_for_status()
-                longest = max(longest, min(self.cpu_seconds() - before, time.monotonic() - began))
+                longest = max(longest, min(map(sub, clocks(), before)))
                 if ended:
                     working.result()
                     return 1000 * longest
                 time.sleep(0.005)
+
+
+def _descendants(pid: int) -> list[int]:
+    found: list[int] = []
+    with suppress(OSError):
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in map(int, children.read_text().split()):
+                found += child, *_descendants(child)
+    return found
+
+
+def _cpu_of(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # How Linux numbers a process's CPU clock.
 
 
 def _cpu_of_commands() -> float:
@@ -164,8 +185,7 @@ def start_build(checkout: Path | None) -> Iterator[Build]:
         ):
             try:
                 wait_until(lambda: _is_ready(admin), 120)
-                children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-                pids = [process.pid, *map(int, children.split())]
+                pids = [process.pid, *_descendants(process.pid)]
                 yield Build(Path(name), command, settings, redis, admin, pids)
             except httpx.HTTPError as error:
                 process.terminate()

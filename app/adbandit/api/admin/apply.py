@@ -1,6 +1,5 @@
 """Saving many slots and campaigns in one step, and reading them all back."""
 
-import asyncio
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -75,12 +74,18 @@ async def apply(
     dry_run: Annotated[bool, Query(description="Check and compare, but save nothing.")] = False,
 ) -> Response:
     """Create or replace slots and campaigns: all of them, or none. Others are left as they are."""
+    changes = b""
+
+    def compare(held: Catalog) -> None:
+        """Before the save, since right after it the worker has every slot to prepare again."""
+        nonlocal changes
+        changes = b",".join(map(to_json, _changes(held, site, dry_run)))
+
     try:
-        before, _ = await save(server, caller, lambda _: Edit(site.campaigns, site.slots), dry_run)
+        await save(server, caller, lambda _: Edit(site.campaigns, site.slots), dry_run, compare)
     except Misfit as misfit:
         problems = [each.within("campaigns", misfit.campaign_id) for each in misfit.problems]
         raise InvalidFields(problems) from None
-    changes = await asyncio.to_thread(b",".join, map(to_json, _changes(before, site, dry_run)))
     return Response(b'{"changes":[%b]}' % changes, media_type="application/json")
 
 

@@ -161,7 +161,7 @@ async def patch_campaign(
         preconditions.check(f"campaign {campaign_id}", campaign)
         return Edit(campaigns={campaign_id: patched(campaign, without_answer_fields(patch))})
 
-    _, saved = await save(server, caller, edit)
+    saved = await save(server, caller, edit)
     return await _tagged(server, caller, campaign_id, saved.campaigns[campaign_id], response)
 
 

@@ -68,11 +68,16 @@ def without(names: set[str], body: Any) -> Any:
 
 
 async def save(
-    server: AdServer, caller: Key, edit_of: Callable[[Catalog], Edit], dry_run: bool = False
-) -> tuple[Catalog, Edit]:
-    """Save the edit that `edit_of` makes for the latest catalog, and return the two.
+    server: AdServer,
+    caller: Key,
+    edit_of: Callable[[Catalog], Edit],
+    dry_run: bool = False,
+    once_checked: Callable[[Catalog], None] | None = None,
+) -> Edit:
+    """Save the edit that `edit_of` makes for the latest catalog, and return it.
 
     If another save gets in first, `edit_of` is asked again, so what it checks holds at the save.
+    `once_checked` gets the same catalog, if the edit fits in. Both run in a thread.
     """
     edit = Edit()
 
@@ -84,10 +89,12 @@ async def save(
         if dry_run:
             usage = usage._replace(images=None)
         changes = await asyncio.to_thread(plan_changes, held, *edit, now, zone, usage)
+        if once_checked:
+            await asyncio.to_thread(once_checked, held)
         return Catalog() if dry_run else changes
 
-    before = await server.replica.edit(plan, Author(caller, server.clock()))
-    return before, edit
+    await server.replica.edit(plan, Author(caller, server.clock()))
+    return edit
 
 
 async def read_requested(server: AdServer, slot_ids: list[str]) -> set[str]:

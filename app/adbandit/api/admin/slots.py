@@ -115,7 +115,7 @@ async def patch_slot(
         preconditions.check(f"slot {slot_id}", slot)
         return Edit(slots={slot_id: patched(slot, _without_answer_fields(patch))})
 
-    _, saved = await save(server, caller, edit)
+    saved = await save(server, caller, edit)
     return await _tagged(server, slot_id, saved.slots[slot_id], response)
 
 
