@@ -143,7 +143,7 @@ async def test_a_goal_beyond_the_traffic_shows_its_expected_shortfall(site, cloc
             clock.advance(3600)
     wait_until(lambda: site.app.server.decider.plan.made_at == clock())
     expected = {each["id"]: each["expected_impressions"] for each in site.get("campaigns")}
-    assert expected == {"huge": pytest.approx(100 * 24 * 30, rel=0.02), "later": None}
+    assert expected == {"huge": pytest.approx(100 * 24 * 30, rel=0.02), "later": 10}
 
 
 @pytest.mark.anyio
