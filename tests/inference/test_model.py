@@ -72,7 +72,8 @@ def test_a_burst_without_clicks_is_no_evidence_against_the_leader(hours, usual, 
     assert Thompson().probabilities(reviewed(impressions, rates))[0] > 0.9
 
 
-def test_nor_does_it_refute_imported_history():
+@pytest.mark.parametrize(("burst", "hours", "leader"), [(270, 1, 0), (6000, 1, 0), (1000, 4, 1)])
+def test_nor_does_it_refute_imported_history_unless_it_lasts(burst, hours, leader):
     history = tally((5000, 400), (5000, 200))
-    counts = reviewed([270, 0], steady(1, 0, 0), imported=history)
-    assert Thompson().probabilities(counts)[0] > 0.95
+    counts = reviewed([burst, 0], steady(hours, 0, 0), imported=history)
+    assert Thompson().probabilities(counts)[leader] > 0.95

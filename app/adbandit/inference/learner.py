@@ -12,6 +12,9 @@ from adbandit.inference.model import Cells, ClickModel
 from adbandit.inference.review import Review
 from adbandit.inference.tally import Floats, Tally
 
+FIRST_HOURS, IMPLAUSIBLE_FALL = 2, 10
+"""For these hours, a fall from the imported click rate by this factor is taken for a burst."""
+
 
 @dataclass(frozen=True, slots=True)
 class Record:
@@ -64,6 +67,19 @@ def _weigh(record: Record, review: Review | None, now: float) -> tuple[Tally, Ta
     imported = record.imported
     if not imported.impressions.any():
         return served, recent
+    if review is None or review.weights.shape[-1] - 1 <= FIRST_HOURS:
+        kept = _without_first_burst(served, imported)
+        served, recent = (Tally(each.impressions * kept, each.clicks) for each in (served, recent))
     # Imported counts are the oldest evidence of all, and go when the served ones refute them.
     imported *= ~refutes(imported, served)
     return served + imported * (imported.kept_after(review.doubt) if review else 1.0), recent
+
+
+def _without_first_burst(served: Tally, imported: Tally) -> float:
+    """The part of a new slot's impressions to believe, if they bring next to no clicks.
+
+    It has no usual traffic yet by which to tell a burst, so it goes by the imported rates.
+    """
+    expected = float(served.impressions.sum() * imported.clicks.sum() / imported.impressions.sum())
+    clicks = float(served.clicks.sum())
+    return (clicks + 1) / expected if IMPLAUSIBLE_FALL * (clicks + 1) < expected else 1.0
