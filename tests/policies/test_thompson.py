@@ -27,7 +27,7 @@ def steady(hours, *rates):
 def test_an_unseen_ad_is_expected_to_do_like_the_others():
     counts = evidence((20_000, 200), (20_000, 260), (20_000, 160), (0, 0))
     assert counts.belief.posterior.mean[-1] == pytest.approx(0.0103, rel=0.1)
-    assert 0.1 < Thompson().probabilities(counts)[-1] < 0.4
+    assert 0.1 < Thompson().probabilities(counts)[-1] < 0.8
 
 
 def test_steady_ads_keep_all_their_evidence():

@@ -39,7 +39,7 @@ FAMILIES = {
     "ad": Prior(("ad",), 0.35, 3),
     "campaign": Prior(("campaign",), 0.35, 3),
     "ad in slot": Prior(("ad", "slot"), 0.2, 2),
-    "ad in segment": Prior(("ad", "segment"), 0.25, 1),
+    "ad in segment": Prior(("ad", "segment"), 0.15, 1),
     "campaign in segment": Prior(("campaign", "segment"), 0.3, 3),
 }
 # Between them these hold each family once, so their variances add up.

@@ -11,10 +11,10 @@ from adbandit.inference.tally import Floats, Indices, Mask, Shares
 from adbandit.policies.policy import Policy
 
 # Tuned with `benchmarks.regret` and `benchmarks.sites`, on other seeds than they report.
-SHARPENING, SHARPENING_PER_DOUBLING = 3.0, 0.18
+SHARPENING, SHARPENING_PER_DOUBLING = 6.0, 0.18
 """How many times more an ad's evidence counts: with one ad, and for each doubling of them."""
-OPTIMISM = 0.5
-"""Each ad is credited with this many standard deviations."""
+OPTIMISM, FEW_RIVALS = 1.0, 10
+"""The standard deviations that each ad is credited with; less where there are more rivals."""
 FEW_CLICKS = 4
 FAR_BEHIND = 700
 POWER = 1 / 3
@@ -57,7 +57,8 @@ class Thompson(Policy):
         worth = evidence.prices.value(rates.mean) ** POWER
         error = POWER * worth * np.sqrt(rates.variance) / rates.mean
         error *= evidence.prices.per_click > 0
-        shares = _chance_of_highest(worth + OPTIMISM * error, error / np.sqrt(sharpness), live)
+        optimism = OPTIMISM * np.minimum(FEW_RIVALS / rivals, 1)
+        shares = _chance_of_highest(worth + optimism * error, error / np.sqrt(sharpness), live)
         looks = second_looks(evidence)
         together: Shares = shares * (1 - looks.sum(-1, keepdims=True)) + looks
         return together
