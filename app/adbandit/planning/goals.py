@@ -16,7 +16,7 @@ from adbandit.planning.outlook import CAUTION, Supply
 # keep delivery within 5% of the line.
 LEAD = 0.02
 """Running ahead lets a flight fill although traffic falls away at its end."""
-RUN_UP, RUN_OUT, LAST_LEAD = 0.3, 0.1, 0.01
+RUN_UP, RUN_OUT, LAST_LEAD = 0.3, 0.1, 0.005
 """The lead is built up slowly and given back at the end, as an uneven pace wastes places."""
 HORIZON = 0.04
 """A campaign that is off its path gets back to it within this."""
@@ -30,6 +30,8 @@ TRUSTED_HISTORY = 2 * DAY
 # long flights get done early and leave the reserve to those that cannot. Tuned with
 # `python -m benchmarks.availability`.
 RELIED_ON = 0.88
+MOST_CAUTIOUS_LEAD, NEARLY_ALL = 0.04, 0.98
+"""Caution alone takes a campaign this far ahead; only a need for more than this, further."""
 NONE = 1e-18
 """Stands for 0, which cannot be multiplied by a limit that is not set."""
 
@@ -85,10 +87,16 @@ class Goals:
         trusted = forecast.history(now) >= TRUSTED_HISTORY
         lasts = [supplies[each.id].lasts if each.id in supplies else inf for each in bookings]
         ahead = span(now, np.minimum(soon, now + np.array(lasts)))
+        # What may be had by the horizon without getting far ahead, as a part of what is left.
+        furthest = self._on_the_line(np.minimum(line + MOST_CAUTIOUS_LEAD, 1)) - self.had
+        limited = np.isfinite(goal)
+        leeway = np.divide(furthest, self.left.clip(min=1), np.full_like(goal, inf), where=limited)
         low, high = np.array(
             [
-                _bounds(supplies.get(each.id), seconds, trusted)
-                for each, seconds in zip(bookings, ahead, strict=True)
+                _bounds(supplies.get(each.id), seconds, trusted, rate)
+                for each, seconds, rate in zip(
+                    bookings, ahead, leeway.min(0) / span(now, soon), strict=True
+                )
             ]
         ).T
         wanted = np.maximum(catching_up, TRICKLE * self.needed)
@@ -111,16 +119,24 @@ class Goals:
         return np.array(list(map(on_the_line, self.bookings, parts.tolist()))).T
 
 
-def _bounds(supply: Supply | None, horizon: float, trusted: bool) -> tuple[float, float]:
+def _bounds(
+    supply: Supply | None, horizon: float, trusted: bool, leeway: float
+) -> tuple[float, float]:
     """The least and most that it should get in an average second, as parts of what is left.
 
     The least leaves no more for later than later can deliver. The most leaves rivals their due.
     """
     if supply is None or supply.total <= 0 or not (trusted or supply.varies):
         return NONE, inf
+
+    def in_step(relied_on: float) -> float:
+        return supply.rate / (relied_on * supply.total)
+
+    def needed(relied_on: float) -> float:
+        later = relied_on * max(supply.total - supply.rate * horizon, 0)
+        return min((1 - later / supply.left) / horizon, in_step(relied_on))
+
     relied_on = RELIED_ON if supply.varies else CAUTION
-    in_step = supply.rate / (relied_on * supply.total)
-    later = relied_on * max(supply.total - supply.rate * horizon, 0)
-    least = min((1 - later / supply.left) / horizon, in_step)
-    most = max(supply.most / supply.left, in_step) if supply.varies else inf
+    least = max(min(needed(relied_on), leeway), needed(NEARLY_ALL))
+    most = max(supply.most / supply.left, in_step(relied_on)) if supply.varies else inf
     return max(least, NONE), max(most, NONE)

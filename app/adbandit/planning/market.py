@@ -13,8 +13,11 @@ from adbandit.inference.funnel import Conversions
 from adbandit.inference.tally import Floats, Indices
 from adbandit.planning.plan import ranked_by
 
-OPTIMISM = 1.4
+OPTIMISM = 1.7
 """The bonus for trying a place, in standard deviations. Tuned with `benchmarks.sites`."""
+WARINESS = 0.5
+"""What click floors add to every rate, likewise. A sponsor that is kept out of untried places
+must then do better in the others, as rotation might have done well there."""
 
 
 class SlotMarket(NamedTuple):
@@ -84,7 +87,9 @@ def prospects_of(slots: Sequence[SlotMarket]) -> Iterator[Prospects]:
         rates, goal = ranked_by(ads, clicks, conversions).belief.posterior, ads.settings.goal
         hope = rates.mean + OPTIMISM * np.sqrt(rates.variance)
         scale = of_clicks[goal] / of_goal[goal]
-        yield Prospects(rates.mean, hope, aim * scale, clicks.belief.posterior.mean)
+        clicked = clicks.belief.posterior
+        wary = clicked.mean + WARINESS * np.sqrt(clicked.variance)
+        yield Prospects(rates.mean, hope, aim * scale, wary)
 
 
 def fillers(slot: SlotMarket, prospects: Prospects, rest: int) -> Places:

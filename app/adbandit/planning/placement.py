@@ -18,12 +18,12 @@ from adbandit.planning.goals import Goals
 from adbandit.planning.market import Offers, Places, SlotMarket, fillers, offers_in, prospects_of
 
 # Tuned with `python -m benchmarks.sites`, on other seeds than it reports.
-TEMPERATURE = 0.02
+TEMPERATURE = 0.008
 """Gains that differ by this part of a typical impression's worth get traffic as e to 1."""
 FADING = 0.5
 """The power by which the bonus for trying a place fades over a flight."""
-FLOOR_MARGIN, MOST_OWED = 1.03, 0.2
-"""A floor is an estimate, so it is set a little high. Making up for the past moves it so far."""
+MOST_OWED = 0.2
+"""Making up for the past moves a click floor by at most this part."""
 # What a click is worth beside revenue, where that varies with clicks and where it does not. It
 # must only break ties, and fixed prices leave wide gaps between them.
 BESIDE_CLICK_PRICES, BESIDE_FIXED_PRICES = 0.02, 0.2
@@ -137,9 +137,9 @@ class Placement:
             modelled > 0, bids.scores(prices), even_scores
         ) + 0 * even_scores, even_scores
 
-    def _floors(self, rotation_rates: Floats, wanted: Floats) -> Floats:
+    def _floors(self, floors: Floats, wanted: Floats) -> Floats:
         """The click rates from now on at which each flight, as a whole, matches rotation."""
-        goals, floors = self.goals, FLOOR_MARGIN * rotation_rates
+        goals = self.goals
         to_come = np.maximum(wanted * goals.time_left, goals.had[0] / 4)
         owed = (floors * goals.had[0] - goals.clicks) / to_come
         from_now: Floats = floors + owed.clip(-MOST_OWED * floors, MOST_OWED * floors)
