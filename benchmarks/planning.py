@@ -52,7 +52,7 @@ def plans(world: SiteWorld) -> Iterator[tuple[float, int, int]]:
             weights = (rates / rates.max(initial=1e-9)) ** 4 + 1e-3
             shares = weights / weights.sum(1, keepdims=True)
             shown = rng.poisson(shares * traffic[:, None] * per_second * seconds)
-            counts.total += Tally(1.0 * shown, 1.0 * rng.binomial(shown, rates))
+            counts.total += Tally(*np.array([shown, rng.binomial(shown, rates)], dtype=float))
         deliveries = {}
         for id, booking in catalog.bookings.items():
             due = np.nan_to_num(on_the_line(booking, progress(booking, now)), posinf=0).astype(int)

@@ -34,14 +34,12 @@ def play(conditions: Conditions, world: SiteWorld, seed: int) -> tuple[SiteRun, 
     return run, Yardsticks.of(world, conditions.profile)
 
 
-def deliveries(world: SiteWorld, run: SiteRun, yardsticks: Yardsticks) -> list[float]:
-    """What each paced campaign got, as a part of what the best allocation could deliver."""
+def deliveries(run: SiteRun, yardsticks: Yardsticks) -> list[float]:
+    """The impressions of each paced goal, as a part of what the best allocation could deliver."""
     return [
-        getattr(run.result[name], measure) / getattr(yardsticks.best[name], measure)
-        for name, campaign in world.booked(start=1e9).items()
-        if campaign.pacing == "even"
-        for measure in ["spend" if campaign.cpc else "impressions"]
-        if getattr(yardsticks.best[name], measure)
+        run.result[name].impressions / yardsticks.best[name].impressions
+        for name in yardsticks.sponsors
+        if yardsticks.best[name].impressions
     ]
 
 
@@ -75,14 +73,13 @@ def main() -> None:
                 runs, yardsticks = zip(*pool.map(each, worlds, range(len(worlds))), strict=True)
                 results = [run.result for run in runs]
                 fair = list(filter(None, map(fairness, results, yardsticks)))
-                done = [
-                    part for parts in map(deliveries, worlds, runs, yardsticks) for part in parts
-                ]
+                done = [part for parts in map(deliveries, runs, yardsticks) for part in parts]
+                off_pace = max(run.off_pace for run in runs)
                 print_row(
                     *(kind, variant, len(worlds), f"{captured(results, yardsticks):.2f}"),
                     f"{np.mean(fair):.2f}" if fair else "",
                     f"{min(done):.1%}" if done else "",
-                    f"{max(run.off_pace for run in runs):.1%}" if done else "",
+                    f"{off_pace:.1%}" if off_pace else "",
                 )
 
 

@@ -30,6 +30,8 @@ UTC = ZoneInfo("UTC")
 START = 1_767_571_200.0
 """A Monday's midnight."""
 PLANS_PER_REVIEW = 6
+FIRST_STEPS, EARLY_PLANS, GROWTH = 4, 20, 1.25
+"""The first steps are replaced by this many, each a quarter later than the one before."""
 
 Page = tuple[tuple[str, ...], AdRequest, tuple[str, ...]]
 """The slots still to fill, what the page asks for in each, and the campaigns shown so far."""
@@ -42,14 +44,17 @@ class Conditions:
     click_delay: float = 0
     """The mean, in seconds."""
     plans: int = 336
-    """In a run. The service makes many more: one every few seconds."""
+    """Evenly spaced ones in a run. The service makes many more: one every few seconds."""
 
 
 @dataclass(frozen=True)
 class SiteRun:
     result: Result
     off_pace: float
-    """The furthest that any paced campaign strayed from its line, as a part of its goal."""
+    """The furthest that a paced campaign strayed from its line, as a part of its goal.
+
+    A budget for clicks is a limit and no promise, so it only counts when it is ahead.
+    """
 
 
 def simulate_site(
@@ -58,12 +63,12 @@ def simulate_site(
     """Between two plans, each kind of request is shared out by its exact odds."""
     conditions = conditions or Conditions()
     site = SimulatedSite(world, policy, np.random.default_rng(seed), conditions)
-    edges = np.linspace(0, world.days * DAY, conditions.plans + 1)
-    traffic = conditions.profile((edges[1:] + edges[:-1]) / 2 / DAY)
+    edges = plan_times(world.days * DAY, conditions.plans)
+    traffic = conditions.profile((edges[1:] + edges[:-1]) / 2 / DAY) * np.diff(edges)
     visits = site.rng.multinomial(world.requests // conditions.page_size, traffic / traffic.sum())
     kinds, parts = zip(*pages_of(world, conditions.page_size).items(), strict=True)
     off_pace = 0.0
-    for step, (start, end) in enumerate(pairwise(edges.round().astype(int).tolist())):
+    for step, (start, end) in enumerate(pairwise(edges.tolist())):
         site.replan(START + start, review=step % PLANS_PER_REVIEW == 1)
         counts = site.rng.multinomial(visits[step], np.array(parts) / sum(parts)).tolist()
         pages = Counter[Page](
@@ -75,6 +80,14 @@ def simulate_site(
         site.visit(pages, start, end)
         off_pace = max(off_pace, site.off_pace(START + end))
     return SiteRun(site.result(), off_pace)
+
+
+def plan_times(seconds: float, plans: int) -> Integers:
+    """Evenly spaced, but closer at first: the service plans again whenever counts have grown."""
+    step = seconds / plans
+    early = FIRST_STEPS * step * GROWTH ** -np.arange(1.0, EARLY_PLANS + 1)
+    times = np.concatenate([[0], early, np.arange(FIRST_STEPS, plans) * step, [seconds]])
+    return np.unique(times.clip(max=seconds).round().astype(np.int64))
 
 
 def pages_of(world: SiteWorld, size: int) -> dict[tuple[tuple[str, ...], str], float]:
@@ -165,7 +178,8 @@ class SimulatedSite:
                     had.impressions / (booking.max_impressions or 1),
                     had.spend / (booking.budget or 1),
                 )
-                gaps.append(abs(done - progress(booking, now)))
+                ahead = done - progress(booking, now)
+                gaps.append(ahead if booking.action_price else abs(ahead))
         return max(gaps)
 
     def result(self) -> Result:
@@ -228,7 +242,7 @@ class SimulatedSite:
         buckets = np.searchsorted(ENDS[:-1], clicks.delay, side="right")
         for slot_id, part in self._slots.items():
             slot = self.planner.slots[slot_id]
-            slot.total += Tally(1.0 * impressions[part], arrived[part]).reshape(*slot.shape)
+            slot.total += Tally(impressions[part].astype(float), arrived[part]).reshape(*slot.shape)
             own = (part.start <= cells) & (cells < part.stop)
             slot.add_hours(Entries(hours[own], cells[own] - part.start, counts[own]))
             slot.delays = slot.delays + np.bincount(
