@@ -55,7 +55,6 @@ def test_every_filter_gives_the_rows_that_were_counted(
 ):
     monkeypatch.setattr(days, "ROWS_ON_THE_LOOP", few_fields)
     monkeypatch.setattr(days, "FEW_FIELDS", few_fields)
-    monkeypatch.setattr(days, "REMEMBERED_FIELDS", 20)
     rng, counted = Random(few_fields), Counter()
     for id in "xyz":
         site.book(id, slots=["top", "side"])

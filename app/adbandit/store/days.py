@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence, Set
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence, Set
 from itertools import islice, repeat
 from sys import intern
 from typing import NamedTuple, TypeVar
@@ -18,8 +18,6 @@ from adbandit.store.packed import Integers, claim_day, pack, read_packed, save_p
 COLUMNS = {metric.value: column for column, metric in enumerate(Metric)}
 # About 2 ms of Redis's time, and as much of the worker's.
 FIELDS_PER_SCAN = 4000
-# The names of fields repeat from day to day. This many take some 25 MB.
-REMEMBERED_FIELDS = 170_000
 # Past this many campaigns, their days are not worth asking for.
 MOST_LOOKED_UP = 500
 # Looking up a field costs about twice what scanning past one does. A few cost nothing.
@@ -27,6 +25,7 @@ LOOKUP_COST, FEW_FIELDS = 2, 500
 # A row takes a few microseconds at most, so fewer than these are not worth a thread.
 ROWS_ON_THE_LOOP = 1000
 UNWANTED, NEW = -1, -2
+COLUMN_OF_BYTE = np.array([COLUMNS.get(chr(byte), UNWANTED) for byte in range(256)])
 
 T = TypeVar("T")
 
@@ -60,8 +59,9 @@ class DayReader:
         self.places: list[Place] = []
         """All that it has met. It only grows."""
         self._database, self._slot_id, self._campaign_ids = database, slot_id, campaign_ids
+        self._names: list[str] = []
+        """Of the `places`, as fields begin."""
         self._positions: dict[str, int] = {}
-        self._cells: dict[str, int] = {}
 
     async def read(
         self, days: Sequence[str], likely: Iterable[Place] = ()
@@ -101,7 +101,7 @@ class DayReader:
                 yield await self._read_day(days[0], self._slot_id)
                 days = days[1:]
                 continue
-            fields = [f"{row}:{metric}" for row in self._positions for metric in COLUMNS]
+            fields = [f"{row}:{metric}" for row in self._names for metric in COLUMNS]
             step = max(NUMBERS_PER_CALL // (len(fields) + len(ids)), 1)
             some, asked = days[:step], [json.dumps(days[:step])] * len(ids)
             lists = await read_numbers(
@@ -141,61 +141,56 @@ class DayReader:
         return rows
 
     def _pack(self, rows: DayRows) -> bytes:
-        return pack([":".join(self.places[at]) for at in rows.places.tolist()], rows.counts)
+        return pack([self._names[at] for at in rows.places.tolist()], rows.counts)
 
     def _unpack(self, day: str, packed: bytes, slot_id: str | None) -> DayRows:
         names, counts = unpack(packed)
         if slot_id:
             own = [at for at, name in enumerate(names) if name.startswith(f"{slot_id}:")]
             names, counts = [names[at] for at in own], counts[own]
-        places = _numbered(names, self._positions, self._position)
+        places = self._positions_of(names)
         return DayRows(day, places[places != UNWANTED], counts[places != UNWANTED])
 
     async def _scan(self, day: str, slot_id: str | None) -> DayRows:
         ids, key = self._campaign_ids, self._database.keys.day(day)
         [campaign] = ids if ids and len(ids) == 1 else ["*"]
         match = "*" if campaign == "*" and not slot_id else f"{slot_id or '*'}:*:{campaign}:*:?"
-        found = [np.zeros((2, 0), np.int64)]
+        found = [np.zeros((3, 0), np.int64)]
         async for chunk in self._database.scan(key, match, FIELDS_PER_SCAN):
-            if len(self._cells) > REMEMBERED_FIELDS:
-                self._cells.clear()
             if chunk:
-                numbers = np.fromstring(" ".join(chunk.values()), np.int64, sep=" ")
-                found.append(np.stack([_numbered(chunk, self._cells, self._cell), numbers]))
+                found.append(self._cells(chunk))
         return await work_on(len(self.places), self._as_rows, day, found)
 
+    def _cells(self, fields: dict[str, str]) -> Integers:
+        """The position, the column and the count of each field that is wanted."""
+        positions = self._positions_of([field[:-2] for field in fields])
+        letters = "".join([field[-1] for field in fields]).encode()
+        columns = COLUMN_OF_BYTE[np.frombuffer(letters, np.uint8)]
+        counts = np.fromstring(" ".join(fields.values()), np.int64, sep=" ")
+        wanted = (positions != UNWANTED) & (columns != UNWANTED)
+        return np.compress(wanted, [positions, columns, counts], axis=1)
+
     def _as_rows(self, day: str, found: list[Integers]) -> DayRows:
-        cells, numbers = np.hstack(found)
-        wanted = cells != UNWANTED
-        positions, columns = np.divmod(cells[wanted], len(COLUMNS))
+        positions, columns, numbers = np.hstack(found)
         is_there = np.bincount(positions, minlength=len(self.places)) > 0
         places = np.flatnonzero(is_there)
         counts = np.zeros((len(places), len(COLUMNS)), np.int64)
         # Not added, as a scan may repeat a field.
-        counts[is_there.cumsum()[positions] - 1, columns] = numbers[wanted]
+        counts[is_there.cumsum()[positions] - 1, columns] = numbers
         return DayRows(day, places, counts)
 
-    def _cell(self, field: str) -> int:
-        """A number for a field's place and metric."""
-        row, _, metric = field.rpartition(":")
-        position = self._position(row) if metric in COLUMNS else UNWANTED
-        cell = UNWANTED if position == UNWANTED else position * len(COLUMNS) + COLUMNS[metric]
-        self._cells[field] = cell
-        return cell
+    def _positions_of(self, rows: list[str]) -> Integers:
+        positions = np.fromiter(map(self._positions.get, rows, repeat(NEW)), np.int64, len(rows))
+        if new := np.flatnonzero(positions == NEW).tolist():
+            positions[new] = [self._position(rows[at]) for at in new]
+        return positions
 
     def _position(self, row: str) -> int:
         if row not in self._positions:
-            names = row.split(":")
-            if self._campaign_ids is not None and names[2] not in self._campaign_ids:
-                return UNWANTED
-            self._positions[row] = len(self.places)
-            self.places.append(Place(*map(intern, names)))
+            place, ids = Place(*map(intern, row.split(":"))), self._campaign_ids
+            self._positions[row] = UNWANTED
+            if ids is None or place.campaign_id in ids:
+                self._positions[row] = len(self.places)
+                self.places.append(place)
+                self._names.append(row)
         return self._positions[row]
-
-
-def _numbered(names: Collection[str], known: dict[str, int], new: Callable[[str], int]) -> Integers:
-    numbers = np.fromiter(map(known.get, names, repeat(NEW)), np.int64, len(names))
-    if unknown := np.flatnonzero(numbers == NEW).tolist():
-        listed = list(names)
-        numbers[unknown] = [new(listed[at]) for at in unknown]
-    return numbers
