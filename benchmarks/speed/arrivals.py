@@ -1,6 +1,7 @@
 """Latency below full load, which wrk cannot measure: it sends as fast as answers come."""
 
 import socket
+from collections.abc import Sequence
 from contextlib import ExitStack
 from select import select
 from time import perf_counter
@@ -9,7 +10,11 @@ from benchmarks.speed.rig import Process
 
 
 def latencies(
-    target: Process, request: bytes, count: int, rate: float | None = None, connections: int = 1
+    target: Process,
+    requests: Sequence[bytes],
+    count: int,
+    rate: float | None = None,
+    connections: int = 1,
 ) -> list[float]:
     """Seconds from when each request was due, so a stall counts for all that it holds up.
 
@@ -30,7 +35,7 @@ def latencies(
                     wait = due - now
                     break
                 connection = idle.pop()
-                connection.sendall(request)
+                connection.sendall(requests[sent % len(requests)])
                 due_at[connection], sent = due, sent + 1
             for connection in select(list(due_at), [], [], wait)[0]:
                 if _is_last_part(connection.recv(65536)):
@@ -40,7 +45,7 @@ def latencies(
 
 
 def _is_last_part(data: bytes) -> bool:
-    """Each answer is one flat JSON object, sent after its headers."""
+    """Each answer is one JSON object, which may be sent after its headers."""
     refused = data.startswith(b"HTTP/") and not data.startswith(b"HTTP/1.1 200")
     if not data or refused or b'"counted":false' in data:
         raise SystemExit(f"a request failed: {data!r}")

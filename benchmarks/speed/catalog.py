@@ -4,10 +4,11 @@ import time
 from random import Random
 from typing import Any
 
+import httpx
+
 from benchmarks.speed.rig import Rig
 
 BUSY_SLOTS = [f"busy{number}" for number in range(200)]
-PAGE_SLOTS = ["top", "side", "end"]
 PAST_IMPRESSIONS = 2000
 HOURS_IN_A_MONTH = 30 * 24
 
@@ -21,20 +22,23 @@ def book(rig: Rig, slots: list[str], campaigns: int, ads_each: int) -> list[tupl
         creative = {"id": ad_id, "title": "Spring sale", "url": f"https://shop.example/{ad_id}"}
         plan.setdefault(campaign_id, terms)["ads"].append(creative)
     rig.admin.post("/admin/apply", json={"campaigns": plan}).raise_for_status()
+    for slot in slots:
+        give_a_past(rig.admin, slot, ads)
+    return ads
 
-    rng = Random(0)
+
+def give_a_past(admin: httpx.Client, slot: str, ads: list[tuple[str, str]]) -> None:
+    """Click rates from 0.5% to 2%."""
     history = [
         {
-            "campaign_id": c,
-            "ad_id": a,
+            "campaign_id": campaign_id,
+            "ad_id": ad_id,
             "impressions": PAST_IMPRESSIONS,
-            "clicks": rng.randint(10, 40),
+            "clicks": Random(f"{slot}{campaign_id}{ad_id}").randint(10, 40),
         }
-        for c, a in ads
+        for campaign_id, ad_id in ads
     ]
-    for slot in slots:
-        rig.admin.put(f"/admin/slots/{slot}/history", json=history).raise_for_status()
-    return ads
+    admin.put(f"/admin/slots/{slot}/history", json=history).raise_for_status()
 
 
 def invent_a_month(rig: Rig, slot: str, ads: list[tuple[str, str]]) -> None:

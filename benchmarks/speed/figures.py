@@ -1,8 +1,16 @@
-"""A measured figure."""
+"""What is asked of a measurement, and the figures that it gives."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
+
+
+@dataclass(frozen=True)
+class Options:
+    rounds: int
+    seconds: int
+    beside: Path | None
 
 
 @dataclass(frozen=True)

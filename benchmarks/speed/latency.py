@@ -5,25 +5,27 @@ from statistics import median, quantiles
 
 from benchmarks.speed.arrivals import latencies
 from benchmarks.speed.catalog import book
-from benchmarks.speed.figures import Figure, ratios
+from benchmarks.speed.figures import Figure, Options, ratios
 from benchmarks.speed.requests import get
 from benchmarks.speed.rig import Process, Rig
 from benchmarks.speed.wrk import CONNECTIONS, flood
 
-SELECT, CONSTANT, PLAIN = get("/select?slot=small"), get("/constant"), get("/plain")
+SELECT, CONSTANT, PLAIN = [get("/select?slot=small")], [get("/constant")], [get("/plain")]
 LONE_REQUESTS = 1000
-QUIET_REQUESTS = 5
+QUIET_REQUESTS = 3
+MOST_ROUNDS = 3
 
 
-def measure_latency(rig: Rig, rounds: int, seconds: int) -> Iterator[Figure]:
+def measure_latency(rig: Rig, options: Options) -> Iterator[Figure]:
+    rounds, seconds = min(options.rounds, MOST_ROUNDS), options.seconds
     book(rig, ["small"], 10, 2)
 
-    def p99(target: Process, request: bytes, rate: float) -> float:
+    def p99(target: Process, request: list[bytes], rate: float) -> float:
         taken = latencies(target, request, int(rate * seconds), rate, CONNECTIONS)
         return quantiles(taken, n=100)[-1]
 
     def one_round() -> list[tuple[float, float]]:
-        half = flood(rig, rig.worker, [SELECT], seconds).rate / 2
+        half = flood(rig, rig.worker, SELECT, seconds).rate / 2
         plain, ours = (rig.baselines, PLAIN), (rig.worker, SELECT)
         return [
             (p99(*ours, half), p99(rig.baselines, CONSTANT, half)),

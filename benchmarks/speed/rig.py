@@ -1,46 +1,40 @@
 """The processes under test, all on loopback: an append-only Redis, the service, the baselines."""
 
+import json
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import httpx
 from redis import Redis
 
-from adbandit.runtime.throwaway import throwaway_service
-from benchmarks.servers import RedisServer, free_port, is_listening, wait_until
+from benchmarks.scale.build import PREFIX, start_build
+from benchmarks.servers import free_port, is_listening, wait_until
 
-START_SECONDS = 60
-IDLE_LOOKS = 200
+START_SECONDS, SETTLE_SECONDS = 60, 600
 
 
 @dataclass(frozen=True)
 class Process:
-    port: int
     pid: int
+    port: int = 0
 
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
 
-    def cpu_seconds(self) -> float:
-        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    @property
+    def children(self) -> list["Process"]:
+        lists = Path(f"/proc/{self.pid}/task").glob("*/children")
+        return [Process(int(pid)) for each in lists for pid in each.read_text().split()]
 
-    def await_idle(self) -> None:
-        """Wait out background work that an earlier run left, or the next would pay for it."""
-        for _ in range(IDLE_LOOKS):
-            before = self.cpu_seconds()
-            time.sleep(0.3)
-            if self.cpu_seconds() - before < 0.015:
-                return
-        raise SystemExit("the worker is busy with no requests")
+    def cpu_seconds(self) -> float:
+        return time.clock_gettime(~self.pid << 3 | 2)  # Linux's number for its CPU clock.
 
     def megabytes(self, field: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
@@ -56,24 +50,43 @@ class Rig:
     redis: Redis
     admin: httpx.Client
 
+    def planner_seconds(self) -> float:
+        """The CPU time of the process that plans a large site."""
+        return sum(each.cpu_seconds() for each in self.worker.children)
+
+    def planned_at(self) -> float | None:
+        """None in a build that makes no plans."""
+        head = self.redis.hget(f"{PREFIX}plan", ":head")
+        return json.loads(head)["made_at"] if isinstance(head, str) else None
+
+    def settle(self) -> None:
+        """Wait out the work that a run has left, so that it pays for that and the next does not."""
+
+        def is_idle() -> bool:
+            before = self.worker.cpu_seconds() + self.planner_seconds()
+            time.sleep(0.3)
+            spent = self.worker.cpu_seconds() + self.planner_seconds() - before
+            return spent < 0.03 and not self.redis.exists(f"{PREFIX}pending")
+
+        wait_until(is_idle, SETTLE_SECONDS)
+
 
 @contextmanager
-def start_rig() -> Iterator[Rig]:
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="adbandit-speed-")))
-        store = stack.enter_context(RedisServer(folder / "redis"))
-        service = stack.enter_context(throwaway_service(redis_url=store.url))
-        service.wait_until_serving()
-        headers = {"Authorization": f"Bearer {service.key}"}
-        admin = httpx.Client(base_url=service.url, headers=headers, timeout=120, trust_env=False)
-        stack.enter_context(admin).get("/readyz").raise_for_status()
+def start_rig(checkout: Path | None = None) -> Iterator[Rig]:
+    """Another checkout runs from its own `.venv`."""
+    with (
+        start_build(checkout) as build,
+        _baselines(build.redis.url) as baselines,
+        build.redis.client() as redis,
+    ):
+        [worker] = Process(build.pids[0]).children
         yield Rig(
-            folder=folder,
-            worker=Process(service.port, service.worker_pids[0]),
-            baselines=stack.enter_context(_baselines(store.url)),
-            redis_server=Process(store.port, store.process.pid),
-            redis=stack.enter_context(Redis.from_url(store.url, decode_responses=True)),
-            admin=admin,
+            folder=build.folder,
+            worker=Process(worker.pid, build.admin.base_url.port or 0),
+            baselines=baselines,
+            redis_server=Process(build.redis.process.pid),
+            redis=redis,
+            admin=build.admin,
         )
 
 
@@ -89,6 +102,6 @@ def _baselines(redis_url: str) -> Iterator[Process]:
     with subprocess.Popen([sys.executable, *options.split()], env=environment) as process:
         try:
             wait_until(lambda: is_listening(port), START_SECONDS)
-            yield Process(port, process.pid)
+            yield Process(process.pid, port)
         finally:
             process.terminate()
