@@ -10,6 +10,8 @@ from benchmarks.speed.catalog import give_a_past
 from benchmarks.speed.requests import post
 
 CAMPAIGNS, SLOTS_PER_PAGE = 60, 3
+FLIGHT, GOAL = timedelta(hours=2), 200_000
+"""A longer flight is paced by a longer look back, in which a new site seems all but empty."""
 PAGES = 20_000
 """More than a worker keeps parsed, as widths and keywords make real pages differ."""
 KEYWORDS = [f"topic{number}" for number in range(30)]
@@ -79,8 +81,8 @@ class SoldSite(NamedTuple):
         if number % 3:
             terms |= {"cpc": 0.4, "budget": 1e9}
         else:
-            ends = (datetime.now(UTC) + timedelta(days=1)).isoformat(timespec="seconds")
-            terms |= {"cpm": 4, "pacing": "even", "ends": ends, "max_impressions": 20_000_000}
+            ends = (datetime.now(UTC) + FLIGHT).isoformat(timespec="seconds")
+            terms |= {"cpm": 4, "pacing": "even", "ends": ends, "max_impressions": GOAL}
         if not self.plain and number % 5 < 2:
             terms["targeting"] = TARGETING[number // 5 % len(TARGETING)]
         if not self.plain and number % 4 == 0:
