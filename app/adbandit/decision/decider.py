@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from threading import Lock
-from time import perf_counter
 from zoneinfo import ZoneInfo
 
 from adbandit.catalog.audiences import Audiences
@@ -17,10 +16,6 @@ from adbandit.decision.deliveries import Deliveries, Standing
 from adbandit.decision.slot import SlotState
 from adbandit.planning.plan import Plan
 from adbandit.policies import Policy
-
-# A new plan costs each slot about a millisecond. Once a batch has taken this long, its other slots
-# keep their last plan until a later batch.
-RENEWAL_SECONDS = 0.005
 
 
 class Decider:
@@ -39,6 +34,14 @@ class Decider:
         self.audiences = Audiences(())
         self._seen: tuple[Catalog, Plan, Standing] | None = None
 
+    def adopt(self, plan: Plan) -> None:
+        """Unlike setting `plan`, this lets go of the last one's tables at once."""
+        self.plan = plan
+        self.up_to_date.clear()
+        for slot_id, (checked, slot) in self._slots.items():
+            if slot.planned is not (planned := plan.slots.get(slot_id)):
+                self._slots[slot_id] = checked, SlotState(slot.ads, planned, self.default_policy)
+
     def catch_up(self, now: float) -> tuple[Catalog, Plan, Standing]:
         catalog, plan, seen = self.catalog(), self.plan, self._seen
         standing = self.deliveries.standing(catalog, plan.late_at, now)
@@ -50,8 +53,8 @@ class Decider:
             self.up_to_date.clear()
         return seen
 
-    def slot(self, slot_id: str, now: float, hurried: bool = False) -> SlotState | None:
-        """None if there is no such slot. If `hurried`, it may still go by an earlier plan."""
+    def slot(self, slot_id: str, now: float) -> SlotState | None:
+        """None if there is no such slot."""
         catalog, plan, standing = self.catch_up(now)
         if slot_id not in catalog.by_slot:
             return None
@@ -59,13 +62,12 @@ class Decider:
         checked, slot = self._slots.get(slot_id) or (None, None)
         if slot is None or (checked is not catalog and not slot.ads.is_as_in(catalog)):
             slot = SlotState(SlotAds(slot_id, catalog), planned, self.default_policy)
-        elif slot.planned is not planned and not hurried:
+        elif slot.planned is not planned:
             slot = SlotState(slot.ads, planned, self.default_policy)
         self._slots[slot_id] = catalog, slot
         if slot.standing is not standing:
             slot.set_standing(standing)
-        if slot.planned is planned:
-            self.up_to_date[slot_id] = slot
+        self.up_to_date[slot_id] = slot
         return slot
 
 
@@ -101,7 +103,6 @@ class Round:
         decider.catch_up(now)
         self._rooms = decider.deliveries.rooms
         self._full: frozenset[str] = frozenset()
-        self._renew_until = perf_counter() + RENEWAL_SECONDS
 
     def decide_page(self, requests: Sequence[AdRequest]) -> list[Decision | NoAd]:
         """Fill the slots in order. Each one knows what the earlier ones show.
@@ -111,14 +112,16 @@ class Round:
         answers: list[Decision | NoAd] = []
         shown: tuple[str, ...] = ()
         ads: tuple[str, ...] = ()
-        matched = None
+        decider, matched = self._decider, None
         for request in requests:
-            slot = self._decider.up_to_date.get(request.slot_id) or self._renew(request.slot_id)
+            slot = decider.up_to_date.get(request.slot_id) or decider.slot(
+                request.slot_id, self.now
+            )
             if slot is None:
                 answers.append(NoAd.UNKNOWN_SLOT)
                 continue
             if slot.ads.targeted and not matched:
-                matched = self._decider.audiences.of(request)
+                matched = decider.audiences.of(request)
             if shown or matched:
                 request = request.on_page(matched, shown, ads)
             if self._full:
@@ -146,6 +149,3 @@ class Round:
             deliveries.use(booking, len(decisions))
         if self._full:
             deliveries.recheck()
-
-    def _renew(self, slot_id: str) -> SlotState | None:
-        return self._decider.slot(slot_id, self.now, hurried=perf_counter() > self._renew_until)

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 
 from adbandit.catalog.days import Calendar
@@ -19,6 +20,9 @@ logger = logging.getLogger(__name__)
 TICK = 0.1
 TICKS_PER_DELIVERIES = 10
 LONGEST_WAIT = 1.5
+SLOTS_AT_ONCE, BETWEEN_SLOTS = 8, 0.01
+# This much text takes about 5 ms. A thread would make every request in that time wait its turn.
+UNPACKED_ON_THE_LOOP = 500_000
 
 
 class Feed:
@@ -81,7 +85,24 @@ class Feed:
         head = json.loads(text)
         digests = head.pop("digests")
         changed = [id for id, digest in digests.items() if self._digests.get(id) != digest]
-        parts = await read_plan(self._database, changed)
-        fresh = await asyncio.to_thread(lambda: {id: SlotPlan.unpack(p) for id, p in parts.items()})
+        # A slot's first requests under a new plan ask the policy again, which takes a millisecond.
+        # So a large site adopts it a few slots at a time.
+        while len(changed) > SLOTS_AT_ONCE:
+            some, changed = changed[:SLOTS_AT_ONCE], changed[SLOTS_AT_ONCE:]
+            fresh, plan = await self._read_slots(some), self.decider.plan
+            self.decider.adopt(replace(plan, slots=plan.slots | fresh))
+            self._digests |= {id: digests[id] for id in some}
+            await asyncio.sleep(BETWEEN_SLOTS)
+        fresh = await self._read_slots(changed)
         kept = {id: slot for id, slot in self.decider.plan.slots.items() if id in digests}
-        self.decider.plan, self._digests = Plan(kept | fresh, **head), digests
+        self.decider.adopt(Plan(kept | fresh, **head))
+        self._digests = digests
+
+    async def _read_slots(self, slot_ids: list[str]) -> dict[str, SlotPlan]:
+        parts = await read_plan(self._database, slot_ids)
+
+        def unpack() -> dict[str, SlotPlan]:
+            return {id: SlotPlan.unpack(part) for id, part in parts.items()}
+
+        is_small = sum(map(len, parts.values())) <= UNPACKED_ON_THE_LOOP
+        return unpack() if is_small else await asyncio.to_thread(unpack)

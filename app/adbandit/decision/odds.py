@@ -16,7 +16,9 @@ from adbandit.inference.tally import Floats, Indices, Shares
 from adbandit.planning.plan import SlotPlan
 from adbandit.policies import Policy, PolicyError, Random, Thompson, log_once
 
-HEAVY = 0.1
+# Ineligible ads are left out by rescaling. Past this much chance, the policy is asked again without
+# the heavy ones. Light ones, whose sets seldom repeat, may take more with them.
+MOST_RESCALED, HEAVY = 0.5, 0.1
 # Asking the policy about this many segments takes hardly longer than about one.
 ROWS_AT_ONCE = 16
 MOST_POOLS = 64
@@ -59,6 +61,9 @@ class Pool:
         flags = bin(ads >> self._first)[:1:-1].encode().translate(DIGITS_AS_FLAGS)
         start = row % ROWS_AT_ONCE * self._width
         return sum(compress(self._chances[start : start + len(flags)], flags), 0.0)
+
+    def heavy(self, row: int) -> int:
+        return sum([1 << index for index, chance in self.chances(row) if chance >= HEAVY])
 
     def chances(self, row: int) -> list[tuple[int, float]]:
         """By the index of an ad."""
@@ -113,8 +118,8 @@ class Odds:
 class Ranking:
     """Works out odds as they are asked for, and remembers the policy's part."""
 
-    most_rescaled = 0.5
-    """It leaves ineligible ads out by rescaling. Past this much chance, it asks again."""
+    most_lost = 0.75
+    """The chance that light ads may take with them."""
 
     # Within the object, they take fewer lines of the processor's cache than in a dict.
     __slots__ = (
@@ -173,10 +178,14 @@ class Ranking:
             if ads == eligible:
                 return pool, 1.0
             lost = pool.chance_of(ads ^ eligible, row)
-            if lost <= self.most_rescaled:
+            if lost <= MOST_RESCALED:
                 return pool, 1 - lost
-            heavy = sum([1 << index for index, chance in pool.chances(row) if chance >= HEAVY])
-            ads = ads & (eligible | ~heavy) if heavy & ~eligible else eligible
+            if heavy := pool.heavy(row) & ~eligible:
+                ads ^= heavy
+            elif lost <= self.most_lost:
+                return pool, 1 - lost
+            else:
+                ads = eligible
 
     def _claims(self, eligible: int, row: int) -> Claims:
         """Each campaign or tier that gets traffic, with its chance."""
@@ -290,7 +299,7 @@ class Ranking:
 class Rotation(Ranking):
     """What the policy `random` would do under the same rules."""
 
-    most_rescaled = 0.9
+    most_lost = 0.9
     """Rescaling even chances is exact, so this only bounds how often a draw is repeated."""
 
     def __init__(self, ads: SlotAds, plan: SlotPlan) -> None:
