@@ -245,7 +245,7 @@ class Ranking:
         known = np.hstack([planned, np.full((len(planned), 1), np.nan)])
         columns = {id: column for column, id in enumerate(self._plan.paced)}
         table = known[:, [columns.get(id, -1) for id in self.ads.paced_campaigns]]
-        return array("d", np.where(np.isnan(table), inf, table).tobytes())
+        return array("d", np.where(np.isnan(table), inf, table).astype(float).tobytes())
 
     def _planned_scores(self) -> Floats:
         return self._plan.scores
@@ -275,9 +275,10 @@ class Ranking:
 
     def _shares(self, indexes: Indices, rows: slice) -> Shares:
         """`indexes` is (pools, ads), and the shares are (segments, pools, ads)."""
-        ads, plan = self.ads, self._plan
+        ads = self.ads
         if indexes.shape[-1] == 1:
             return np.ones((len(ads.segments[rows]), *indexes.shape))
+        plan = self._plan.widened()
         evidence = replace(
             plan.ranked_by(ads)[rows, indexes], campaigns=ads.campaign_numbers[indexes]
         )

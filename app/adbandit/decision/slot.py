@@ -23,9 +23,10 @@ class Rivals:
 
 class SlotState:
     __slots__ = (
+        "_plan",
+        "_widened",
         "ads",
         "holdout",
-        "plan",
         "planned",
         "policy",
         "ranking",
@@ -37,13 +38,24 @@ class SlotState:
     def __init__(self, ads: SlotAds, plan: SlotPlan | None, default_policy: Policy) -> None:
         self.ads = ads
         self.planned = plan
-        self.plan = (plan or NO_PLAN).fitted_to(ads)
+        self._plan = (plan or NO_PLAN).fitted_to(ads)
+        self._widened: SlotPlan | None = None
         self.policy: Policy = ads.settings.policy or default_policy
-        self.ranking = Ranking(ads, self.plan, self.policy)
-        self.rotation = Rotation(ads, self.plan)
+        self.ranking = Ranking(ads, self._plan, self.policy)
+        self.rotation = Rotation(ads, self._plan)
         self.holdout = ads.settings.holdout
         self.running = 0
         self.standing: Standing | None = None
+
+    @property
+    def plan(self) -> SlotPlan:
+        """For reports, which alone need all of it in double precision."""
+        self._widened = self._widened or self._plan.widened()
+        return self._widened
+
+    @property
+    def traffic(self) -> list[tuple[str, str, float]]:
+        return self._plan.traffic
 
     def set_standing(self, standing: Standing) -> None:
         self.standing = standing

@@ -3,7 +3,7 @@
 import json
 import zlib
 from base64 import b64decode, b64encode
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from math import inf
 from typing import Self
@@ -12,11 +12,13 @@ import numpy as np
 
 from adbandit.catalog.lineup import SlotAds
 from adbandit.catalog.week import HOURS
-from adbandit.inference.evidence import Evidence
+from adbandit.inference.evidence import Evidence, Prices
 from adbandit.inference.funnel import Conversions
 from adbandit.inference.learner import Record, gather
 from adbandit.inference.tally import Floats, Tally
 from adbandit.planning.counts import FIRST_VIEW_RATE, imported, with_whole_slot_first
+
+BY_CLICKS = Prices(np.ones(()), np.zeros(()))
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,21 @@ class SlotPlan:
         evidence = gather(Record(none, none, np.zeros(0)), None, 0)
         return cls((), (), "", none, evidence, FIRST_VIEW_RATE, [], (), none.clicks, [])
 
+    def widened(self) -> Self:
+        """In double precision."""
+
+        def wide(*tables: Floats) -> list[Floats]:
+            return [np.asarray(table, float) for table in tables]
+
+        conversions = self.conversions and Conversions.from_tables(wide(*self.conversions.tables()))
+        return replace(
+            self,
+            total=Tally(*wide(self.total.impressions, self.total.clicks)),
+            evidence=Evidence.from_tables(wide(*self.evidence.tables())),
+            scores=np.asarray(self.scores, float),
+            conversions=conversions,
+        )
+
     def ranked_by(self, ads: SlotAds) -> Evidence:
         return ranked_by(ads, self.evidence, self.conversions)
 
@@ -56,15 +73,15 @@ class SlotPlan:
         rows, columns = _positions(ads.segments, self.segments), _positions(ads.names, self.names)
 
         def moved(table: Floats) -> Floats:
-            return np.pad(table, (0, 1))[np.ix_(rows, columns)]
+            return np.pad(table.astype(float), (0, 1))[np.ix_(rows, columns)]
 
         total = Tally(moved(self.total.impressions), moved(self.total.clicks))
         alone = Record(with_whole_slot_first(total), imported(ads), np.zeros(0))
         clicks = gather(alone, None, 0).with_preferences(moved(self.evidence.preferences))
         conversions = None
-        if self.conversions:
+        if known_ads := self.widened().conversions:
             known = moved(np.ones(self.total.clicks.shape)) > 0
-            pairs = zip(self.conversions.tables(), self.conversions.newcomer(), strict=True)
+            pairs = zip(known_ads.tables(), known_ads.newcomer(), strict=True)
             conversions = Conversions.from_tables([np.where(known, moved(a), b) for a, b in pairs])
         return SlotPlan(
             ads.segments,
@@ -90,13 +107,15 @@ class SlotPlan:
 
     @classmethod
     def unpack(cls, packed: str) -> Self:
+        """In single precision, as every worker holds all slots'. Compute with it `widened`."""
         text, _, body = zlib.decompress(b64decode(packed)).partition(b"\n")
         segments, names, history, view_rate, traffic, paced, even_scores, split, count = json.loads(
             text
         )
-        joined = np.frombuffer(body, "<f4").reshape(-1, len(segments)).T.astype(float)
+        joined = np.frombuffer(body, "<f4").reshape(-1, len(segments)).T
         *tables, scores = np.hsplit(joined, len(names) * np.arange(1, count + 1))
         total, evidence = Tally(*tables[:2]), Evidence.from_tables(tables[2:split])
+        evidence = replace(evidence, prices=BY_CLICKS)
         return cls(
             *(tuple(segments), tuple(names), history, total, evidence, view_rate, traffic),
             *(tuple(paced), scores, even_scores),

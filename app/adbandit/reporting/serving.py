@@ -54,7 +54,7 @@ class SlotNow:
     @cached_property
     def requests(self) -> Floats:
         """In an average second."""
-        rows, traffic = self.state.ads.rows, self.state.plan.traffic
+        rows, traffic = self.state.ads.rows, self.state.traffic
         at = np.array([rows.get(segment, 0) for segment, _, _ in traffic], dtype=int)
         return sum_by(at, [rate for _, _, rate in traffic], len(rows))
 
@@ -71,7 +71,7 @@ class SlotNow:
         state, ads = self.state, self.state.ads
         unseen = [(segment, "", 0.0) for segment, row in ads.rows.items() if not self.requests[row]]
         shares = np.zeros((len(ads.segments), len(ads.names)))
-        for segment, context, rate in (*state.plan.traffic, *unseen):
+        for segment, context, rate in (*state.traffic, *unseen):
             request = ads.request_in(segment, context)
             row = ads.rows.get(segment, 0)
             odds = state.odds(state.eligible(request), ads.segments[row])
