@@ -53,6 +53,7 @@ class Forecast:
         self._readings: list[Reading] = []
         self._sums: dict[int, float] = {}
         self._rhythm_hour = 0
+        self._quiet_until = -inf
 
     def observe(self, hours: Mapping[int, Mapping[Group, float]], now: float) -> None:
         """Take the latest counts of some hours, the present one among them."""
@@ -70,6 +71,8 @@ class Forecast:
             hour: float(self._hours[hour].sum()) for hour in hours if hour in self._hours
         }
         self.total = sum(self._sums.values())
+        if not self.total:
+            self._quiet_until = now
         # Readings thin out with age, as a long look back needs no precise start.
         kept = [Reading(now, self._hours.get(present, np.zeros(0)))]
         for reading in self._readings:
@@ -83,25 +86,23 @@ class Forecast:
         Time before the site's first request counts as quiet, so a young site is underrated, and
         its goals err towards being early.
         """
+        return self._rates(seconds, -inf, now)
+
+    def _rates(self, seconds: float, earliest: float, now: float) -> Floats:
         since, counts = self._look_back(seconds, FOR_THE_LEVEL, now)
         _, mix = self._look_back(seconds, FOR_EACH_GROUP * len(self.groups), now)
-        level = counts.sum() / max(self.rhythm.span(since, now), SHORTEST_LOOK)
+        level = counts.sum() / max(self.rhythm.span(max(since, earliest), now), SHORTEST_LOOK)
         rates: Floats = level * mix / max(mix.sum(), 1e-9)
         return rates
 
     def usual_rates(self, now: float) -> Floats:
         """The same over the last week, or as much of it as the site has been asked for ads."""
-        return self.rates(min(self.history(now), WEEK * HOUR), now)
+        return self._rates(min(self.history(now), WEEK * HOUR), min(self._quiet_until, now), now)
 
     def history(self, now: float) -> float:
         """The seconds since the first request that it remembers."""
         first = min((hour for hour, count in self._sums.items() if count), default=inf) * HOUR
-        quiet = [
-            r.at
-            for r in self._readings
-            if r.at >= first and r.at < first + HOUR and not r.counts.any()
-        ]
-        return max(now - max(quiet, default=first), 0)
+        return max(now - max(self._quiet_until, first), 0)
 
     def _look_back(self, seconds: float, enough: float, now: float) -> tuple[float, Floats]:
         seconds = max(seconds, SHORTEST_LOOK)
