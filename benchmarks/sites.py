@@ -31,7 +31,7 @@ VARIANTS = {
 
 def play(conditions: Conditions, world: SiteWorld, seed: int) -> tuple[SiteRun, Yardsticks]:
     run = simulate_site(world, Thompson(), seed, conditions)
-    return run, Yardsticks.of(world, conditions.profile)
+    return run, Yardsticks.of(world, conditions.profile, conditions.page_size)
 
 
 def deliveries(run: SiteRun, yardsticks: Yardsticks) -> list[float]:

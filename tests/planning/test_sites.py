@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from adbandit.evaluation.optimum import Yardsticks, captured, day_and_night, fairness
-from adbandit.evaluation.site_runner import Conditions, pages_of, simulate_site
+from adbandit.evaluation.optimum import Yardsticks, captured, day_and_night, fairness, pages_of
+from adbandit.evaluation.site_runner import Conditions, simulate_site
 from adbandit.evaluation.site_scenarios import Shape, generate_sites
 from adbandit.importers.sites import SiteWorld
 from adbandit.policies import Random, Thompson, Ucb
@@ -73,7 +73,7 @@ def test_pages_keep_each_slots_traffic():
 def test_a_sold_site_captures_most_of_the_gain_and_keeps_its_promises(kind, conditions):
     [world] = generate_sites(kind, 1, seed=3, shape=Shape(segments=3, rate=0.02))
     yardsticks, run = (
-        Yardsticks.of(world, conditions.profile),
+        Yardsticks.of(world, conditions.profile, conditions.page_size),
         simulate_site(world, Thompson(), 1, conditions),
     )
     assert captured([run.result], [yardsticks]) > 0.7

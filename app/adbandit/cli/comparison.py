@@ -46,11 +46,13 @@ def print_comparison(outcomes: Mapping[str, Outcome], goal: str = "clicks") -> N
 
 
 def solve(
-    worlds: Sequence[SiteWorld], profile: Callable[[SiteWorld], Profile] = lambda _: np.ones_like
+    worlds: Sequence[SiteWorld],
+    profile: Callable[[SiteWorld], Profile] = lambda _: np.ones_like,
+    page_size: int = 1,
 ) -> list[Yardsticks] | None:
     """The worlds' yardsticks, or a warning that says why they have none."""
     try:
-        yardsticks = [Yardsticks.of(world, profile(world)) for world in worlds]
+        yardsticks = [Yardsticks.of(world, profile(world), page_size) for world in worlds]
     except UserError as error:
         warn(str(error))
         return None

@@ -77,7 +77,7 @@ def compare(
         raise UserError(f"--runs: {len(worlds)} sites may have {MAX_RUNS:,} runs in all, at most")
     if max(map(setup.plans, worlds)) > MAX_PLANS:
         raise UserError(f"--batch: a run may have {MAX_PLANS:,} plans at most; raise the batch")
-    yardsticks = solve(worlds, setup.profile)
+    yardsticks = solve(worlds, setup.profile, setup.page_size)
     seeds = np.random.default_rng(setup.seed).integers(2**62, size=(len(worlds), setup.runs))
     jobs = [
         (world, policy, seed, setup)

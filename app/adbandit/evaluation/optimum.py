@@ -4,8 +4,10 @@ Both pace evenly, so each period of a run is solved by itself, and within it eac
 the traffic that the higher ones left.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -44,6 +46,8 @@ class Totals(NamedTuple):
 
 
 Result = Mapping[str, Totals]
+Page = tuple[tuple[str, ...], str]
+"""Its slots and its segment."""
 
 
 def day_and_night(days: Floats) -> Floats:
@@ -52,7 +56,29 @@ def day_and_night(days: Floats) -> Floats:
 
 
 def falling(on_day: float, to: float = 2 / 3) -> Profile:
-    return lambda days: np.where(days < on_day, 1.0, to)
+    return partial(_fallen, on_day, to)
+
+
+def _fallen(on_day: float, to: float, days: Floats) -> Floats:
+    return np.where(days < on_day, 1.0, to)
+
+
+def pages_of(world: SiteWorld, size: int) -> dict[Page, float]:
+    """Kinds of page and their parts of the visits, such that each slot keeps its traffic.
+
+    A segment's slots are laid end to end, and a page takes those at `size` equal distances.
+    """
+    by_segment: dict[str, dict[str, float]] = defaultdict(dict)
+    for (slot, segment), part in world.parts().items():
+        by_segment[segment][slot] = part
+    pages: dict[Page, float] = defaultdict(float)
+    for segment, slots in by_segment.items():
+        names, total = list(slots), sum(slots.values())
+        ends = np.cumsum(list(slots.values())) * size / (total or 1)
+        for low, high in pairwise(np.unique([0, *(ends % 1).round(9), 1])):
+            picked = np.searchsorted(ends, (low + high) / 2 + np.arange(size)) % len(names)
+            pages[tuple(names[at] for at in picked), segment] += total * (high - low)
+    return pages
 
 
 @dataclass(frozen=True)
@@ -67,11 +93,15 @@ class Yardsticks:
     """The paced `cpm` campaigns, whose click rates must not fall below rotation's."""
 
     @classmethod
-    def of(cls, world: SiteWorld, profile: Profile = np.ones_like) -> Self:
-        """Solve a world whose `requests` arrive in the shape of `profile`."""
+    def of(cls, world: SiteWorld, profile: Profile = np.ones_like, page_size: int = 1) -> Self:
+        """Solve a world whose `requests` arrive in the shape of `profile`.
+
+        The best allocation keeps to `max_per_page`. Rotation, which seldom meets it, ignores it.
+        """
         campaigns = world.booked(start=1e9)
-        offers = _Offers.of(world, campaigns)
-        parts = np.array(list(world.parts().values()))
+        pages = pages_of(world, page_size)
+        offers = _Offers.of(world, campaigns, list(pages))
+        parts = np.repeat(list(pages.values()), page_size) / page_size
         rotated, placed = np.zeros((2, len(offers.cell)))
         floors = np.zeros(len(campaigns))
         periods = [
@@ -86,8 +116,9 @@ class Yardsticks:
         shown = offers.by_campaign(rotated)
         np.divide(offers.by_campaign(rotated * offers.mean_rate), shown, floors, where=shown > 0)
         for traffic, tiers in periods:
+            visits = traffic[::page_size]
             for tier in tiers:
-                impressions = _place(tier, traffic, floors)
+                impressions = _place(tier, traffic, visits, floors)
                 placed[tier.index] += impressions
                 traffic = tier.left_of(traffic, impressions)
         return cls(
@@ -128,7 +159,7 @@ def fairness(result: Result, yardsticks: Yardsticks) -> float | None:
 
 @dataclass(frozen=True)
 class _Offers:
-    """Each place where a campaign may be shown. A cell is a slot and a segment."""
+    """Each place where a campaign may be shown. A cell is one slot of a kind of page."""
 
     # One entry for each offer, in order of cell:
     index: NDArray[np.intp]
@@ -142,38 +173,40 @@ class _Offers:
     priority: Floats
     cpc: Floats
     cpm: Floats
+    max_per_page: Floats
     goal: Floats
     """Impressions, or money where `budgeted`; `inf` for a campaign that is not paced."""
     budgeted: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, world: SiteWorld, campaigns: Mapping[str, Campaign]) -> Self:
-        cells = {cell: number for number, cell in enumerate(world.parts())}
+    def of(cls, world: SiteWorld, campaigns: Mapping[str, Campaign], pages: Sequence[Page]) -> Self:
+        cells = defaultdict(list)
+        for cell, (slot, segment) in enumerate((s, each) for slots, each in pages for s in slots):
+            cells[slot].append((cell, segment))
         rows = []
         for number, (name, campaign) in enumerate(campaigns.items()):
             ads = [world.rates[f"{name}/{ad.id}"] for ad in campaign.ads]
             for slot in campaign.slots:
-                for segment in world.traffic[slot]:
+                for cell, segment in cells[slot]:
                     rates = [ad[slot][segment] for ad in ads]
-                    rows.append((cells[slot, segment], number, sum(rates) / len(ads), max(rates)))
-        cell, owner, mean_rate, best_rate = np.array(sorted(rows)).T
-        starts, ends, priority, cpc, cpm, goal, budgeted = np.array(
+                    rows.append((cell, number, sum(rates) / len(ads), max(rates)))
+        place, owner, mean_rate, best_rate = np.array(sorted(rows)).T
+        *terms, budgeted = np.array(
             [
                 (
                     *world.flight(name),
                     each.priority,
                     each.cpc or 0,
                     each.cpm or 0,
+                    each.max_per_page,
                     *_goal(name, each),
                 )
                 for name, each in campaigns.items()
             ],
             dtype=float,
         ).T
-        offers = np.arange(len(rows)), cell.astype(np.intp), owner.astype(np.intp)
-        return cls(
-            *offers, mean_rate, best_rate, starts, ends, priority, cpc, cpm, goal, budgeted > 0
-        )
+        offers = np.arange(len(rows)), place.astype(np.intp), owner.astype(np.intp)
+        return cls(*offers, mean_rate, best_rate, *terms, budgeted > 0)  # type: ignore[call-arg]
 
     @property
     def paced(self) -> NDArray[np.bool_]:
@@ -272,7 +305,7 @@ def _rotate(offers: _Offers, traffic: Floats) -> Floats:
     return impressions
 
 
-def _place(offers: _Offers, traffic: Floats, floors: Floats) -> Floats:
+def _place(offers: _Offers, traffic: Floats, visits: Floats, floors: Floats) -> Floats:
     """The linear program: goals first, then the sponsors' click rates, revenue and clicks.
 
     Budgets that cannot all be spent are spent as far as possible in total.
@@ -291,8 +324,12 @@ def _place(offers: _Offers, traffic: Floats, floors: Floats) -> Floats:
     lack = np.where(offers.sponsor[owner], floors[owner] - rates, 0)
     # After the offers come the clicks by which each campaign misses its floor, at a price.
     shape = (campaigns, count + campaigns)
+    page = offers.cell // (len(traffic) // len(visits))
+    pairs, pair = np.unique(page * campaigns + owner, return_inverse=True)
+    on_page = visits[pairs // campaigns] * offers.max_per_page[pairs % campaigns]
     limits = vstack(
         [
+            csr_array((np.ones(count), (pair, columns)), (len(pairs), shape[1])),
             csr_array((np.ones(count), (offers.cell, columns)), (len(traffic), shape[1])),
             csr_array((progress, (owner, columns)), shape),
             csr_array((lack, (owner, columns)), shape) - eye_array(*shape, k=count),
@@ -306,7 +343,7 @@ def _place(offers: _Offers, traffic: Floats, floors: Floats) -> Floats:
         + promised[owner] * PRECEDENCE**2
     )
     penalty = np.full(campaigns, PRECEDENCE**1.5 / (rates.max() or 1))
-    bounds = np.concatenate([traffic, goal, np.zeros(campaigns)])
+    bounds = np.concatenate([on_page, traffic, goal, np.zeros(campaigns)])
     costs = np.concatenate([-worth, penalty])
     solution = milp(costs, constraints=LinearConstraint(limits.tocsr(), ub=bounds))
     if solution.x is None:

@@ -1,8 +1,10 @@
 """Plays a whole site through the planner and the decider that serve it, without Redis or HTTP."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -16,12 +18,14 @@ from adbandit.catalog.pacing import progress
 from adbandit.catalog.request import AdRequest
 from adbandit.decision.decider import Decider
 from adbandit.evaluation.clicks import InFlight, Integers
-from adbandit.evaluation.optimum import Profile, Result, Totals
+from adbandit.evaluation.optimum import Page, Profile, Result, Totals, pages_of
 from adbandit.importers.sites import DAY, SiteWorld
 from adbandit.inference.delay import ENDS
 from adbandit.inference.review import Entries
 from adbandit.inference.tally import Floats, Tally, sum_by
+from adbandit.planning.audience import Sampler
 from adbandit.planning.forecast import Group
+from adbandit.planning.pages import turn_of
 from adbandit.planning.plan import Plan
 from adbandit.planning.planner import Planner
 from adbandit.policies import Policy
@@ -33,7 +37,7 @@ PLANS_PER_REVIEW = 6
 FIRST_STEPS, EARLY_PLANS, GROWTH = 4, 20, 1.25
 """The first steps are replaced by this many, each a quarter later than the one before."""
 
-Page = tuple[tuple[str, ...], AdRequest, tuple[str, ...]]
+Visit = tuple[tuple[str, ...], AdRequest, tuple[str, ...]]
 """The slots still to fill, what the page asks for in each, and the campaigns shown so far."""
 
 
@@ -66,17 +70,17 @@ def simulate_site(
     edges = plan_times(world.days * DAY, conditions.plans)
     traffic = conditions.profile((edges[1:] + edges[:-1]) / 2 / DAY) * np.diff(edges)
     visits = site.rng.multinomial(world.requests // conditions.page_size, traffic / traffic.sum())
-    kinds, parts = zip(*pages_of(world, conditions.page_size).items(), strict=True)
+    layouts = pages_of(world, conditions.page_size)
+    kinds, parts = zip(*layouts.items(), strict=True)
+    if conditions.page_size > 1:
+        site.sample(layouts, START)
     off_pace = 0.0
     for step, (start, end) in enumerate(pairwise(edges.tolist())):
         site.replan(START + start, review=step % PLANS_PER_REVIEW == 1)
         counts = site.rng.multinomial(visits[step], np.array(parts) / sum(parts)).tolist()
-        pages = Counter[Page](
-            {
-                (kind[0], AdRequest("", kind[1]), ()): n
-                for kind, n in zip(kinds, counts, strict=True)
-            }
-        )
+        pages = Counter[Visit]()
+        for (slots, segment), count in zip(kinds, counts, strict=True):
+            pages[site.in_turn(slots), AdRequest("", segment), ()] += count
         site.visit(pages, start, end)
         off_pace = max(off_pace, site.off_pace(START + end))
     return SiteRun(site.result(), off_pace)
@@ -88,24 +92,6 @@ def plan_times(seconds: float, plans: int) -> Integers:
     early = FIRST_STEPS * step * GROWTH ** -np.arange(1.0, EARLY_PLANS + 1)
     times = np.concatenate([[0], early, np.arange(FIRST_STEPS, plans) * step, [seconds]])
     return np.unique(times.clip(max=seconds).round().astype(np.int64))
-
-
-def pages_of(world: SiteWorld, size: int) -> dict[tuple[tuple[str, ...], str], float]:
-    """Kinds of page and their parts of the visits, such that each slot keeps its traffic.
-
-    A segment's slots are laid end to end, and a page takes those at `size` equal distances.
-    """
-    by_segment: dict[str, dict[str, float]] = defaultdict(dict)
-    for (slot, segment), part in world.parts().items():
-        by_segment[segment][slot] = part
-    pages: dict[tuple[tuple[str, ...], str], float] = defaultdict(float)
-    for segment, slots in by_segment.items():
-        names, total = list(slots), sum(slots.values())
-        ends = np.cumsum(list(slots.values())) * size / (total or 1)
-        for low, high in pairwise(np.unique([0, *(ends % 1).round(9), 1])):
-            picked = np.searchsorted(ends, (low + high) / 2 + np.arange(size)) % len(names)
-            pages[tuple(names[at] for at in picked), segment] += total * (high - low)
-    return pages
 
 
 class SimulatedSite:
@@ -153,7 +139,19 @@ class SimulatedSite:
         self.decider.plan = self.planner.plan(self._deliveries, now)
         return self.decider.plan
 
-    def visit(self, pages: Counter[Page], start: int, end: int) -> None:
+    def in_turn(self, slots: tuple[str, ...]) -> tuple[str, ...]:
+        plans = self.decider.plan.slots
+        return tuple(sorted(slots, key=lambda id: turn_of(plans[id].total, plans[id].evidence)))
+
+    def sample(self, pages: Mapping[Page, float], now: float) -> None:
+        """Tell the planner which slots share pages, as the workers' samples of requests would."""
+        sampler = Sampler()
+        for (slots, segment), part in pages.items():
+            requests = [AdRequest(slot_id, segment) for slot_id in slots]
+            sampler.note(requests, ceil(1e6 * part), self.planner.catalog, now)
+        self.planner.observe_audience({row: n for (_, row), n in sampler.unsaved.items()})
+
+    def visit(self, pages: Counter[Visit], start: int, end: int) -> None:
         now, asked = START + (start + end) / 2, Counter[Group]()
         for (slots, request, _), count in pages.items():
             for slot_id in slots:
@@ -190,7 +188,7 @@ class SimulatedSite:
             )
         }
 
-    def _fill(self, pages: Counter[Page], impressions: Integers, now: float) -> Counter[Page]:
+    def _fill(self, pages: Counter[Visit], impressions: Integers, now: float) -> Counter[Visit]:
         """Fill each page's next slot. Pages whose campaign has no room left stay as they are."""
         limits, drawn, places = self.decider.deliveries, [], []
         for (slots, request, shown), count in pages.items():
@@ -212,7 +210,7 @@ class SimulatedSite:
             limits.use(booking, int(served[own].sum()))
         np.add.at(impressions, cells, served)
 
-        after, first = Counter[Page](), 0
+        after, first = Counter[Visit](), 0
         for ((slots, request, shown), count), asked in zip(pages.items(), drawn, strict=True):
             part = slice(first, first := first + len(asked))
             after[slots, request, shown] += int(asked.sum() - served[part].sum())

@@ -30,7 +30,7 @@ TRUSTED_HISTORY = 2 * DAY
 # long flights get done early and leave the reserve to those that cannot. Tuned with
 # `python -m benchmarks.availability`.
 RELIED_ON = 0.88
-MOST_CAUTIOUS_LEAD, NEARLY_ALL = 0.04, 0.98
+MOST_CAUTIOUS_LEAD, NEARLY_ALL = 0.035, 0.98
 """Caution alone takes a campaign this far ahead; only a need for more than this, further."""
 NONE = 1e-18
 """Stands for 0, which cannot be multiplied by a limit that is not set."""
@@ -89,14 +89,14 @@ class Goals:
         ahead = span(now, np.minimum(soon, now + np.array(lasts)))
         # What may be had by the horizon without getting far ahead, as a part of what is left.
         furthest = self._on_the_line(np.minimum(line + MOST_CAUTIOUS_LEAD, 1)) - self.had
-        limited = np.isfinite(goal)
-        leeway = np.divide(furthest, self.left.clip(min=1), np.full_like(goal, inf), where=limited)
+        parts = np.divide(
+            furthest, self.left.clip(min=1), np.full_like(goal, inf), where=goal < inf
+        )
+        leeway = parts.min(0) / span(now, soon)
         low, high = np.array(
             [
-                _bounds(supplies.get(each.id), seconds, trusted, rate)
-                for each, seconds, rate in zip(
-                    bookings, ahead, leeway.min(0) / span(now, soon), strict=True
-                )
+                _bounds(supplies.get(each.id), seconds, trusted, rate, not each.action_price)
+                for each, seconds, rate in zip(bookings, ahead, leeway, strict=True)
             ]
         ).T
         wanted = np.maximum(catching_up, TRICKLE * self.needed)
@@ -105,7 +105,9 @@ class Goals:
         self.time_left = span(now, end)
         self.part_left = to_go / length
 
-        self.early = self._early(goal, np.where(low > NONE, low * ahead, -inf), now)
+        self.early = self._early(
+            goal, np.where(low > leeway.clip(min=NONE), low * ahead, -inf), now
+        )
         """The part of its line that one should soon have, if it must run ahead."""
 
     def _early(self, goal: Floats, parts_of_left: Floats, now: float) -> dict[str, float]:
@@ -120,7 +122,7 @@ class Goals:
 
 
 def _bounds(
-    supply: Supply | None, horizon: float, trusted: bool, leeway: float
+    supply: Supply | None, horizon: float, trusted: bool, leeway: float, promised: bool
 ) -> tuple[float, float]:
     """The least and most that it should get in an average second, as parts of what is left.
 
@@ -137,6 +139,6 @@ def _bounds(
         return min((1 - later / supply.left) / horizon, in_step(relied_on))
 
     relied_on = RELIED_ON if supply.varies else CAUTION
-    least = max(min(needed(relied_on), leeway), needed(NEARLY_ALL))
+    least = max(min(needed(relied_on), leeway), needed(NEARLY_ALL) * promised)
     most = max(supply.most / supply.left, in_step(relied_on)) if supply.varies else inf
     return max(least, NONE), max(most, NONE)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ OPTIMISM = 1.7
 WARINESS = 0.5
 """What click floors add to every rate, likewise. A sponsor that is kept out of untried places
 must then do better in the others, as rotation might have done well there."""
+TAKEN = 0.5
+"""The part of a page's earlier slots that are taken to show unpaced campaigns. 0 and 1 do worse."""
 
 
 class SlotMarket(NamedTuple):
@@ -28,6 +31,8 @@ class SlotMarket(NamedTuple):
     view_rate: float
     uses_model: bool
     conversions: Conversions | None = None
+    depth: float = 0
+    """The slots that are filled before it on an average page."""
 
     def goal_rates(self) -> Floats:
         goal = self.ads.settings.goal
@@ -83,7 +88,7 @@ def prospects_of(slots: Sequence[SlotMarket]) -> Iterator[Prospects]:
     for slot, aim in zip(slots, aims, strict=True):
         of_clicks[slot.ads.settings.goal] += slot.evidence.belief.posterior.mean.sum()
         of_goal[slot.ads.settings.goal] += aim.sum()
-    for (ads, clicks, _, _, conversions), aim in zip(slots, aims, strict=True):
+    for (ads, clicks, _, _, conversions, _), aim in zip(slots, aims, strict=True):
         rates, goal = ranked_by(ads, clicks, conversions).belief.posterior, ads.settings.goal
         hope = rates.mean + OPTIMISM * np.sqrt(rates.variance)
         scale = of_clicks[goal] / of_goal[goal]
@@ -101,12 +106,19 @@ def fillers(slot: SlotMarket, prospects: Prospects, rest: int) -> Places:
         return Places(nothing, nothing, nothing, nothing, *alike)
     mask = slot.ads.mask(rest)
     per_click, fixed = (prices[mask] for prices in slot.ads.prices(slot.view_rate))
-    best = (fixed + (per_click + 1e-6) * prospects.hope[:, mask]).argmax(1)
-    rate, hope, aim, _ = (each[rows, np.flatnonzero(mask)[best]] for each in prospects)
-    # A fixed price needs no trial, and a lesser ad's bonus would only hold paced ones back.
-    return Places(
-        aim, (hope / rate - 1) * (fixed[best] == 0), fixed[best], per_click[best] * rate, *alike
-    )
+    worth = fixed + (per_click + 1e-6) * prospects.hope[:, mask]
+    sizes = [bits.bit_count() for _, bits in slot.ads.by_campaign(rest)]
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    # The best campaigns may be on the page already. Then the next best fills the slot.
+    depth, tables = min(TAKEN * slot.depth, len(sizes) - 1), np.zeros((4, len(rows)))
+    for rank in range(ceil(depth) + 1):
+        best = worth.argmax(1)
+        rate, hope, aim, _ = (each[rows, np.flatnonzero(mask)[best]] for each in prospects)
+        # A fixed price needs no trial, and a lesser ad's bonus would only hold paced ones back.
+        own = aim, (hope / rate - 1) * (fixed[best] == 0), fixed[best], per_click[best] * rate
+        tables += max(1 - abs(depth - rank), 0) * np.array(own)
+        worth[owners == owners[best, None]] = -np.inf
+    return Places(tables[0], tables[1], tables[2], tables[3], *alike)
 
 
 def offers_in(

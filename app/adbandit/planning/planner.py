@@ -24,6 +24,7 @@ from adbandit.planning.forecast import Forecast
 from adbandit.planning.goals import HORIZON, Goals
 from adbandit.planning.market import SlotMarket
 from adbandit.planning.outlook import Outlook, Supply
+from adbandit.planning.pages import depths, turn_of
 from adbandit.planning.placement import Memory, Placement
 from adbandit.planning.plan import Plan, SlotPlan, digest, ranked_by
 from adbandit.policies import Policy
@@ -89,6 +90,10 @@ class Planner:
         self._learner = self._learner or Learner(cells_of([each.ads for each in slots]))
         learned = self._learner.learn([(each.record, each.review) for each in slots], now)
         converting = self._learn_conversions(slots, learned, now)
+        turns = {s.ads.slot_id: turn_of(s.total, e) for s, e in zip(slots, learned, strict=True)}
+        running = self.running(deliveries, now)
+        paced = [each for each in running.values() if each.placed]
+        depth = depths(self._mix_now(), turns) if paced else {}
         markets = [
             SlotMarket(
                 counts.ads,
@@ -96,11 +101,10 @@ class Planner:
                 counts.view_rate,
                 self.policy_of(counts).uses_model,
                 converting.get(counts.ads.slot_id),
+                depth.get(counts.ads.slot_id, 0),
             )
             for counts, evidence in zip(slots, learned, strict=True)
         ]
-        running = self.running(deliveries, now)
-        paced = [each for each in running.values() if each.placed]
         usual = self.forecast.usual_rates(now)
         traffic: dict[str, list[tuple[str, str, float]]] = {}
         for (slot_id, segment, context), rate in zip(
@@ -113,7 +117,8 @@ class Planner:
         scores, early = self._place(markets, running, paced, deliveries, supplies, now)
 
         plans = {}
-        for counts, (ads, evidence, view_rate, _, conversions) in zip(slots, markets, strict=True):
+        for counts, market in zip(slots, markets, strict=True):
+            ads, evidence, view_rate, conversions = *market[:3], market.conversions
             plans[ads.slot_id] = SlotPlan(
                 *(ads.segments, ads.names, digest(ads), counts.total, evidence, view_rate),
                 traffic.get(ads.slot_id, []),
@@ -130,6 +135,11 @@ class Planner:
         rhythm, history = self.forecast.rhythm, (self.forecast.history(now), self.forecast.total)
         return Plan(plans, now, now + life, expected, shortfalls, early, [*rhythm.weights], history)
 
+    def _mix_now(self) -> Mix:
+        if self._mix is None:
+            self._mix = mix_of(self._audience, {id: s.ads for id, s in self.slots.items()})
+        return self._mix
+
     def _look_ahead(
         self,
         usual: Mapping[str, list[tuple[str, str, float]]],
@@ -141,9 +151,8 @@ class Planner:
             each.placed and now < each.ends for each in bookings
         ):
             return {}
-        slots = {slot_id: counts.ads for slot_id, counts in self.slots.items()}
-        mix = self._mix = mix_of(self._audience, slots) if self._mix is None else self._mix
-        kinds = [(ads, divide(ads, usual.get(id, ()), mix)) for id, ads in slots.items()]
+        mix = self._mix_now()
+        kinds = [(s.ads, divide(s.ads, usual.get(id, ()), mix)) for id, s in self.slots.items()]
         traffic = Traffic(self.forecast.rhythm, kinds)
         outlook = Outlook(traffic, deliveries, now, start_prices=self._long_prices)
         self._long_prices = outlook.prices
@@ -238,7 +247,9 @@ class Planner:
             return {}, {}
         self._memory = {each.id: self._memory.get(each.id) or Memory() for each in paced}
         memory = list(self._memory.values())
-        placed, even = placement.solve(self.forecast.rates(goals.horizon.min() / 2, now), memory)
+        placed, even = placement.solve(
+            self.forecast.rates(goals.horizon.min() / 2, now), memory, now
+        )
         scores, start = {}, 0
         for market, ids in zip(markets, placement.paced, strict=True):
             shape = len(market.ads.segments), len(ids)
