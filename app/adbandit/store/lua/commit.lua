@@ -117,6 +117,10 @@ local function charge(key, amount)
   return paid
 end
 
+local function add_now(key, field, amount)
+  redis.call('HINCRBY', KEYS[key], field, digits_of[amount])
+end
+
 local function mark(line)
   local row, _, key, serial, bit, _, _, conversion = unpack(line, 5, 12)
   if conversion then
@@ -142,7 +146,7 @@ local marks, unpaid, served_on = {}, {}, {}
 for index, line in ipairs(batch.impressions) do
   local cost = line[9]
   local paid = charge(line[1], cost)
-  credit_impressions(add, line, paid)
+  credit_impressions(add, add_now, line, paid)
   if paid < cost then
     unpaid[tostring(index)] = cost - paid
   end

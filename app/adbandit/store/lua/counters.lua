@@ -5,6 +5,12 @@ local amounts = {}
 -- Only a key that has gained a field can be new.
 local gained = {}
 
+-- Some versions of Redis would write a round number with an exponent.
+local digits_of = setmetatable({}, {__index = function(known, number)
+  known[number] = string.format('%d', number)
+  return known[number]
+end})
+
 local function add(key, field, amount)
   local own = amounts[key]
   if own then
@@ -28,9 +34,9 @@ local function save_fields(key, own, fields)
     local field = fields[at]
     local sum = (held[at] or 0) + own[field]
     if sum < EXACT then
-      written[size + 1], written[size + 2], size = field, string.format('%d', sum), size + 2
+      written[size + 1], written[size + 2], size = field, digits_of[sum], size + 2
     else
-      add_digits(key, field, string.format('%d', own[field]))
+      add_digits(key, field, digits_of[own[field]])
     end
     if not held[at] then
       gained[key] = true

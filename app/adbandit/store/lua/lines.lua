@@ -17,12 +17,13 @@ local function credit_campaign(add, line, metric, amount)
 end
 
 -- `paid` goes to the rows in order, at the line's price, until it runs out.
-local function credit_impressions(add, line, paid)
+-- A campaign seldom has two such lines, so its own counts go to `add_now`.
+local function credit_impressions(add, add_now, line, paid)
   local rows, day, step, price = unpack(line, 5, 8)
-  credit_campaign(add, line, 'i', step * #rows)
-  add(line[1], day, step * #rows)
+  credit_campaign(add_now, line, 'i', step * #rows)
+  add_now(line[1], day, step * #rows)
   if paid ~= 0 then
-    credit_campaign(add, line, 's', paid)
+    credit_campaign(add_now, line, 's', paid)
   end
   for at = 1, #rows do
     credit_row(add, line, rows[at], 'i', step)

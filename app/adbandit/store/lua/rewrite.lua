@@ -36,7 +36,7 @@ local function rewrite_conversion(conversion)
 end
 
 for _, line in ipairs(batch.impressions) do
-  credit_impressions(rewrite, line, line[9])
+  credit_impressions(rewrite, rewrite, line, line[9])
 end
 for _, line in ipairs(batch.events) do
   local key, serial, bit, price, _, conversion = unpack(line, 7, 12)
