@@ -1,7 +1,7 @@
 """One worker's ad server: it chooses ads, and counts their views and clicks."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 
 from adbandit.catalog.days import Calendar
@@ -82,16 +82,21 @@ class AdServer:
             for task in tasks:
                 task.cancel()
 
-    async def select(
+    def select(
         self,
         requests: Sequence[AdRequest],
         uncounted: Reason | None,
         address: int | None,
         hung_up: HungUp = None,
-    ) -> list[Served | NoAd]:
+    ) -> Coroutine[None, None, list[Served | NoAd]]:
         """For each slot an ad, already counted unless it says otherwise, or why there is none."""
         if address is None:
-            return await self._select(requests, uncounted, hung_up)
+            return self._select(requests, uncounted, hung_up)
+        return self._select_within_limits(requests, uncounted, address, hung_up)
+
+    async def _select_within_limits(
+        self, requests: Sequence[AdRequest], uncounted: Reason | None, address: int, hung_up: HungUp
+    ) -> list[Served | NoAd]:
         limits, now, slots = self.limits, self.clock(), len(requests)
         try:
             limits.take_requests(address, slots, now)
@@ -172,7 +177,18 @@ class AdServer:
             price = 0  # Anyone who has the token can send one.
         bucket = delay_bucket(age) if kind.delay_field else 0
         job = Feedback(
-            Event(call, stream_id, serial, place, day, served_at, price, bucket, arm, conversion)
+            Event(
+                call,
+                stream_id,
+                serial,
+                place,
+                day,
+                served_at,
+                price,
+                bucket,
+                arm,
+                conversion,
+            )
         )
         failure = await self.queue.submit(job)
         if not failure and job.mark == Mark.UNKNOWN and self.session.may_come_back(stream_id):

@@ -16,7 +16,7 @@ from adbandit.catalog.edits import plan_changes
 from adbandit.catalog.eligibility import room
 from adbandit.catalog.pacing import Allowance
 from adbandit.settings import Settings
-from adbandit.store.batch import Batch, Demand, Event, Impressions, Place
+from adbandit.store.batch import Batch, Event, Impressions, Place
 from adbandit.store.counts import read_ad_totals, read_deliveries
 from adbandit.store.database import Database, RedisAway
 from adbandit.store.events import CLICK, VIEW
@@ -46,7 +46,7 @@ class Counter:
     async def commit(self, impressions=0, events=(), version=None, seconds_left=60):
         batch, demands, price = Batch([], [], []), [], self.booking.impression_price
         if impressions:
-            demands.append(Demand("acme", DAY, impressions, price, Allowance()))
+            demands.append(("acme", DAY, impressions, price, Allowance()))
             batch.impressions.append(
                 Impressions("acme", DAY, 0, [":".join(PLACE)] * impressions, price)
             )

@@ -51,7 +51,8 @@ class Forwarding:
             host = _first(headers.get(b"x-forwarded-host", host))
             if _first(headers.get(b"x-forwarded-proto", b"")).lower() == b"https":
                 scheme = "https"
-        return f"{scheme}://{_host(host[:300]) or _own_address(scope)}{scope.get(PREFIX, '')}"
+        origin = _origin(scheme, host[:300]) or f"{scheme}://{_own_address(scope)}"
+        return origin + scope[PREFIX] if PREFIX in scope else origin
 
     def country(self, scope: Scope, headers: Headers) -> str | None:
         """The code that a CDN has put in its header."""
@@ -88,9 +89,9 @@ def _first(listed: bytes) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def _host(header: bytes) -> str:
+def _origin(scheme: str, header: bytes) -> str:
     host = header.decode("latin-1")
-    return host if HOST.fullmatch(host) else ""
+    return f"{scheme}://{host}" if HOST.fullmatch(host) else ""
 
 
 def _own_address(scope: Scope) -> str:

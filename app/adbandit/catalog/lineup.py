@@ -102,10 +102,14 @@ class SlotAds:
         return ads
 
     def line_up(self, eligible: int) -> Lineup:
+        return Lineup(*self.turns(eligible))
+
+    def turns(self, eligible: int) -> tuple[int, int, int]:
+        """A `Lineup` as a plain tuple, which takes a third as long to make."""
         for tier, paced in self._order:
             if tier & eligible:
-                return Lineup(eligible & self._sponsors, eligible & paced, eligible & tier)
-        return Lineup(eligible & self._sponsors, eligible & self.all_paced, 0)
+                return eligible & self._sponsors, eligible & paced, eligible & tier
+        return eligible & self._sponsors, eligible & self.all_paced, 0
 
     def pools(self) -> Iterator[int]:
         """Each set of ads that a policy chooses among: a tier, a sponsor or a paced campaign."""

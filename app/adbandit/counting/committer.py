@@ -18,9 +18,10 @@ from adbandit.counting.session import Session
 from adbandit.counting.uncounted import Miss, Reason, miss_increments
 from adbandit.decision.decide import Decision, NoAd
 from adbandit.decision.decider import Round
+from adbandit.decision.deliveries import UNPACED
 from adbandit.decision.feed import Feed
 from adbandit.decision.tallies import Tallies
-from adbandit.store.batch import Batch, Demand, Impressions
+from adbandit.store.batch import Batch, Impressions
 from adbandit.store.events import IMPRESSION
 from adbandit.store.keys import Keys
 from adbandit.store.writer import Mark, Refusal, Refused
@@ -141,10 +142,10 @@ class Committer:
             self._recorder.undeclared,
         )
         demands = [
-            Demand(booking.id, day, len(taken), booking.impression_price, round.pace(booking))
+            (booking.id, day, len(taken), booking.impression_price, pace or UNPACED)
             for booking, taken in round.taken.items()
             # Without the check of the version, any campaign may have been given a cap.
-            if booking.limited or not strict
+            if (pace := round.paces.get(booking)) or not strict
         ]
         receipt = await writer.commit(batch, demands, version, strict, seconds_left())
         if isinstance(receipt, Refused):

@@ -19,10 +19,10 @@ class Job:
 
     __slots__ = ("arrived", "done")
 
-    def __init__(self) -> None:
-        self.arrived = 0.0
-        self.done: asyncio.Future[Reason | None] = asyncio.Future()
-        """None once Redis has acknowledged the job's batch, or else why it has not."""
+    # `Queue.submit` sets both.
+    arrived: float
+    done: asyncio.Future[Reason | None]
+    """None once Redis has acknowledged the job's batch, or else why it has not."""
 
     def finish(self, failure: Reason | None = None) -> None:
         if not self.done.done():
@@ -44,7 +44,6 @@ class Selection(Job):
     def __init__(
         self, requests: Sequence[AdRequest], uncounted: Reason | None, hung_up: HungUp
     ) -> None:
-        super().__init__()
         self.hung_up = hung_up
         self.requests = requests
         self.uncounted: Reason | None = None
@@ -63,6 +62,5 @@ class Feedback(Job):
     __slots__ = ("event", "mark")
 
     def __init__(self, event: Event) -> None:
-        super().__init__()
         self.event = event
         self.mark: str = Mark.UNKNOWN

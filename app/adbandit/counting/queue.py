@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 
@@ -41,7 +42,8 @@ class RunningTime:
         self._seconds, self._ticked_at = 0.0, monotonic()
 
     def __call__(self) -> float:
-        return self._seconds + min(monotonic() - self._ticked_at, self._longest_gap)
+        gap = monotonic() - self._ticked_at
+        return self._seconds + (gap if gap < self._longest_gap else self._longest_gap)
 
     def tick(self) -> float:
         """Returns the real time since the last tick."""
@@ -72,22 +74,26 @@ class Queue:
         self._time = RunningTime(3 * self._tick)
         self._waiting: deque[Job] = deque()
         self._work = asyncio.Event()
+        self._new_future: Callable[[], asyncio.Future[Reason | None]] = asyncio.Future
         self._in_flight: tuple[float, asyncio.Timeout] | None = None
 
     def submit(self, job: Job) -> asyncio.Future[Reason | None]:
+        job.done = self._new_future()
         if not self.connected:
             job.finish(Reason.REDIS_AWAY)
         elif len(self._waiting) >= self._max_waiting:
             job.finish(Reason.OVERLOADED)
         else:
             job.arrived = self._time()
+            if not self._waiting:
+                self._work.set()
             self._waiting.append(job)
-            self._work.set()
         return job.done
 
     async def run(self) -> None:
         """Commit for as long as Redis answers, then probe until it does again."""
-        reported = None
+        # A future that has to find its loop makes a system call.
+        self._new_future, reported = asyncio.get_running_loop().create_future, None
         while True:
             probed_at = monotonic()
             try:

@@ -9,7 +9,6 @@ from adbandit.catalog.audiences import Audiences
 from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.lineup import SlotAds
-from adbandit.catalog.pacing import Allowance
 from adbandit.catalog.request import AdRequest
 from adbandit.decision.decide import Decision, NoAd, decide
 from adbandit.decision.deliveries import Deliveries, Standing
@@ -101,6 +100,7 @@ class Round:
         self._decider = decider
         self._random = random
         decider.catch_up(now)
+        self.paces = decider.deliveries.paces
         self._rooms = decider.deliveries.rooms
         self._full: frozenset[str] = frozenset()
 
@@ -138,9 +138,6 @@ class Round:
                     if len(taken) >= self._rooms[booking]:
                         self._full |= {booking.id}
         return answers
-
-    def pace(self, booking: Booking) -> Allowance:
-        return self._decider.deliveries.pace(booking, self.now)
 
     def settle(self) -> None:
         """Call once Redis has counted the batch."""

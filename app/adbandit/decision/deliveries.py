@@ -35,6 +35,8 @@ class Deliveries:
         self._paces: dict[str, tuple[Booking, float, float, Allowance]] = {}
         self.rooms: dict[Booking, float] = {}
         """The room of each running campaign, as of the last `standing`."""
+        self.paces: dict[Booking, Allowance] = {}
+        """The allowance of those that have any limit."""
         self._standing = Standing(frozenset(), frozenset(), True)
         self._checked: tuple[Catalog, float] | None = None
         self._holds_from = self._holds_until = 0.0
@@ -51,7 +53,8 @@ class Deliveries:
         ):
             return self._standing
         self._turn_day(now)
-        self.rooms, behind, changes = {}, set(), [self._day[1], late_at]
+        self.rooms, self.paces = {}, {}
+        behind, changes = set(), [self._day[1], late_at]
         for id, booking in catalog.bookings.items():
             changes += booking.starts, booking.ends
             if booking.schedule:
@@ -61,8 +64,10 @@ class Deliveries:
                 # Spend on conversions lags by days, which only the plan can allow for.
                 if not booking.conversion_price and is_behind(booking, self._deliveries[id], now):
                     behind.add(id)
-            if not self.progress(booking, now).obstacle:
-                self.rooms[booking] = self.room(booking, now)
+            if not (progress := self.progress(booking, now)).obstacle:
+                self.rooms[booking] = room(booking, progress.delivery, progress.pace)
+                if booking.limited:
+                    self.paces[booking] = progress.pace
         self._checked = catalog, late_at
         self._holds_from, self._holds_until = now, min(at for at in changes if at > now)
         running = frozenset([booking.id for booking in self.rooms])

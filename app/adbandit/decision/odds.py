@@ -159,6 +159,8 @@ class Ranking:
             self._odds.clear()
 
     def odds(self, eligible: int, row: int) -> Odds:
+        if not self._most_odds:
+            return Odds(self, row, self._claims(eligible, row))
         odds = self._odds.get((eligible, row))
         if odds is None:
             odds = Odds(self, row, self._claims(eligible, row))
@@ -189,7 +191,7 @@ class Ranking:
 
     def _claims(self, eligible: int, row: int) -> Claims:
         """Each campaign or tier that gets traffic, with its chance."""
-        sponsors, paced, rest = self.ads.line_up(eligible)
+        sponsors, paced, rest = self.ads.turns(eligible)
         claims: Claims = []
         free = 1.0
         if sponsors:

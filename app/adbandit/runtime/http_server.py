@@ -22,7 +22,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from adbandit.api.application import Application
 from adbandit.api.bodies import MAX_PUBLIC_BYTES
-from adbandit.api.public.router import Reply, Route, answer
+from adbandit.api.public.router import BODILESS, Reply, Route, answer
 from adbandit.api.public.routes import router
 from adbandit.runtime.whole_requests import RequestReader, head_of, lines
 
@@ -181,7 +181,7 @@ class HttpProtocol(HttpToolsProtocol):
         return b"%b%b%b%b\r\n" % (
             head_of(reply.status, tuple(reply.headers)),
             self._date,
-            b"content-length: %d\r\n" % len(reply.body) if reply.has_length else b"",
+            b"" if reply.status in BODILESS else b"content-length: %d\r\n" % len(reply.body),
             b"" if keep_alive else b"connection: close\r\n",
         )
 

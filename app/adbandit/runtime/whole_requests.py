@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from http import HTTPStatus
+from typing import Any
 
 import httptools
 from starlette.types import Scope
 
 Header = tuple[bytes, bytes]
+PERCENT, HASH = b"%#"
 CONTROL_CHARACTERS = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class RequestReader:
     """One connection's. The methods named `on_...` are called by httptools."""
 
-    def __init__(self, connection: Scope) -> None:
+    def __init__(self, connection: dict[str, Any]) -> None:
         self.body = b""
         self.keep_alive = True
         self._connection = connection
@@ -36,13 +38,12 @@ class RequestReader:
         is_whole = self._begun == self._ended == 1
         if not (is_whole and self.keep_alive):
             self._parser = httptools.HttpRequestParser(self)
-        path, _, query = self._url.decode("latin-1").partition("?")
-        if not is_whole or "%" in path or "#" in path or "#" in query or not path.isascii():
+        path, _, query = self._url.partition(b"?")
+        if not is_whole or PERCENT in path or HASH in self._url:
             return None
-        scope = dict(self._connection)
-        scope["method"] = parser.get_method().decode()
-        scope["path"], scope["query_string"] = path, query.encode("latin-1")
-        scope["headers"] = self._headers
+        scope = self._connection.copy()
+        scope["method"], scope["headers"] = parser.get_method().decode(), self._headers
+        scope["path"], scope["query_string"] = path.decode("latin-1"), query
         return scope
 
     def on_message_begin(self) -> None:

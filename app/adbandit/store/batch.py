@@ -122,14 +122,8 @@ class Batch(NamedTuple):
         )
 
 
-class Demand(NamedTuple):
-    """Asks whether a campaign's caps, budget and pace have room for some impressions."""
-
-    campaign_id: str
-    day: str
-    number: int
-    price: int
-    pace: Allowance
+Demand = tuple[str, str, int, int, Allowance]
+"""Asks whether a campaign has room on a day for a number of impressions, at a price and a pace."""
 
 
 class Encoder:
@@ -161,6 +155,7 @@ class Encoder:
         }
         self._deliveries = _Indexes(self.indexes, keys.delivery)
         self._days = _Indexes(self.indexes, keys.day)
+        self._totals = _Indexes(self.indexes, keys.totals)
         self._streams = _Indexes(self.indexes, keys.stream)
 
     def encode(self, batch: Batch, demands: Sequence[Demand]) -> dict[str, Any]:
@@ -198,7 +193,7 @@ class Encoder:
         name, stream_id, serial, place, day, served_at, price, bucket, arm, conversion = event
         kind, cells = EVENT_KINDS[name], None
         if kind.delay_field:
-            cells = [self._index(self._keys.totals(place.slot_id)), kind.delay_field(bucket)]
+            cells = [self._totals[place.slot_id], kind.delay_field(bucket)]
         return (
             self._deliveries[place.campaign_id],
             self._days[day],

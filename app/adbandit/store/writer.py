@@ -131,7 +131,7 @@ class Writer:
         self._acknowledged, self._acknowledged_at = record.number, record.time
         if record.refusal:
             changes, rows = details
-            deliveries = {d.campaign_id: to_delivery(r) for d, r in zip(demands, rows, strict=True)}
+            deliveries = {id: to_delivery(r) for (id, *_), r in zip(demands, rows, strict=True)}
             return Refused(Refusal(record.refusal), changes, deliveries)
         if batch.impressions or batch.events or batch.increments:
             self._log.append(entry)

@@ -25,6 +25,7 @@ Header = tuple[bytes, bytes]
 ALWAYS = ((b"cache-control", b"no-store"), (b"access-control-allow-origin", b"*"))
 JSON = (*ALWAYS, (b"content-type", b"application/json"))
 HTML = (*ALWAYS, (b"content-type", b"text/html; charset=utf-8"))
+BODILESS = 204, 304
 PAGE = b"""<!doctype html>
 <html lang="en">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -45,13 +46,15 @@ BUSY = {b"title": b"This link cannot be opened just now", b"advice": b"Try again
 class Caller:
     """What a request tells about its caller. None of it is kept, but for totals."""
 
-    __slots__ = ("_forwarding", "_scope", "address", "headers", "hung_up", "server")
+    __slots__ = ("_forwarding", "_scope", "address", "headers", "hung_up", "server", "user_agent")
 
     def __init__(self, scope: Scope) -> None:
-        self.server: AdServer = scope["app"].server
-        forwarding: Forwarding = scope["app"].forwarding
-        self.headers: Headers = dict(scope["headers"])
-        self.address = forwarding.address(scope, self.headers)
+        app, headers = scope["app"], dict(scope["headers"])
+        forwarding: Forwarding = app.forwarding
+        self.server: AdServer = app.server
+        self.headers: Headers = headers
+        self.user_agent: str = headers.get(b"user-agent", b"").decode("latin-1")
+        self.address = forwarding.address(scope, headers)
         self.hung_up: HungUp = scope["state"].get("hung_up") if "state" in scope else None
         self._scope = scope
         self._forwarding = forwarding
@@ -63,10 +66,6 @@ class Caller:
     @property
     def country(self) -> str | None:
         return self._forwarding.country(self._scope, self.headers)
-
-    @property
-    def user_agent(self) -> str:
-        return self.headers.get(b"user-agent", b"").decode("latin-1")
 
     @property
     def app(self) -> Any:
@@ -93,9 +92,10 @@ class Caller:
 
     @property
     def is_prefetch(self) -> bool:
-        headers = self.headers
-        purpose = headers.get(b"sec-purpose") or headers.get(b"purpose") or headers.get(b"x-moz")
-        return b"pre" in (purpose or headers.get(b"x-purpose", b"")).lower()
+        for name in b"sec-purpose", b"purpose", b"x-moz", b"x-purpose":
+            if self.headers.get(name):
+                return b"pre" in self.headers[name].lower()
+        return False
 
 
 def _caller(request: Request) -> Caller:
@@ -110,10 +110,6 @@ class Reply:
     body: bytes
     status: int = 200
     headers: Sequence[Header] = JSON
-
-    @property
-    def has_length(self) -> bool:
-        return self.status not in (204, 304)
 
 
 T = TypeVar("T")
@@ -170,7 +166,7 @@ async def answer(route: Route, scope: Scope, body: bytes | Receive) -> Reply:
 
 
 async def send_reply(reply: Reply, send: Send) -> None:
-    length = [(b"content-length", b"%d" % len(reply.body))] if reply.has_length else []
+    length = [(b"content-length", b"%d" % len(reply.body))] if reply.status not in BODILESS else []
     headers = [*reply.headers, *length]
     await send({"type": "http.response.start", "status": reply.status, "headers": headers})
     await send({"type": "http.response.body", "body": reply.body})

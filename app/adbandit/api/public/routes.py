@@ -53,7 +53,7 @@ NO_AD = Reply(b"", 204, ALWAYS)
 
 CACHE_BUSTER = re.compile(rb"&(?:cb|_|ord)(?:=[^&]*)?(?=&|$)")
 # Mail programs and trackers append to links: a slash, a full stop, `&utm_source=x`.
-TOKEN = re.compile(r"[\w.~-]*[A-Za-z0-9]", re.ASCII)
+TOKEN = re.compile(r"[A-Za-z0-9_.~-]*[A-Za-z0-9]")
 
 select_query = from_query(SelectRequest)
 select_body = cached(SelectRequest.model_validate_json)
@@ -164,4 +164,4 @@ async def click(token: str, caller: CurrentCaller) -> Reply:
         raise Unavailable("a click link cannot be prefetched")
     ad = revision.location, revision.campaign_id, revision.ad_id
     url = landing_url(*ad, impression.slot_id, impression.segment, token, server.clock())
-    return Reply(b"", 302, [*ALWAYS, (b"location", url.encode())])
+    return Reply(b"", 302, (*ALWAYS, (b"location", url.encode())))
