@@ -1,9 +1,11 @@
 """The policies as the live service runs them."""
 
+import json
 from collections import Counter
 
 import pytest
 
+from tests.servers import wait_until
 from tests.traffic import visitors_of
 
 
@@ -84,3 +86,30 @@ async def test_workers_share_the_gradient_preferences(open_site, clock):
             clock.advance(2)
     newcomer = open_site(policy="gradient")
     assert Counter(newcomer.select()["ad_id"] for _ in range(30))["good"] > 25
+
+
+@pytest.mark.anyio
+async def test_a_page_fills_its_most_clicked_slot_first(site, clock):
+    clock.set("2026-03-01T00:00Z")
+    slots = ["footer", "top"]
+    site.book("house", slots=slots, max_per_page=2)
+    async with visitors_of(site, clock, workers=1) as visitors:
+        for slot, rate in zip(slots, (0.02, 0.2), strict=True):
+            visitors.rates = {"house/a": rate}
+            await visitors.visit(1200, slot)
+        site.book("best", slots=slots, priority=1)
+        await visitors.visit(0)
+    server = site.app.server
+    wait_until(lambda: server.decider.plan.catalog_version == server.replica.version)
+    page = site.page("footer", "nowhere", "top")
+    assert [ad and (ad["slot"], ad["campaign_id"]) for ad in page] == [
+        ("footer", "house"),
+        None,
+        ("top", "best"),
+    ]
+    site.click(page[2]["token"])
+    log = site.admin.get("/admin/decisions?format=jsonl").text.splitlines()[-2:]
+    assert [(row["slot"], row["clicked"]) for row in map(json.loads, log)] == [
+        ("footer", False),
+        ("top", True),
+    ]

@@ -31,7 +31,6 @@ MAX_HELD_EVENTS = 250
 SAFE_ROOM = 1000
 
 Page = tuple[Selection, list[Decision | NoAd]]
-Taken = dict[Booking, list[Decision]]
 
 
 class Committer:
@@ -126,7 +125,7 @@ class Committer:
             (each, round.decide_page(_excluding(held_back, each) if held_back else each.requests))
             for each in selections
         ]
-        counted = [answer for _, _, answer in round.answers if type(answer) is Decision]
+        counted = _counted(pages)
         all_counted = len(counted) == sum([len(decisions) for _, decisions in pages])
         misses = {} if all_counted else _misses(pages)
 
@@ -166,21 +165,22 @@ class Committer:
                 (batch.impressions[at].campaign_id, batch.impressions[at].rows[-1]): rest
                 for at, rest in receipt.unpaid.items()
             }
-            for each in _impressions(self._undelivered(pages, stream_id, serial), day, hour):
+            lost = self._undelivered(pages, stream_id, serial)
+            taken = {b: [each for each in own if each in lost] for b, own in round.taken.items()}
+            for each in _impressions(taken, day, hour):
                 self._backlog.take_back(each, unpaid.get((each.campaign_id, each.rows[-1]), 0))
                 delivered -= len(each.rows)
         if delivered:
             self._metrics.events[IMPRESSION.name].inc(delivered)
         return None
 
-    def _undelivered(self, pages: list[Page], stream_id: str, serial: int) -> Taken:
+    def _undelivered(self, pages: list[Page], stream_id: str, serial: int) -> set[Decision]:
         """The impressions of callers that have hung up. They are struck from the decision log."""
-        undelivered: Taken = {}
-        for selection, answers in pages:
-            decisions = [] if selection.uncounted else [a for a in answers if type(a) is Decision]
-            if decisions and selection.hung_up and selection.hung_up():
-                for decision in decisions:
-                    undelivered.setdefault(decision.candidate.booking, []).append(decision)
+        undelivered: set[Decision] = set()
+        for page in pages:
+            decisions, hung_up = _counted([page]), page[0].hung_up
+            if decisions and hung_up and hung_up():
+                undelivered.update(decisions)
                 self._backlog.strike_from_log(stream_id, serial, serial + len(decisions))
             serial += len(decisions)
         return undelivered
@@ -233,7 +233,18 @@ def _excluding(campaign_ids: frozenset[str], selection: Selection) -> list[AdReq
     return [each._replace(exclude=each.exclude | campaign_ids) for each in selection.requests]
 
 
-def _impressions(taken: Taken, day: str, hour: int) -> list[Impressions]:
+def _counted(pages: list[Page]) -> list[Decision]:
+    """In the order of their serials."""
+    return [
+        decision
+        for selection, decisions in pages
+        if not selection.uncounted
+        for decision in decisions
+        if type(decision) is Decision
+    ]
+
+
+def _impressions(taken: dict[Booking, list[Decision]], day: str, hour: int) -> list[Impressions]:
     """One for each campaign, and a further one for each arm of a holdout that it had."""
     impressions = []
     for booking, decisions in taken.items():

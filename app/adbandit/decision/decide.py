@@ -10,7 +10,7 @@ from adbandit.decision.holdout import HELD_OUT
 from adbandit.decision.slot import Rivals, SlotState
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Decision:
     request: AdRequest
     candidate: Candidate

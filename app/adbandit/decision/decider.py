@@ -16,6 +16,8 @@ from adbandit.decision.slot import SlotState
 from adbandit.planning.plan import Plan
 from adbandit.policies import Policy
 
+UNKNOWN_SLOT = NoAd.UNKNOWN_SLOT  # An enum's members are slow to look up.
+
 
 class Decider:
     """Edits bind at once, as eligibility goes by the latest catalog. The plan only sets odds."""
@@ -105,28 +107,28 @@ class Round:
         self._full: frozenset[str] = frozenset()
 
     def decide_page(self, requests: Sequence[AdRequest]) -> list[Decision | NoAd]:
-        """Fill the slots in order. Each one knows what the earlier ones show.
+        """Fill the slots in their turns. Each one knows what the earlier ones show.
 
-        They may differ in their slots and widths, and in nothing that a campaign targets.
+        The requests may differ in their slots and widths, and in nothing that a campaign targets.
         """
-        answers: list[Decision | NoAd] = []
+        decider, turns = self._decider, []
+        for position, request in enumerate(requests):
+            slot_id = request.slot_id
+            if slot := decider.up_to_date.get(slot_id) or decider.slot(slot_id, self.now):
+                turns.append((slot.turn, position, slot, request))
+        turns.sort()
+        answers: list[Decision | NoAd] = [UNKNOWN_SLOT] * len(requests)
         shown: tuple[str, ...] = ()
         ads: tuple[str, ...] = ()
-        decider, matched = self._decider, None
-        for request in requests:
-            slot = decider.up_to_date.get(request.slot_id) or decider.slot(
-                request.slot_id, self.now
-            )
-            if slot is None:
-                answers.append(NoAd.UNKNOWN_SLOT)
-                continue
+        matched = None
+        for _, position, slot, request in turns:
             if slot.ads.targeted and not matched:
                 matched = decider.audiences.of(request)
             if shown or matched:
                 request = request.on_page(matched, shown, ads)
             if self._full:
                 request = request._replace(exclude=request.exclude | self._full)
-            answers.append(answer := decide(request, slot, self._random))
+            answers[position] = answer = decide(request, slot, self._random)
             if request.counted:
                 self.answers.append((slot, request, answer))
             if type(answer) is Decision:

@@ -71,14 +71,17 @@ class Pool:
         return list(enumerate(self._chances[start : start + self._width], self._first))
 
 
+Pools = dict[int, tuple[Pool, float]]
+"""The answers of `Ranking.pool` so far."""
+
+
 class Odds:
     """The chances for one set of eligible ads. What they leave of 1 is an empty slot."""
 
     __slots__ = ("_claims", "_pools", "_ranking", "_row")
 
-    def __init__(self, ranking: "Ranking", row: int, claims: Claims) -> None:
-        self._ranking, self._row, self._claims = ranking, row, claims
-        self._pools: dict[int, tuple[Pool, float]] = {}
+    def __init__(self, ranking: "Ranking", row: int, claims: Claims, pools: Pools) -> None:
+        self._ranking, self._row, self._claims, self._pools = ranking, row, claims, pools
 
     def draw(self, random: Callable[[], float]) -> tuple[int, float, str] | None:
         """The index of an ad, the chance that it had, and no arm of a holdout."""
@@ -143,7 +146,8 @@ class Ranking:
         self._plan, self._policy = plan, policy
         self._running = self._behind = 0
         self._late = False
-        self._odds: dict[tuple[int, int], Odds] = {}
+        # Not whole `Odds`: their way back here would keep an old plan alive until a collection.
+        self._odds: dict[tuple[int, int], tuple[Claims, Pools]] = {}
         self._most_odds = (
             MOST_ODDS if len(ads.names) >= MANY_ADS else FEWEST_ODDS * (not ads.targeted)
         )
@@ -159,14 +163,12 @@ class Ranking:
             self._odds.clear()
 
     def odds(self, eligible: int, row: int) -> Odds:
-        if not self._most_odds:
-            return Odds(self, row, self._claims(eligible, row))
-        odds = self._odds.get((eligible, row))
-        if odds is None:
-            odds = Odds(self, row, self._claims(eligible, row))
+        parts = self._odds.get((eligible, row)) if self._odds else None
+        if parts is None:
+            parts = self._claims(eligible, row), {}
             if len(self._odds) < self._most_odds:
-                self._odds[eligible, row] = odds
-        return odds
+                self._odds[eligible, row] = parts
+        return Odds(self, row, parts[0], parts[1])
 
     def pool(self, eligible: int, row: int) -> tuple[Pool, float]:
         """Chances for these ads and perhaps others, and how much of them falls on these.

@@ -7,6 +7,7 @@ from adbandit.catalog.request import AdRequest
 from adbandit.decision.deliveries import Standing
 from adbandit.decision.holdout import Split
 from adbandit.decision.odds import Odds, Ranking, Rotation
+from adbandit.planning.pages import turn_of
 from adbandit.planning.plan import SlotPlan
 from adbandit.policies import Policy
 
@@ -33,6 +34,7 @@ class SlotState:
         "rotation",
         "running",
         "standing",
+        "turn",
     )
 
     def __init__(self, ads: SlotAds, plan: SlotPlan | None, default_policy: Policy) -> None:
@@ -43,6 +45,7 @@ class SlotState:
         self.policy: Policy = ads.settings.policy or default_policy
         self.ranking = Ranking(ads, self._plan, self.policy)
         self.rotation = Rotation(ads, self._plan)
+        self.turn = turn_of(self._plan.total, self._plan.evidence)
         self.holdout = ads.settings.holdout
         self.running = 0
         self.standing: Standing | None = None

@@ -6,6 +6,7 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from math import inf
+from sys import intern
 from typing import Self
 
 import numpy as np
@@ -116,6 +117,8 @@ class SlotPlan:
         *tables, scores = np.hsplit(joined, len(names) * np.arange(1, count + 1))
         total, evidence = Tally(*tables[:2]), Evidence.from_tables(tables[2:split])
         evidence = replace(evidence, prices=BY_CLICKS)
+        # Unlike lists, such tuples cost the garbage collector nothing.
+        traffic = [(intern(segment), intern(context), rate) for segment, context, rate in traffic]
         return cls(
             *(tuple(segments), tuple(names), history, total, evidence, view_rate, traffic),
             *(tuple(paced), scores, even_scores),
