@@ -16,7 +16,7 @@ from adbandit.catalog.days import HOUR
 from adbandit.catalog.request import AdRequest
 from adbandit.catalog.targeting import Targeting
 from adbandit.catalog.week import DAY
-from adbandit.evaluation.site_runner import START, UTC, Conditions, Page, SimulatedSite
+from adbandit.evaluation.site_runner import START, UTC, Conditions, SimulatedSite, Visit
 from adbandit.importers.sites import Deal, SiteWorld
 from adbandit.planning.audience import Sampler
 from adbandit.policies import parse_policy
@@ -124,7 +124,7 @@ def run(seed: int) -> Outcome:
             if planning:
                 site.replan(now, review=hour % 24 == 1)
             pages = zip(requests, counts[hour].tolist(), strict=True)
-            asked = Counter[Page]({((each.slot_id,), each, ()): n for each, n in pages if n})
+            asked = Counter[Visit]({((each.slot_id,), each, ()): n for each, n in pages if n})
             site.visit(asked, hour * HOUR, (hour + 1) * HOUR)
             if not planning:
                 for (_, request, _), count in asked.items():

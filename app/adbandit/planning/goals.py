@@ -16,7 +16,7 @@ from adbandit.planning.outlook import CAUTION, Supply
 # keep delivery within 5% of the line.
 LEAD = 0.02
 """Running ahead lets a flight fill although traffic falls away at its end."""
-RUN_UP, RUN_OUT, LAST_LEAD = 0.3, 0.1, 0.005
+RUN_UP, RUN_OUT, LAST_LEAD = 0.3, 0.1, 0.01
 """The lead is built up slowly and given back at the end, as an uneven pace wastes places."""
 HORIZON = 0.04
 """A campaign that is off its path gets back to it within this."""
@@ -30,8 +30,8 @@ TRUSTED_HISTORY = 2 * DAY
 # long flights get done early and leave the reserve to those that cannot. Tuned with
 # `python -m benchmarks.availability`.
 RELIED_ON = 0.88
-MOST_CAUTIOUS_LEAD, NEARLY_ALL = 0.035, 0.98
-"""Caution alone takes a campaign this far ahead; only a need for more than this, further."""
+MOST_CAUTIOUS_LEAD = 0.035
+"""That takes a campaign this far ahead. It goes further only for a promise that is at risk."""
 NONE = 1e-18
 """Stands for 0, which cannot be multiplied by a limit that is not set."""
 
@@ -139,6 +139,6 @@ def _bounds(
         return min((1 - later / supply.left) / horizon, in_step(relied_on))
 
     relied_on = RELIED_ON if supply.varies else CAUTION
-    least = max(min(needed(relied_on), leeway), needed(NEARLY_ALL) * promised)
+    least = max(min(needed(relied_on), leeway), needed(CAUTION) * promised)
     most = max(supply.most / supply.left, in_step(relied_on)) if supply.varies else inf
     return max(least, NONE), max(most, NONE)

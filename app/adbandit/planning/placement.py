@@ -8,7 +8,6 @@ like one per click.
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from math import exp, inf
 from statistics import fmean
 
 import numpy as np
@@ -24,8 +23,6 @@ TEMPERATURE = 0.008
 """Gains that differ by this part of a typical impression's worth get traffic as e to 1."""
 PER_EARLIER_SLOT = 0.02
 """Pages add to that. Their slots take campaigns from one another, which upsets a sharp plan."""
-FEW_IMPRESSIONS, MOST_CORRECTED, SPAN = 100, 3, 1.5
-"""A fill rate's prior, its bound, and the horizons over which it is measured."""
 FADING = 0.5
 """The power by which the bonus for trying a place fades over a flight."""
 MOST_OWED = 0.2
@@ -46,25 +43,6 @@ class Memory:
     premium: float = 0.0
     uplift: float = 1.0
     """Its click rate as placed, over that under rotation."""
-    planned: float = 0.0
-    """Its impressions in an average second."""
-    at: float = inf
-    had: float = 0.0
-    expected: float = 0.0
-    received: float = 0.0
-
-    def fill_rate(self, seconds: float, had: float, span: float) -> float:
-        """What it really got of what recent plans gave it, `seconds` after the last of them.
-
-        It gets less where `exclude` or a page keeps it out, and more where they keep out rivals.
-        """
-        if seconds > 0:
-            kept = exp(-seconds / span)
-            self.expected = kept * self.expected + self.planned * seconds
-            self.received = kept * self.received + max(had - self.had, 0)
-        self.had = had
-        rate = (self.received + FEW_IMPRESSIONS) / (self.expected + FEW_IMPRESSIONS)
-        return min(max(rate, 1 / MOST_CORRECTED), MOST_CORRECTED)
 
 
 class Placement:
@@ -73,7 +51,7 @@ class Placement:
     def __init__(
         self, slots: Sequence[SlotMarket], running: Set[str], goals: Goals, forecast: Forecast
     ) -> None:
-        self.goals, self._rhythm = goals, forecast.rhythm
+        self.goals = goals
         self._count = len(goals.bookings)
         self._temperature = TEMPERATURE + PER_EARLIER_SLOT * min(fmean(s.depth for s in slots), 1)
         self._priority = np.array([each.campaign.priority for each in goals.bookings])
@@ -121,7 +99,7 @@ class Placement:
             self._group = np.repeat(np.arange(len(groups)), [len(each) for each in entries])
             self._columns, self._free = map(np.array, zip(*groups, strict=True))
 
-    def solve(self, rates: Floats, memory: Sequence[Memory], now: float) -> tuple[Floats, Floats]:
+    def solve(self, rates: Floats, memory: Sequence[Memory]) -> tuple[Floats, Floats]:
         """Every offer's score as placed, and under rotation. NaN where no request has come."""
         offers, places, entries = self.offers, self.places, self._entries
         even, evenly = self._rotation(rates), Bids.even(offers.campaign)
@@ -141,12 +119,6 @@ class Placement:
         # A holdout, or a slot with another policy, keeps to rotation. The rest is placed.
         elsewhere = even.by_campaign(rotated * bids.usage[entries] * (1 - modelled[entries]))
         usage = np.where(by_spend, self.goals.wanted[1] / usual, wanted) * fits
-        usage /= [
-            each.fill_rate(self._rhythm.span(min(each.at, now), now), had, SPAN * horizon)
-            for each, had, horizon in zip(
-                memory, self.goals.had[0], self.goals.horizon, strict=True
-            )
-        ]
         traffic = even.traffic * modelled[entries][np.flatnonzero(np.diff(self._group, prepend=-1))]
         placed = Allocation(bids.only(entries), self._group, traffic + 1e-15, self._count)
         most_for_clicks = np.minimum(
@@ -160,9 +132,7 @@ class Placement:
 
         won = placed.impressions(prices) + rotated * (1 - modelled[entries])
         uplift = self._mean(even, won, offers.rate[entries]) / self._mean(even, *self._usual(even))
-        planned = even.by_campaign(won)
         for number, each in enumerate(memory):
-            each.planned, each.at = planned[number], now
             each.even_price, each.uplift = even_prices[0, number], uplift[number]
             each.price, each.premium = prices[:, number]
         unknown = np.where(even.by_campaign(even.traffic[self._group]) > 1e-9, 0, np.nan)

@@ -247,9 +247,7 @@ class Planner:
             return {}, {}
         self._memory = {each.id: self._memory.get(each.id) or Memory() for each in paced}
         memory = list(self._memory.values())
-        placed, even = placement.solve(
-            self.forecast.rates(goals.horizon.min() / 2, now), memory, now
-        )
+        placed, even = placement.solve(self.forecast.rates(goals.horizon.min() / 2, now), memory)
         scores, start = {}, 0
         for market, ids in zip(markets, placement.paced, strict=True):
             shape = len(market.ads.segments), len(ids)
