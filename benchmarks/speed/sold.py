@@ -49,6 +49,12 @@ class SoldSite(NamedTuple):
             names = [(id, ad) for id, of in campaigns.items() if slot in of["slots"] for ad in "ab"]
             give_a_past(admin, slot, names)
 
+    def paced_part(self, admin: httpx.Client) -> float:
+        """Of the impressions so far."""
+        paths = (f"/admin/campaigns/sold-{number}/stats" for number in range(CAMPAIGNS))
+        served: list[int] = [admin.get(path).json()["impressions"] for path in paths]
+        return sum(served[::3]) / sum(served)
+
     def pages(self) -> list[bytes]:
         rng, slots, segments = Random(0), self.slots, self.segments
         return [

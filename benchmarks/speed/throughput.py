@@ -55,6 +55,9 @@ def measure_sold_site(rig: Rig, options: Options) -> Iterator[Figure]:
         ours, theirs = ([run.redis_cpu for run in runs[name]] for name in (PAGE, OTHER_PAGE))
         yield Figure(f"Redis CPU, {PAGE} / {OTHER_PAGE}", ratios(ours, theirs))
     yield from _costs(runs)
+    yield Figure(
+        "impressions that went to paced campaigns", [100 * site.paced_part(rig.admin)], "%"
+    )
     each = [run.redis_cpu / SLOTS_PER_PAGE + runs[VIEW][0].redis_cpu for run in runs[PAGE]]
     yield Figure("Redis CPU for an impression and its view", each, " µs")
     daily = [DAY / PEAK_TO_MEAN / microseconds for microseconds in each]

@@ -45,6 +45,8 @@ class Pool:
         chances = np.zeros((len(shares), self._width))
         chances[:, indexes - self._first] = shares
         bounds = chances.cumsum(1)
+        if not 0 < bounds[:, -1].min() < inf:
+            raise PolicyError("a policy gave no ad a chance")  # A draw would never end.
         self._chances: array[float] = array("d", (chances / bounds[:, -1:]).tobytes())
         self._bounds = array("d", (bounds / bounds[:, -1:]).tobytes())
 

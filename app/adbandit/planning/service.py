@@ -157,7 +157,12 @@ class PlanningService:
     async def _delegate(self) -> None:
         """Have a process plan, for as long as this worker has the lease."""
         self._forget()
-        process = await asyncio.to_thread(subprocess.Popen, PROCESS, 0, stdin=subprocess.PIPE)
+        try:
+            process = await asyncio.to_thread(subprocess.Popen, PROCESS, 0, stdin=subprocess.PIPE)
+        except OSError as error:
+            logger.warning("Could not start the planner, so this worker plans itself: %s", error)
+            self._may_delegate = False
+            return
         with process:
             try:
                 assert process.stdin
