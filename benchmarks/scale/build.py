@@ -95,6 +95,11 @@ class Build:
 
         wait_until(lambda: is_idle() and self._has_planned() and is_idle(), LONGEST_SECONDS)
 
+    def await_plan(self) -> None:
+        """Unlike `await_idle`, it also returns while ads are being served."""
+        wait_until(self._has_planned, LONGEST_SECONDS)
+        time.sleep(2)  # For the worker to take the plan up.
+
     def _has_planned(self) -> bool:
         """For the last edit, in a build that plans."""
         head = self.redis.call("HGET", f"{PREFIX}plan", ":head")

@@ -70,7 +70,7 @@ def wide(build: Build, size: float) -> Rows:
 
     def put_and_settle() -> None:
         put()
-        time.sleep(3)
+        build.await_plan()
 
     listing = partial(build.call, "GET", "campaigns")
     yield "List the campaigns", build.measure(listing)
@@ -111,8 +111,7 @@ def bulk(build: Build, _: float) -> Rows:
     def put_and_settle() -> None:
         ads = tuple(f"ad{n}" for n in range(2000))
         build.call("PUT", "campaigns/large", json=campaign(many, ads, cpc=next(prices) / 10))
-        time.sleep(1)
-        build.await_idle()
+        build.await_plan()
 
     prices = count(1)
     yield "`PUT` and plan for 2,000 ads in 300 slots", build.measure(put_and_settle)
