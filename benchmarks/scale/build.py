@@ -22,6 +22,8 @@ from benchmarks.servers import RedisServer, free_port, wait_until
 KEY = "a-key-for-the-benchmark"
 PREFIX = "adbandit:{default}:"
 LONGEST_SECONDS = 1800
+IDLE = 0.15
+"""Of a core. With 2,000 campaigns, the planner's look for new counts takes about a tenth."""
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64) Firefox/128.0"
 
 Work = Callable[[], object]
@@ -91,7 +93,7 @@ class Build:
         def is_idle() -> bool:
             before = self.cpu_seconds()
             time.sleep(0.3)
-            return self.cpu_seconds() - before < 0.015
+            return self.cpu_seconds() - before < 0.3 * IDLE
 
         wait_until(lambda: is_idle() and self._has_planned() and is_idle(), LONGEST_SECONDS)
 
