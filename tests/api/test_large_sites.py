@@ -1,3 +1,4 @@
+import gc
 from datetime import UTC
 from random import Random
 
@@ -8,9 +9,13 @@ from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.slot import Slot
 from adbandit.reporting import status
+from adbandit.reporting.decisions import DecisionLog
+from adbandit.reporting.report import Report
 from adbandit.reporting.serving import SiteNow
 from adbandit.store import replica
 from adbandit.store.database import RedisAway
+from adbandit.store.days import DayReader
+from tests.servers import wait_until
 from tests.sites import ad
 
 
@@ -88,3 +93,17 @@ def test_an_edit_in_several_steps_takes_effect_whole_or_not_at_all(
     assert state() == (["house", "x", "y", "z"], ["z", "y", "x", "house"])
     tokens = [each["token"] for each in site.page(*"xyz")]
     assert list(map(open_site().click, tokens)) == ["counted"] * 3
+
+
+def test_what_a_call_has_read_is_freed_without_waiting_for_the_collector(site):
+    site.book()
+    site.select()
+    gc.collect()
+    gc.disable()
+    try:
+        for path in "campaigns", "campaigns/acme/stats", "report?by=hour", "gain", "decisions":
+            assert site.admin.get(f"/admin/{path}").is_success
+        large = {SiteNow, Report, DayReader, DecisionLog}
+        wait_until(lambda: large.isdisjoint(map(type, gc.get_objects())), 5)
+    finally:
+        gc.enable()

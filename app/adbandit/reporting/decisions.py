@@ -3,7 +3,7 @@
 import asyncio
 import zlib
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import islice
@@ -38,7 +38,6 @@ class DecisionLog:
         # By stream, and then by serial.
         self._flags: defaultdict[str, bytearray] = defaultdict(bytearray)
         self._values: defaultdict[str, dict[int, list[int]]] = defaultdict(dict)
-        self._rivals = lru_cache(maxsize=256)(self._name_rivals)
 
     async def read(self, database: Database) -> None:
         margin: int | None = 0
@@ -58,13 +57,14 @@ class DecisionLog:
         self, first_day: str, last_day: str, slot_id: str | None
     ) -> AsyncIterator[list[tuple[object, ...]]]:
         """In the order in which they were counted, with a turn for other requests between pages."""
+        rivals = lru_cache(maxsize=256)(self._name_rivals)
         for page in self._pages:
             rows = (
                 row
                 for entry in from_json(zlib.decompress(page))
                 for note in entry[1:]
                 if note[0] == DECIDED and first_day <= note[4] <= last_day
-                for row in self._decisions(note, slot_id)
+                for row in self._decisions(note, slot_id, rivals)
             )
             while some := list(islice(rows, ROWS_PER_TURN)):
                 yield some
@@ -80,7 +80,9 @@ class DecisionLog:
         for at in range(serial, end):
             flags[at] |= FLAGS.get(kind, 0)
 
-    def _decisions(self, note: list[Any], slot_id: str | None) -> Iterator[tuple[object, ...]]:
+    def _decisions(
+        self, note: list[Any], slot_id: str | None, rivals: Callable[[str, int], str]
+    ) -> Iterator[tuple[object, ...]]:
         _, stream_id, first_serial, milliseconds, _, rows = note
         time, flags, values = (
             _instant(milliseconds),
@@ -95,7 +97,7 @@ class DecisionLog:
             yield (
                 *(f"{stream_id}-{serial}", time, lineup.slot_id, segment or None),
                 *lineup.ads[ad].split(":"),
-                *(lineup.policy, arm[:1] == HELD_OUT, probability, self._rivals(id, absent)),
+                *(lineup.policy, arm[:1] == HELD_OUT, probability, rivals(id, absent)),
                 *(bool(flag & FLAGS[Metric.VIEWS]), bool(flag & FLAGS[Metric.CLICKS])),
                 *(len(orders), from_micros(sum(orders))),
             )

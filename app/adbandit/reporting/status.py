@@ -1,9 +1,8 @@
 """How a campaign stands: whether it is serving and if not why, where, and how it will end."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
 from math import ceil, inf
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -14,6 +13,9 @@ from adbandit.catalog.eligibility import Progress, State
 from adbandit.catalog.pacing import is_behind
 from adbandit.inference.tally import Floats, Indices, sum_by
 from adbandit.reporting.serving import SiteNow, SlotNow
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 NAMED_RIVALS = 3
 # A campaign is outbid with less than this part of an even share, in every segment of every slot.
@@ -70,6 +72,18 @@ class Placements(TypedDict):
     rotation_ctr: float | None
 
 
+def _once(method: Callable[["Statuses", *Ts], T]) -> Callable[["Statuses", *Ts], T]:
+    """Unlike a cache of the bound method, this makes no cycle that keeps old plans in memory."""
+
+    def remembering(self: "Statuses", *arguments: *Ts) -> T:
+        if (key := (method, *arguments)) not in self.known:
+            self.known[key] = method(self, *arguments)
+        result: T = self.known[key]
+        return result
+
+    return remembering
+
+
 class Statuses:
     """What it works out about a slot for one campaign, it keeps for the next."""
 
@@ -77,11 +91,7 @@ class Statuses:
         self._site = site
         self._ids = sorted(site.catalog.bookings)
         self._numbers = {id: number for number, id in enumerate(self._ids)}
-        self._owners = cache(self._campaign_numbers)
-        self._left_open = cache(self._open_ads)
-        self._served_from = cache(self._fewest_impressions)
-        self._best_shares = cache(self._shares_at_best)
-        self._traffic = cache(self._shares_of_traffic)
+        self.known: dict[tuple[object, ...], Any] = {}
 
     def of(self, campaign_id: str) -> Status:
         booking = self._site.catalog.bookings[campaign_id]
@@ -98,11 +108,11 @@ class Statuses:
         ahead: list[SlotNow] = []
         bid_in: list[SlotNow] = []
         for slot, bits in _slots(site, booking):
-            if not bits & self._left_open(slot, audience):
+            if not bits & self._open_ads(slot, audience):
                 ahead.append(slot)
             elif (
                 _gets_its_due(site, booking)
-                or site.plan.recent.get(booking.id, 0) > self._served_from(slot)
+                or site.plan.recent.get(booking.id, 0) > self._fewest_impressions(slot)
                 or self._has_odds(slot, booking, bits)
             ):
                 return State.SERVING, None
@@ -120,40 +130,45 @@ class Statuses:
     def _has_odds(self, slot: SlotNow, booking: Booking, bits: int) -> bool:
         _, paced, rest = slot.lineup_for(audience := booking.targeting.audience)
         even = min(bits.bit_count() / (paced | rest).bit_count(), 0.2)
-        best = self._best_shares(slot, audience)[self._numbers[booking.id]]
+        best = self._shares_at_best(slot, audience)[self._numbers[booking.id]]
         return bool(best >= NEXT_TO_NOTHING * even)
 
     def _rivals(self, slots: list[SlotNow], booking: Booking) -> str:
         """Those that get its traffic, the largest first."""
-        shares = np.sum([self._traffic(slot) for slot in slots], 0)
+        shares = np.sum([self._shares_of_traffic(slot) for slot in slots], 0)
         shares[self._numbers[booking.id]] = 0
         rivals = np.flatnonzero(shares > NEXT_TO_NOTHING * shares.max())
         named = rivals[np.argsort(-shares[rivals], kind="stable")[:NAMED_RIVALS]]
         more = f" and {len(rivals) - NAMED_RIVALS} more" if len(rivals) > NAMED_RIVALS else ""
         return ", ".join(self._ids[number] for number in named) + more
 
+    @_once
     def _open_ads(self, slot: SlotNow, audience: str) -> int:
         """Those that nothing outranks."""
         sponsors, paced, rest = slot.lineup_for(audience)
         reserved = sum(each.campaign.share or 0 for each, _ in slot.state.ads.by_campaign(sponsors))
         return sponsors | (paced | rest) * (reserved < 1 - 1e-9)
 
+    @_once
     def _fewest_impressions(self, slot: SlotNow) -> float:
         """A campaign can lose every first slot of a page, and still get the later ones."""
         counts = [self._site.plan.recent.get(id, 0) for id in slot.state.ads.campaigns]
         return 1 + sum(counts) * min(1 / len(counts), 0.2) / 4
 
+    @_once
     def _shares_at_best(self, slot: SlotNow, audience: str) -> Floats:
         shares = slot.shares_for(audience) if audience else slot.shares
         best: Floats = np.max([self._by_campaign(slot, row) for row in shares], 0)
         return best
 
+    @_once
     def _shares_of_traffic(self, slot: SlotNow) -> Floats:
         return self._by_campaign(slot, slot.mix @ slot.shares)
 
     def _by_campaign(self, slot: SlotNow, shares: Floats) -> Floats:
-        return sum_by(self._owners(slot), shares, len(self._ids))
+        return sum_by(self._campaign_numbers(slot), shares, len(self._ids))
 
+    @_once
     def _campaign_numbers(self, slot: SlotNow) -> Indices:
         return np.array([self._numbers[each.booking.id] for each in slot.state.ads.candidates])
 
