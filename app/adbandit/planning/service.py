@@ -307,7 +307,7 @@ class PlanningService:
             first = present - MEMORY_HOURS + 1
             if counts.review and counts.review.at <= now:
                 first = max(first, int(counts.review.at // HOUR) - ceil(window / HOUR))
-            settled = counts.hourly.only(counts.hourly.hour < first).counts.impressions.sum()
+            settled = counts.hourly.counts.impressions.sum(where=counts.hourly.hour < first)
             unread, ads = counts.total.impressions.sum() - settled, counts.ads
             entries = await learning.read_hours(
                 self._database,
@@ -318,7 +318,7 @@ class PlanningService:
                 unread,
                 events,
             )
-            counts.add_hours(entries, replacing_from=first)
+            await asyncio.to_thread(counts.add_hours, entries, replacing_from=first)
             await asyncio.to_thread(counts.renew_review, now)
             if monotonic() - started > REVIEW_SECONDS:
                 break

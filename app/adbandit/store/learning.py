@@ -130,7 +130,7 @@ async def read_hours(
             impressions -= found[-1].counts.impressions.sum()
         if impressions <= 0:
             break
-    return Entries.joined(found)
+    return await asyncio.to_thread(Entries.joined, found)
 
 
 async def read_preferences(
