@@ -1,7 +1,7 @@
 """Whether an ad may fill a request, as tables of named predicates.
 
 `LIMITS` stop a whole campaign, whatever is asked. `RULES` and `TARGETING` set an ad against one
-request.
+request. `SlotAds.eligible` and `Audiences.of` apply those, from answers that they remember.
 """
 
 from collections.abc import Callable
@@ -113,7 +113,7 @@ def can_be_counted_or_is_unlimited(candidate: Candidate, request: AdRequest) -> 
 class Rule(NamedTuple):
     passes: Callable[[Candidate, AdRequest], bool]
     reads: str
-    """The one field of the request that it depends on, by which a slot remembers its answers."""
+    """The one field of the request that it depends on."""
 
 
 RULES = {
