@@ -116,15 +116,12 @@ class SlotAds:
         yield from self._tiers.values()
         yield from (bits for _, bits in self.by_campaign(self._sponsors | self.all_paced))
 
-    @cached_property
-    def pool_of(self) -> list[int]:
-        """For each ad, the usable ones of its pool."""
-        pools = [0] * len(self.names)
-        for pool in self.pools():
-            usable = pool & self.usable
-            for index in np.flatnonzero(self.mask(pool)).tolist():
-                pools[index] = usable
-        return pools
+    def pool_of(self, ads: int) -> int:
+        """The usable ads of the one pool that these are in."""
+        for tier, _ in self._order:
+            if tier & ads:
+                return tier & self.usable
+        return self.campaigns[self.candidates[ads.bit_length() - 1].booking.id] & self.usable
 
     @cached_property
     def paced_campaigns(self) -> dict[str, int]:

@@ -21,6 +21,7 @@ from adbandit.policies import Policy, PolicyError, Random, Thompson, log_once
 MOST_RESCALED, HEAVY = 0.5, 0.1
 # Asking the policy about this many segments takes hardly longer than about one.
 ROWS_AT_ONCE = 16
+# A slot remembers this many pools, besides one for each campaign. They go with each new plan.
 MOST_POOLS = 64
 # Only a slot of many ads takes longer to work its odds out than to fetch them from a large cache.
 MANY_ADS, MOST_ODDS, FEWEST_ODDS = 100, 256, 16
@@ -90,9 +91,9 @@ class Odds:
         left = random()
         for chance, eligible in self._claims:
             left -= chance
-            if left < 0 and not eligible & (eligible - 1):
-                return eligible.bit_length() - 1, chance, ""
             if left < 0:
+                if eligible.bit_count() == 1:
+                    return eligible.bit_length() - 1, chance, ""
                 pool, kept = self._pools.get(eligible) or self._pool(eligible)
                 index, own = pool.draw(eligible, self._row, random)
                 return index, chance * own / kept if own < kept else chance, ""
@@ -136,7 +137,6 @@ class Ranking:
         "_paced",
         "_plan",
         "_policy",
-        "_pool_of",
         "_pools",
         "_running",
         "_scores",
@@ -155,7 +155,7 @@ class Ranking:
         )
         self._pools: list[dict[int, Pool]] = [{} for _ in ads.segments[::ROWS_AT_ONCE]]
         self._most_pools = MOST_POOLS // len(self._pools) + len(ads.campaigns)
-        self._pool_of, self._paced = ads.pool_of, tuple(ads.paced_campaigns.values())
+        self._paced = tuple(ads.paced_campaigns.values())
         self._scores = self._flat_scores()
 
     def set_standing(self, running: int, behind: int, late: bool) -> None:
@@ -178,7 +178,7 @@ class Ranking:
         Leaving out only the heavy others lets many requests share the policy's work.
         """
         pools = self._pools[row // ROWS_AT_ONCE]
-        ads = self._pool_of[eligible.bit_length() - 1] & self._running | eligible
+        ads = self.ads.pool_of(eligible) & self._running | eligible
         while True:
             pool = pools.get(ads) or self._rank(ads, row)
             if ads == eligible:
@@ -266,7 +266,7 @@ class Ranking:
     def _rank(self, ads: int, row: int) -> Pool:
         """Ask the policy, for several segments at once; for a campaign, also about its peers."""
         sets = [ads]
-        if ads & self.ads.all_paced and ads == self._pool_of[ads.bit_length() - 1]:
+        if ads & self.ads.all_paced and ads == self.ads.pool_of(ads):
             peers = (bits & self.ads.usable for bits in self._paced)
             sets += [bits for bits in peers if bits.bit_count() == ads.bit_count() and bits != ads]
         indexes = np.array([self.ads.mask(bits).nonzero()[0] for bits in sets])
