@@ -12,9 +12,10 @@ from adbandit.inference.tally import Floats, Tally
 HIGHEST_MEAN = 0.9
 OUTLIERS = 0.002
 """The part of ads that are nothing like what the others predict."""
-OUTLIER_VARIANCE = 5.0
+OUTLIER_VARIANCE = 10.0
 """Wide enough that 28 clicks in 140, among ads at 3%, are taken nearly at their word."""
-WARY = 2.0
+WARY = 3.0
+"""Tuned with `benchmarks.calibration`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +78,7 @@ class Belief:
 
     @property
     def wary(self) -> "Belief":
-        """For intervals. Real ads lie further from a prediction than a Beta prior allows for."""
+        """For statistics. Real ads lie further from a prediction than a Beta prior allows for."""
         return Belief(self.counts, self.predicted, WARY * self.doubt)
 
     def averaged(self, weights: Floats) -> Beta:

@@ -57,6 +57,8 @@ SHORTCUTS = (
 )
 FIRST_GUESS = 0.25
 """The click rate of a site without counts. It is high, so that a price per click gets a trial."""
+MISFIT = 1.6
+"""Real rates stray from the priors, which widens errors. Tuned with `benchmarks.calibration`."""
 TURNS, TOLERANCE = 16, 0.005
 """A first fit takes every turn. A later one stops once the rates move by less than this part."""
 
@@ -209,7 +211,7 @@ class ClickModel:
         """The variance of the clicks on some impressions, with the errors that ads share."""
         worth, expected = amounts * self.rates, counts.impressions.ravel() * self.rates
         clicks = counts.clicks.ravel()
-        return sum(chain.variance_of(worth, expected, clicks) for chain in self._hierarchies)
+        return MISFIT * sum(each.variance_of(worth, expected, clicks) for each in self._hierarchies)
 
     def _turn(
         self, chain: Chain, impressions: Floats, clicks: Floats, learn: bool = True

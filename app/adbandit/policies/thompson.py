@@ -13,8 +13,9 @@ from adbandit.policies.policy import Policy
 # Tuned with `benchmarks.regret` and `benchmarks.sites`, on other seeds than they report.
 SHARPENING, SHARPENING_PER_DOUBLING = 6.0, 0.18
 """How many times more an ad's evidence counts: with one ad, and for each doubling of them."""
-OPTIMISM, FEW_RIVALS = 1.0, 10
-"""The standard deviations that each ad is credited with; less where there are more rivals."""
+OPTIMISM, FEW_RIVALS, WIDE = 1.0, 10, 1.0
+"""The standard deviations that each ad is credited with. More rivals than this get less, unless
+their log click rates have this much variance, so that a great one may be hidden among them."""
 FEW_CLICKS = 4
 FAR_BEHIND = 700
 POWER = 1 / 3
@@ -57,7 +58,8 @@ class Thompson(Policy):
         worth = evidence.prices.value(rates.mean) ** POWER
         error = POWER * worth * np.sqrt(rates.variance) / rates.mean
         error *= evidence.prices.per_click > 0
-        optimism = OPTIMISM * np.minimum(FEW_RIVALS / rivals, 1)
+        hopeful = np.maximum(FEW_RIVALS / rivals, evidence.belief.doubt / WIDE)
+        optimism = OPTIMISM * np.minimum(hopeful, 1)
         shares = _chance_of_highest(worth + optimism * error, error / np.sqrt(sharpness), live)
         looks = second_looks(evidence)
         together: Shares = shares * (1 - looks.sum(-1, keepdims=True)) + looks

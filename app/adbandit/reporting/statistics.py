@@ -27,7 +27,6 @@ class Summary:
     high: Floats
     p_best: Floats
     posterior: Beta
-    wary: Beta
 
     def chance_to_earn_most(self, live: Mask, per_click: Floats, fixed: Floats) -> Floats:
         """Ads that earn the same, or nothing, are ranked by the goal, as they are in serving."""
@@ -38,7 +37,7 @@ class Summary:
 
     def curves(self, points: int = 80) -> tuple[Floats, Floats]:
         """Click rates and the posterior density at them, each of shape (ads, points)."""
-        rates = self.wary[..., None]
+        rates = self.posterior[..., None]
         low, high = _quantile(rates, 0.0005), _quantile(rates, 0.9995)
         x = (low + (high - low) * (np.arange(points) + 0.5) / points).clip(1e-15, 1 - 1e-15)
         log_density = (rates.alpha - 1) * np.log(x) + (rates.beta - 1) * np.log1p(-x)
@@ -50,23 +49,19 @@ def summarise(
     evidence: Evidence, policy: Policy | None = None, mix: Floats | None = None
 ) -> Summary:
     """Given the `mix` of a slot's traffic, the evidence has a row for each segment."""
-    belief, live = evidence.belief, evidence.live
+    belief, live = evidence.belief.wary, evidence.live
     if mix is None:
-        counts, posterior, wary = belief.counts, belief.posterior, belief.wary.posterior
+        counts, posterior = belief.counts, belief.posterior
     else:
-        counts, posterior, wary = (
-            belief.counts.summed(),
-            belief.averaged(mix),
-            belief.wary.averaged(mix),
-        )
+        counts, posterior = belief.counts.summed(), belief.averaged(mix)
         evidence, live = evidence[0], live[0]
     if policy and not policy.uses_model:
         counts = evidence.lifetime
     if policy and (own := policy.posterior(evidence)):
-        posterior = wary = own
+        posterior = own
     p_best = chance_of_best(posterior, live, Prices.scaled(live, None, None))
-    low, high = _quantile(wary, 0.025), _quantile(wary, 0.975)
-    return Summary(counts, wary.mean, low, high, p_best, posterior, wary)
+    low, high = _quantile(posterior, 0.025), _quantile(posterior, 0.975)
+    return Summary(counts, posterior.mean, low, high, p_best, posterior)
 
 
 def _quantile(rates: Beta, level: float) -> Floats:
