@@ -49,6 +49,8 @@ class Forecast:
         self.groups: dict[Group, int] = {}
         self.total = 0.0
         self.rhythm = Week(zone)
+        self.unsteadiness: float | None = None
+        """By what part a day's requests usually stray from the rhythm, once that can be told."""
         self._hours: dict[int, Floats] = {}
         self._readings: list[Reading] = []
         self._sums: dict[int, float] = {}
@@ -138,6 +140,10 @@ class Forecast:
         by_week = daily[len(daily) % 7 :].reshape(-1, 7)
         rhythm = np.outer(np.roll(_repeating(by_week), local.weekday()), _repeating(by_day))
         self.rhythm = Week(self.rhythm.zone, (rhythm / rhythm.mean()).ravel().tolist())
+        if days >= 2:
+            starts = [hour * HOUR for hour in hours[::DAY]]
+            levels = by_day.sum(1) / [self.rhythm.span(at, at + DAY * HOUR) for at in starts]
+            self.unsteadiness = float(levels.std(ddof=1) / (levels.mean() + 1e-9))
 
 
 def _repeating(periods: Floats) -> Floats:

@@ -32,6 +32,8 @@ TRUSTED_HISTORY = 2 * DAY
 RELIED_ON = 0.88
 MOST_CAUTIOUS_LEAD = 0.035
 """That takes a campaign this far ahead. It goes further only for a promise that is at risk."""
+UNSTEADY = 1.5
+"""In judging that risk, the forecast is lowered by this many times a day's usual deviation."""
 NONE = 1e-18
 """Stands for 0, which cannot be multiplied by a limit that is not set."""
 
@@ -85,6 +87,7 @@ class Goals:
         """Impressions, and spend, in an average second from now to the end."""
         catching_up = (due - self.had) / span(now, soon)
         trusted = forecast.history(now) >= TRUSTED_HISTORY
+        sure = max(CAUTION - (forecast.unsteadiness or 0) * UNSTEADY, RELIED_ON)
         lasts = [supplies[each.id].lasts if each.id in supplies else inf for each in bookings]
         ahead = span(now, np.minimum(soon, now + np.array(lasts)))
         # What may be had by the horizon without getting far ahead, as a part of what is left.
@@ -95,7 +98,9 @@ class Goals:
         leeway = parts.min(0) / span(now, soon)
         low, high = np.array(
             [
-                _bounds(supplies.get(each.id), seconds, trusted, rate, not each.action_price)
+                _bounds(
+                    supplies.get(each.id), seconds, trusted, rate, 0 if each.action_price else sure
+                )
                 for each, seconds, rate in zip(bookings, ahead, leeway, strict=True)
             ]
         ).T
@@ -122,11 +127,12 @@ class Goals:
 
 
 def _bounds(
-    supply: Supply | None, horizon: float, trusted: bool, leeway: float, promised: bool
+    supply: Supply | None, horizon: float, trusted: bool, leeway: float, sure: float
 ) -> tuple[float, float]:
     """The least and most that it should get in an average second, as parts of what is left.
 
     The least leaves no more for later than later can deliver. The most leaves rivals their due.
+    To pass its `leeway`, it must need more than the `sure` part of later traffic; 0 forbids that.
     """
     if supply is None or supply.total <= 0 or not (trusted or supply.varies):
         return NONE, inf
@@ -139,6 +145,6 @@ def _bounds(
         return min((1 - later / supply.left) / horizon, in_step(relied_on))
 
     relied_on = RELIED_ON if supply.varies else CAUTION
-    least = max(min(needed(relied_on), leeway), needed(CAUTION) * promised)
+    least = max(min(needed(relied_on), leeway), needed(max(sure, relied_on)) if sure else 0)
     most = max(supply.most / supply.left, in_step(relied_on)) if supply.varies else inf
     return max(least, NONE), max(most, NONE)

@@ -74,9 +74,9 @@ class Outlook:
         paced = (self._bits[each.booking.id] for each in self.claims if each.booking.placed)
         self._paced = sum(paced) & ~self._draft
         self._by_slot = self._audiences(traffic)
+        self._splits: dict[int, list[tuple[int, float]]] = {}
         for claim in self._among(~(self._paced | self._draft)):
             self._settle(claim)
-        self._layers = cache(self._split)
 
     @property
     def prices(self) -> dict[str, float]:
@@ -196,6 +196,11 @@ class Outlook:
             for who, part in self._layers(campaigns):
                 groups[who] += count * part
         return groups
+
+    def _layers(self, campaigns: int) -> list[tuple[int, float]]:
+        if campaigns not in self._splits:
+            self._splits[campaigns] = self._split(campaigns)
+        return self._splits[campaigns]
 
     def _split(self, campaigns: int) -> list[tuple[int, float]]:
         """What sponsors leave of a request, in parts by who is not outranked for it."""
