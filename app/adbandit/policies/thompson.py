@@ -37,8 +37,8 @@ class Thompson(Policy):
 
     It samples from a sharpened, optimistic posterior, as the true one explores more than a finite
     campaign can repay, and spends that on ads that are merely unlucky. So that early bad luck
-    cannot bury an ad, it is sharpened less while it has few clicks, and as the leader gets hundreds
-    of times its evidence.
+    cannot bury an ad, it is sharpened less while it has few clicks, as the leader gets hundreds of
+    times its evidence, and at high click rates, where the model's prior fits worst.
     """
 
     uses_model: ClassVar[bool] = True
@@ -53,6 +53,7 @@ class Thompson(Policy):
         known = rates.alpha + rates.beta
         behind = known.max(-1, keepdims=True, where=live, initial=0.0) / known
         deserved = rates.alpha / (rates.alpha + FEW_CLICKS) / (1 + behind / FAR_BEHIND)
+        deserved *= (1 - rates.mean) ** 2
         sharpness = 1 + deserved * (SHARPENING + SHARPENING_PER_DOUBLING * np.log2(rivals))
 
         worth = evidence.prices.value(rates.mean) ** POWER
