@@ -15,6 +15,13 @@ def test_a_deal_shows_its_shortfall_its_places_and_its_rivals(dashboard, site, p
     site.book("soon", cpm=6, starts="2026-03-10", **small)
     site.book("high", cpm=6)
     site.book("low", cpm=5.9)
+    site.page("top", "side", "default")
+
+    def forecast_has_begun():
+        clock.advance(1)
+        return site.app.server.decider.plan.history[1]
+
+    wait_until(forecast_has_begun)
     for _ in range(60):
         clock.advance(10)
         site.page("top", "side", "default")
