@@ -104,3 +104,11 @@ def test_requests_make_a_bounded_number_of_groups_that_keep_their_meaning():
         "a:a",
         "c:a",
     ]
+
+
+@pytest.mark.parametrize(("quiet_at", "rate"), [(1800, 1), (10**7, 0.5)])
+def test_a_new_site_counts_from_its_last_quiet_moment_unless_the_clock_was_wrong(quiet_at, rate):
+    forecast = Forecast(ZoneInfo("UTC"))
+    forecast.observe({}, quiet_at)
+    forecast.observe({0: {Group("top", "", ""): 1800}}, 3599)
+    assert forecast.usual_rates(3599) == pytest.approx([rate], rel=0.01)

@@ -99,12 +99,15 @@ class Forecast:
 
     def usual_rates(self, now: float) -> Floats:
         """The same over the last week, or as much of it as the site has been asked for ads."""
-        return self._rates(min(self.history(now), WEEK * HOUR), min(self._quiet_until, now), now)
+        history = self.history(now)
+        return self._rates(min(history, WEEK * HOUR), now - history, now)
 
     def history(self, now: float) -> float:
         """The seconds since the first request that it remembers."""
         first = min((hour for hour, count in self._sums.items() if count), default=inf) * HOUR
-        return max(now - max(self._quiet_until, first), 0)
+        # A quiet moment in any other hour is of no help, or was read off a wrong clock.
+        start = self._quiet_until if first <= self._quiet_until < first + HOUR else first
+        return max(now - start, 0)
 
     def _look_back(self, seconds: float, enough: float, now: float) -> tuple[float, Floats]:
         seconds = max(seconds, SHORTEST_LOOK)
