@@ -13,6 +13,7 @@ import resource
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from time import monotonic
 from typing import Any, cast
 
 import httptools
@@ -74,6 +75,7 @@ class HttpProtocol(HttpToolsProtocol):
     _unfinished_deadline = 0.0
     _head_bytes = 0
     _idle_since = 0.0
+    """Finer than the loop's own time, by which connections within a millisecond would tie."""
     _reader: RequestReader | None = None
     _task: asyncio.Task[None] | None = None
     """It makes all the connection's direct answers, as a task for each would cost more."""
@@ -93,7 +95,7 @@ class HttpProtocol(HttpToolsProtocol):
         if isinstance(app := self.config.app, Application):
             addresses = {"client": self.client, "server": self.server, "scheme": self.scheme}
             self._reader = RequestReader({"app": app, "state": self.app_state, **addresses})
-        self._idle_since = self.loop.time()
+        self._idle_since = monotonic()
         limit = _connection_limit()
         if len(self.connections) > limit and not self._drop_idle(limit // 10 + 1):
             self._refuse("503 Service Unavailable", "too many connections", "retry-after: 1\r\n")
@@ -125,7 +127,7 @@ class HttpProtocol(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         self._writes.flush()
-        self._idle_since = self.loop.time()
+        self._idle_since = monotonic()
         super().on_response_complete()
 
     def timeout_keep_alive_handler(self) -> None:
@@ -167,7 +169,7 @@ class HttpProtocol(HttpToolsProtocol):
             if not reader.keep_alive:
                 self._socket.close()
                 return
-            self._answering, self._idle_since = False, self.loop.time()
+            self._answering, self._idle_since = False, monotonic()
             self._next = self.loop.create_future()
             if self._postponed:
                 data, self._postponed = self._postponed, b""
