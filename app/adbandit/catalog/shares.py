@@ -6,6 +6,7 @@ A set of sponsors is an integer, with a bit for each.
 from collections import defaultdict
 from collections.abc import Sequence
 
+from adbandit.catalog.bitsets import positions
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.targeting import Targeting
 
@@ -18,7 +19,7 @@ def overbooked(sponsors: Sequence[Booking]) -> list[Booking]:
     if not _too_many_at_once(sponsors):
         return []
     sets = _that_meet([each.targeting for each in sponsors])
-    for members in sorted(map(_members, sets)):
+    for members in sorted(map(positions, sets)):
         if together := _too_many_at_once([sponsors[at] for at in members]):
             return together
     return []
@@ -63,11 +64,3 @@ def _by_value(targeting: Sequence[Targeting], name: str) -> set[int]:
             refusing[value] |= bit
     matching = ((untargeted | bits) & ~refusing.get(value, 0) for value, bits in wanting.items())
     return {untargeted, *matching}
-
-
-def _members(bits: int) -> list[int]:
-    members = []
-    while bits:
-        members.append((bits & -bits).bit_length() - 1)
-        bits &= bits - 1
-    return members

@@ -8,7 +8,7 @@ A set of campaigns is an integer, with a bit for each of `Outlook.claims`.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache, cached_property
 from itertools import pairwise
 from math import inf
@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adbandit.catalog.bitsets import positions
 from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.days import HOUR
 from adbandit.catalog.pacing import daily_rate
@@ -169,14 +170,14 @@ class Outlook:
     @cached_property
     def _wanted(self) -> Floats:
         wanted = np.zeros(len(self.claims))
-        for at in _positions(self._paced):
+        for at in positions(self._paced):
             claim = self.claims[at]
             wanted[at] = min(claim.left, self._reach(claim), daily_most(claim))
         return wanted
 
     @cached_property
     def _allocation(self) -> Allocation:
-        members = [list(_positions(group & self._paced)) for group in self._groups]
+        members = [positions(group & self._paced) for group in self._groups]
         group = np.repeat(np.arange(len(members)), np.array(list(map(len, members)), int))
         bids = Bids.even(np.array([at for each in members for at in each], int))
         shunned = np.array([-SHUN * bool(each & self._draft) for each in self._groups])
@@ -311,7 +312,7 @@ class Outlook:
         return self._among(self._paced)
 
     def _among(self, campaigns: int) -> list[Claim]:
-        return [self.claims[at] for at in _positions(campaigns & (1 << len(self.claims)) - 1)]
+        return [self.claims[at] for at in positions(campaigns & (1 << len(self.claims)) - 1)]
 
 
 def _cross(audiences: Mapping[int, float], periods: Mapping[int, float]) -> dict[int, float]:
@@ -321,9 +322,3 @@ def _cross(audiences: Mapping[int, float], periods: Mapping[int, float]) -> dict
         for suited, rate in audiences.items():
             counts[suited & running] += rate * seconds
     return counts
-
-
-def _positions(bits: int) -> Iterator[int]:
-    while bits:
-        yield (bits & -bits).bit_length() - 1
-        bits &= bits - 1
