@@ -49,8 +49,8 @@ class Forecast:
         self.groups: dict[Group, int] = {}
         self.total = 0.0
         self.rhythm = Week(zone)
-        self.unsteadiness: float | None = None
-        """By what part a day's requests usually stray from the rhythm, once that can be told."""
+        self.unsteadiness = 0.0
+        """By what part a day's requests usually stray from the rhythm; 0 until that is known."""
         self._hours: dict[int, Floats] = {}
         self._readings: list[Reading] = []
         self._sums: dict[int, float] = {}

@@ -87,7 +87,7 @@ class Goals:
         """Impressions, and spend, in an average second from now to the end."""
         catching_up = (due - self.had) / span(now, soon)
         trusted = forecast.history(now) >= TRUSTED_HISTORY
-        sure = max(CAUTION - (forecast.unsteadiness or 0) * UNSTEADY, RELIED_ON)
+        sure = max(CAUTION - forecast.unsteadiness * UNSTEADY, RELIED_ON)
         lasts = [supplies[each.id].lasts if each.id in supplies else inf for each in bookings]
         ahead = span(now, np.minimum(soon, now + np.array(lasts)))
         # What may be had by the horizon without getting far ahead, as a part of what is left.

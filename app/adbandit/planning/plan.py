@@ -80,7 +80,7 @@ class SlotPlan:
         alone = Record(with_whole_slot_first(total), imported(ads), np.zeros(0))
         clicks = gather(alone, None, 0).with_preferences(moved(self.evidence.preferences))
         conversions = None
-        if known_ads := self.widened().conversions:
+        if self.conversions and (known_ads := self.widened().conversions):
             known = moved(np.ones(self.total.clicks.shape)) > 0
             pairs = zip(known_ads.tables(), known_ads.newcomer(), strict=True)
             conversions = Conversions.from_tables([np.where(known, moved(a), b) for a, b in pairs])
