@@ -1,5 +1,6 @@
 """The service under test, in a thread or as real processes, and a client that reads like a site."""
 
+import asyncio
 import socket
 import subprocess
 import threading
@@ -10,9 +11,10 @@ from datetime import datetime
 from random import Random
 
 import httpx
-import uvicorn
 
 from adbandit.api.application import create_app
+from adbandit.runtime.http_server import HttpServer
+from adbandit.runtime.supervisor import DRAIN_SECONDS
 from adbandit.runtime.throwaway import COMMAND, ServiceProcess, environment
 from tests.servers import free_port, wait_until
 
@@ -124,23 +126,36 @@ def _json(response):
 
 
 @contextmanager
+def threaded_server(app, idle_seconds):
+    """The HTTP server that `adbandit serve` runs, on a thread. It gains `address` and `loop`."""
+
+    def note_loop():
+        server.loop = asyncio.get_running_loop()
+
+    server = HttpServer(app, idle_seconds, DRAIN_SECONDS, note_loop)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server.address = listener.getsockname()
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        wait_until(lambda: hasattr(server, "loop") or not thread.is_alive())
+        try:
+            yield server
+        finally:
+            server.stop()
+            thread.join()
+
+
+@contextmanager
 def threaded_site(settings, clock):
     """One worker in this process, so that the test can move its clock."""
     app = create_app(settings, clock, Random(1))
-    config = uvicorn.Config(app, log_config=None, access_log=False, proxy_headers=False, ws="none")
-    server = uvicorn.Server(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        wait_until(lambda: server.started or not thread.is_alive())
-        site = Site(f"http://127.0.0.1:{listener.getsockname()[1]}")
-        site.app, site.settings = app, settings
+    with threaded_server(app, settings.idle_timeout) as server:
+        site = Site(f"http://127.0.0.1:{server.address[1]}")
+        site.app, site.settings, site.loop = app, settings, server.loop
         try:
             yield site
         finally:
             site.close()
-            server.should_exit = True
-            thread.join()
 
 
 def adbandit(*arguments, **settings):

@@ -1,37 +1,30 @@
-"""uvicorn, bounded and made quicker. No other module leans on its internals.
+"""uvicorn, with what it needs to face the open internet. No other module leans on its internals.
 
-Stock uvicorn lets connections grow in number, age and size of headers, sends an answer's head and
-body in a system call each, and drops the body of a request that offers an upgrade.
-
-It also spends more on a request than choosing an ad takes. So a public call that arrives in one
-piece is answered *directly*: by the same route, but without uvicorn's ASGI cycle.
+uvicorn's httptools protocol sets no bound on the size of a head, on pipelined requests or on a
+client that stalls, and it drops the body of a request that offers an upgrade. Its h11 protocol is
+too slow for an ad server, and its zttp protocol rests on a parser that is still experimental.
 """
 
 import asyncio
-import heapq
-import resource
 import socket
 from collections.abc import Callable
-from contextlib import suppress
-from time import monotonic
+from functools import partial
 from typing import Any, cast
 
 import httptools
 import uvicorn
-from starlette.types import ASGIApp, Scope
+from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from adbandit.api.application import Application
-from adbandit.api.bodies import MAX_PUBLIC_BYTES
-from adbandit.api.public.router import BODILESS, Reply, Route, answer
-from adbandit.api.public.routes import router
-from adbandit.runtime.whole_requests import RequestReader, head_of, lines
+from adbandit.runtime.http_connections import STALL_SECONDS, Connections
 
-MAX_CONNECTIONS = 10_000
 MAX_HEAD_BYTES = 64 * 1024
-REQUEST_SECONDS = 30.0
-# The rest of the process's files are for Redis, and for connections that are not yet admitted.
-SHARE_OF_FILES = 0.75
+MAX_UNPARSED_BYTES = 64 * 1024
+"""The socket is not read while more than this waits. It is uvicorn's own bound on unread bodies."""
+SLICE_BYTES = 1024
+"""The parser gets this much at a time, as tiny requests take 100 times their size once parsed."""
+PROGRESS_BYTES = 500 * STALL_SECONDS
+"""This much of a request is progress. The rate is the default of Apache's mod_reqtimeout."""
 
 
 class HttpServer(uvicorn.Server):
@@ -40,26 +33,26 @@ class HttpServer(uvicorn.Server):
     def __init__(
         self, app: ASGIApp, idle_seconds: int, drain_seconds: int, on_start: Callable[[], None]
     ) -> None:
+        self.connections = Connections(idle_seconds)
+        self._on_start = on_start
         super().__init__(
             uvicorn.Config(
                 app,
                 lifespan="on",
                 loop="uvloop",
-                http=HttpProtocol,
+                http=cast(type[asyncio.Protocol], partial(HttpProtocol, self.connections)),
                 ws="none",
                 log_config=None,
                 access_log=False,
                 proxy_headers=False,
                 server_header=False,
-                timeout_keep_alive=idle_seconds,
                 timeout_graceful_shutdown=drain_seconds,
             )
         )
-        self._on_start = on_start
-        _allow_open_files(round(MAX_CONNECTIONS / SHARE_OF_FILES) + 1)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        self.connections.tick_every_second()
         self._on_start()
 
     def stop(self) -> None:
@@ -68,224 +61,159 @@ class HttpServer(uvicorn.Server):
 
 
 class HttpProtocol(HttpToolsProtocol):
-    """One connection."""
+    """One connection. httptools calls the `on_...` methods, except uvicorn's for a response."""
 
-    _unfinished: object = None
-    """The scope of a request that is arriving in pieces."""
-    _unfinished_deadline = 0.0
-    _head_bytes = 0
-    _idle_since = 0.0
-    """Finer than the loop's own time, by which connections within a millisecond would tie."""
-    _reader: RequestReader | None = None
-    _task: asyncio.Task[None] | None = None
-    """It makes all the connection's direct answers, as a task for each would cost more."""
-    _next: asyncio.Future[tuple[Route, Scope] | None]
-    _answering = False
-    """Whether a direct answer is being made. Data that comes meanwhile is `_postponed`."""
-    _postponed = b""
-    _default_headers: object = None
+    def __init__(self, connections: Connections, **options: Any) -> None:
+        super().__init__(**options)
+        self._connections = connections
+        self._unparsed = bytearray()
+        self._in_request = False
+        self._answers_owed = 0  # It is -1 if a request has been answered before its end.
+        self._head_bytes = 0  # A chunked body's trailers count as a head.
+        self._bytes_since_progress = 0
+        self._unsent_bytes = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        self._socket, self._gate = transport, Gate(transport, self._parse)
+        super().connection_made(cast(asyncio.Transport, self._gate))
         # It reaches each request as `scope["state"]`, so that an ad nobody gets is not billed.
         self.app_state = {**self.app_state, "hung_up": transport.is_closing}
-        self._writes = JoinedWrites(transport)
-        self.transport = cast(asyncio.Transport, self._writes)
-        self._socket = transport
-        if isinstance(app := self.config.app, Application):
-            addresses = {"client": self.client, "server": self.server, "scheme": self.scheme}
-            self._reader = RequestReader({"app": app, "state": self.app_state, **addresses})
-        self._idle_since = monotonic()
-        limit = _connection_limit()
-        if len(self.connections) > limit and not self._drop_idle(limit // 10 + 1):
+        if not self._connections.admit(self):
             self._refuse("503 Service Unavailable", "too many connections", "retry-after: 1\r\n")
-        else:
-            self._close_at(self._idle_since + self.timeout_keep_alive)
-
-    def data_received(self, data: bytes) -> None:
-        if self._answering:
-            self._postponed += data
-            self.flow.pause_reading()
-            return
-        reader = self._reader
-        if reader and len(data) <= MAX_PUBLIC_BYTES and self._is_between_requests():
-            scope = reader.read(data)
-            if scope and (route := router.find(scope["path"])):
-                if self._task is None:
-                    self._next = self.loop.create_future()
-                    self._task = self.loop.create_task(self._answer_directly(reader))
-                self._answering = True
-                self._next.set_result((route, scope))
-                return
-        self._receive_for_asgi(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._connections.remove(self)
+        self._unparsed.clear()
         super().connection_lost(exc)
-        self._unset_keepalive_if_required()
-        if self._task and not self._next.done():
-            self._next.set_result(None)
+
+    def data_received(self, data: bytes) -> None:
+        self._bytes_since_progress += len(data)
+        self._unparsed += data
+        self._parse()
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._in_request, self._bytes_since_progress = True, 0
+        self._connections.restart_wait(self)
+
+    def on_headers_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        super().on_body(body)
+        self._head_bytes = 0
+
+    def on_message_complete(self) -> None:
+        self._in_request, self._head_bytes = False, 0
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
+            self._answers_owed += 1
 
     def on_response_complete(self) -> None:
-        self._writes.flush()
-        self._idle_since = monotonic()
+        self._gate.flush()
         super().on_response_complete()
+        self._answers_owed -= 1
+        self._connections.restart_wait(self)
+        if self._unparsed:
+            self._parse()
 
     def timeout_keep_alive_handler(self) -> None:
-        """Direct answers leave the timer running, so it may have to be set again."""
-        now = self.loop.time()
-        due = (now if self._answering else self._idle_since) + self.timeout_keep_alive
-        if due > now and (self._answering or self._is_between_requests()):
-            self._close_at(due)
-        else:
-            super().timeout_keep_alive_handler()
+        """Do nothing, as `Connections` times every wait, and uvicorn only that after an answer."""
 
-    def shutdown(self) -> None:
-        if self._answering and self._reader:
-            self._reader.keep_alive = False
-        else:
-            super().shutdown()
+    def check_progress(self) -> None:
+        unsent = self._socket.get_write_buffer_size()
+        if unsent != self._unsent_bytes or self._bytes_since_progress >= PROGRESS_BYTES:
+            self._unsent_bytes, self._bytes_since_progress = unsent, 0
+            self._connections.restart_wait(self)
 
-    def _is_between_requests(self) -> bool:
-        """Whether uvicorn has no part of a request, and nothing of an answer is left to send."""
-        cycle = self.cycle
-        if cycle is None:
-            return self.scope is None and not self.flow.write_paused
-        is_done = cycle.scope is self.scope and cycle.response_complete and not cycle.more_body
-        return is_done and not self.flow.write_paused
+    def waits_for_client(self) -> bool:
+        return self._wants_data() or self._socket.get_write_buffer_size() > 0
 
-    async def _answer_directly(self, reader: RequestReader) -> None:
-        while request := await self._next:
-            route, scope = request
-            try:
-                reply = await answer(route, scope, reader.body)
-                head = self._head(reply, reader.keep_alive)
-            except Exception:
-                self.logger.exception("Exception in a public route")
-                self._refuse("500 Internal Server Error", "it failed; the log has the cause")
-                return
-            if self._socket.is_closing():
-                return
-            self._socket.write(head if scope["method"] == "HEAD" else head + reply.body)
-            if not reader.keep_alive:
-                self._socket.close()
-                return
-            self._answering, self._idle_since = False, monotonic()
-            self._next = self.loop.create_future()
-            if self._postponed:
-                data, self._postponed = self._postponed, b""
-                self.flow.resume_reading()
-                self.data_received(data)
+    def is_idle(self) -> bool:
+        return not (self._in_request or self._answers_owed or self._unsent_bytes)
 
-    def _head(self, reply: Reply, keep_alive: bool) -> bytes:
-        if self._default_headers is not self.server_state.default_headers:
-            self._default_headers = self.server_state.default_headers
-            self._date = lines(self.server_state.default_headers)
-        return b"%b%b%b%b\r\n" % (
-            head_of(reply.status, tuple(reply.headers)),
-            self._date,
-            b"" if reply.status in BODILESS else b"content-length: %d\r\n" % len(reply.body),
-            b"" if keep_alive else b"connection: close\r\n",
-        )
+    def abort(self) -> None:
+        self._socket.abort()
 
-    def _receive_for_asgi(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
-        try:
-            self._parse(data)
-        except httptools.HttpParserError:
-            self._refuse("400 Bad Request", "this is not a valid HTTP request")
-            return
-        cycle = self.cycle
-        head_is_whole = cycle is not None and cycle.scope is self.scope
-        if head_is_whole and not cycle.more_body and not cycle.response_complete:
-            return
-        if self._unfinished is not self.scope or not self._unfinished_deadline:
-            self._unfinished = self.scope
-            self._unfinished_deadline = self.loop.time() + REQUEST_SECONDS
-            self._head_bytes = 0
-        elif not head_is_whole:
+    def _wants_data(self) -> bool:
+        return self._answers_owed <= 0 and not self._gate.paused
+
+    def _parse(self) -> None:
+        """Parse until an answer is owed. The rest waits, here and then in the client's socket."""
+        while self._unparsed and self._wants_data() and not self._socket.is_closing():
+            data = self._unparsed[:SLICE_BYTES]
+            del self._unparsed[:SLICE_BYTES]
             self._head_bytes += len(data)
-        if self._head_bytes > MAX_HEAD_BYTES:
-            self._refuse("431 Request Header Fields Too Large", "the headers are too large")
-        else:
-            self._close_at(self._unfinished_deadline)
-
-    def _parse(self, data: bytes) -> None:
-        while True:
             try:
-                return self.parser.feed_data(data)
+                self.parser.feed_data(data)
             except httptools.HttpParserUpgrade as offer:
-                # Java's HttpClient offers h2c by default, and the parser stops before the body.
-                data = self._head_without_upgrade() + data[offer.args[0] :]
-                self.parser = httptools.HttpRequestParser(self)
+                self._decline_upgrade(data[offer.args[0] :])
+            except httptools.HttpParserError:
+                self._refuse("400 Bad Request", "this is not a valid HTTP request")
+            if self._head_bytes > MAX_HEAD_BYTES:
+                self._refuse("431 Request Header Fields Too Large", "the headers are too large")
+        # Reading goes on below the bound, as that is how a caller is seen to hang up.
+        if len(self._unparsed) > MAX_UNPARSED_BYTES:
+            self._socket.pause_reading()
+        else:
+            self._socket.resume_reading()
 
-    def _should_upgrade(self) -> bool:
-        """Makes uvicorn leave a request that offers an upgrade to `_parse`."""
-        return True
+    def _decline_upgrade(self, rest: bytearray) -> None:
+        """Parse the request again without its offer, at which the parser skips the body.
 
-    def _head_without_upgrade(self) -> bytes:
-        kept = [b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade"]
-        if len(kept) == len(self.headers):
-            raise httptools.HttpParserError("CONNECT")
+        Java's HttpClient offers h2c by default.
+        """
         method, version = self.parser.get_method(), self.parser.get_http_version().encode()
-        return b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, b"".join(kept))
-
-    def _drop_idle(self, count: int) -> bool:
-        """Close those that have waited longest for a request. Many share one search."""
-        others = cast(set[HttpProtocol], self.connections)
-        # uvicorn's cycle has a timer only while it waits for the client.
-        waiting = [each for each in others if each.timeout_keep_alive_task and not each._answering]
-        for other in heapq.nsmallest(count, waiting, key=lambda each: each._idle_since):
-            others.discard(other)
-            other.transport.close()
-        return bool(waiting)
-
-    def _close_at(self, deadline: float) -> None:
-        """The timer is cancelled whenever uvicorn gets more data."""
-        self.timeout_keep_alive_task = self.loop.call_at(deadline, self.timeout_keep_alive_handler)
+        if method == b"CONNECT":
+            self._refuse("400 Bad Request", "this is not a proxy")
+            return
+        kept = b"".join(b"%s: %s\r\n" % each for each in self.headers if each[0] != b"upgrade")
+        self._unparsed[:0] = b"%s %s HTTP/%s\r\n%s\r\n%s" % (method, self.url, version, kept, rest)
+        self.parser = httptools.HttpRequestParser(self)
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn does.
 
     def _refuse(self, status: str, detail: str, headers: str = "") -> None:
         body = f'{{"detail":"{detail}"}}'
-        self.transport.write(
+        self._gate.write(
             f"HTTP/1.1 {status}\r\n{headers}connection: close\r\ncache-control: no-store\r\n"
             f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
         )
-        self.transport.close()
+        self._gate.close()
 
 
-class JoinedWrites:
-    """A transport that holds the head of a successful answer until the next write or `flush`."""
+class Gate:
+    """The transport as uvicorn sees it. A pause stops the parser, and leaves the socket alone.
 
-    def __init__(self, transport: asyncio.Transport) -> None:
+    It sends the head of a successful answer with the body, which saves a system call.
+    """
+
+    def __init__(self, transport: asyncio.Transport, on_resume: Callable[[], None]) -> None:
+        self.paused = False
         self.is_closing = transport.is_closing
+        self.get_extra_info = transport.get_extra_info
         self._transport = transport
-        self._held = b""
+        self._on_resume = on_resume
+        self._head = b""
+
+    def pause_reading(self) -> None:
+        self.paused = True
+
+    def resume_reading(self) -> None:
+        self.paused = False
+        asyncio.get_running_loop().call_soon(self._on_resume)
 
     def write(self, data: bytes) -> None:
-        held, self._held = self._held, b""
-        if not held and data.startswith(b"HTTP/1.1 200"):
-            self._held = data
+        head, self._head = self._head, b""
+        if not head and data.startswith(b"HTTP/1.1 200"):
+            self._head = data
         elif not self.is_closing():
-            self._transport.write(held + data)
+            self._transport.write(head + data)
 
     def flush(self) -> None:
-        if self._held:
+        if self._head:
             self.write(b"")
 
     def close(self) -> None:
         self.flush()
         self._transport.close()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-
-def _connection_limit() -> int:
-    files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    return MAX_CONNECTIONS if files < 0 else min(MAX_CONNECTIONS, int(files * SHARE_OF_FILES))
-
-
-def _allow_open_files(wanted: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < wanted:
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard), hard))

@@ -1,4 +1,4 @@
-"""Runs the public routes straight from ASGI, or from the HTTP server itself.
+"""Runs the public routes straight from ASGI.
 
 FastAPI's middleware and dependency solver cost more than choosing and counting an ad. So each
 route is declared to FastAPI, which writes its OpenAPI entry, and is then called from here.
@@ -147,17 +147,13 @@ class PublicRouter:
         return self._routes.get(path) or self._routes.get(path[: path.find("/", 1) + 1])
 
 
-async def answer(route: Route, scope: Scope, body: bytes | Receive) -> Reply:
-    """`body` is the whole of it, or where to read it from."""
+async def answer(route: Route, scope: Scope, receive: Receive) -> Reply:
     method = scope["method"]
     try:
         if method not in route.methods:
             return _preflight(route, method)
         parse, endpoint = route.methods[method]
-        if method != "POST":
-            body = b""
-        elif not isinstance(body, bytes):
-            body = await read_body(body)
+        body = await read_body(receive) if method == "POST" else b""
         return await endpoint(parse(scope, body), Caller(scope))
     except KNOWN_FAULTS as fault:
         refusal = _refusal(fault, route, scope)
