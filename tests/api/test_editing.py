@@ -58,6 +58,7 @@ def test_a_bad_patch_names_the_field_and_changes_nothing(site, fields, field):
 def test_a_patch_creates_nothing(site):
     assert patch(site, {"ads": [ad("a")]}).status_code == 404
     assert patch(site, {}, "/admin/slots/top").status_code == 404
+    assert (site.get("campaigns"), [slot["id"] for slot in site.get("slots")]) == ([], ["default"])
 
 
 @pytest.mark.parametrize(

@@ -169,7 +169,9 @@ def test_an_unknown_image_is_a_404_that_is_not_cached(site, name):
     assert (response.status_code, response.headers["cache-control"]) == (404, "no-store")
 
 
-def test_an_image_in_use_is_served_while_redis_is_away(open_site, own_redis):
+def test_an_image_that_was_served_is_still_served_after_an_edit_while_redis_is_away(
+    open_site, own_redis
+):
     site = open_site(redis_url=own_redis.url)
     url = upload(site, picture()).json()["image_url"]
     site.http.get(url)

@@ -1,5 +1,6 @@
 import gc
 from datetime import UTC
+from itertools import count
 from random import Random
 
 import pytest
@@ -72,20 +73,20 @@ def test_an_edit_in_several_steps_takes_effect_whole_or_not_at_all(
     site, other = open_site(), open_site()
     site.book("house", priority=-1)
     body = {"campaigns": {id: {"ads": [ad("a"), ad("b")], "slots": [id]} for id in "xyz"}}
-    write, written = replica.Replica._write, []
+    database = site.app.server.database
+    run, saves = database.run, count(1)
 
-    async def write_or_fail(*arguments):
-        written.append(arguments)
-        if len(written) == steps_saved + 1:
+    async def fail_one_save(script, *arguments, **options):
+        if script is replica.SAVE and next(saves) == steps_saved + 1:
             raise RedisAway("it has gone")
-        return await write(*arguments)
+        return await run(script, *arguments, **options)
 
     def state():
         changes = other.get("changes")
         return [each["id"] for each in other.get("campaigns")], [each["id"] for each in changes]
 
     monkeypatch.setattr(replica, "DOCUMENTS_PER_STEP", 2)
-    monkeypatch.setattr(replica.Replica, "_write", write_or_fail)
+    monkeypatch.setattr(database, "run", fail_one_save)
     assert site.admin.post("/admin/apply", json=body).status_code == 503
     assert state() == (["house"], ["house"])
 

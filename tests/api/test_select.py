@@ -5,7 +5,7 @@ import pytest
 from tests.sites import BROWSER, GOOGLEBOT, ad
 
 
-def test_an_answer_holds_the_ad_and_is_counted_before_it_is_sent(site):
+def test_an_answer_holds_the_ad_and_is_counted(site):
     site.put("slots/sidebar", {"segments": ["sports"]})
     site.book(ads=[ad("spring", body="Half price")], slots=["sidebar"])
 

@@ -6,6 +6,7 @@ import pytest
 
 from adbandit.api import web
 from adbandit.api.assets import Asset
+from tests.servers import wait_until
 
 
 def test_the_tag_is_at_most_4_kb_gzipped_and_can_be_cached(site):
@@ -41,15 +42,17 @@ def test_the_dashboards_own_calls_need_the_key(site):
     ("path", "heavy_work"),
     [
         ("/admin/dashboard/slots/default", "adbandit.reporting.slot.summarise"),
-        ("/admin/dashboard/slots/default", "adbandit.reporting.race._curves"),
-        ("/admin/dashboard/slots/default", "adbandit.reporting.traffic._shares"),
-        ("/admin/gain", "adbandit.reporting.gain._Sums.gain"),
+        ("/admin/dashboard/slots/default", "adbandit.reporting.statistics.Summary.curves"),
+        ("/admin/dashboard/slots/default", "adbandit.reporting.traffic.sum_by"),
+        ("/admin/gain", "adbandit.reporting.gain.estimate_gain"),
         ("/dashboard/plotly.js", "gzip.compress"),
     ],
 )
 def test_ads_are_served_while_the_dashboard_is_at_work(site, monkeypatch, path, heavy_work):
     site.book(ads=["a", "b"])
     site.select()
+    wait_until(lambda: not site.app.server.tallies)
+    site.feedback("forged")  # It is answered after a commit, so none is still on its way.
     begun, served = threading.Event(), threading.Event()
     work = resolve_name(heavy_work)
 

@@ -104,8 +104,8 @@ def test_whole_sites_are_scaled_squeezed_and_billed_exactly(run, site, saved):
         )
     counted = sum(own["impressions"] for world in outcome["worlds"] for own in world.values())
     assert counted == outcome["impressions"] == site.get("report")["total"]["impressions"]
-    news, sport = site.get("report", by="segment")["rows"][:2]
-    assert {news["segment"][-4:], sport["segment"][-4:]} <= {"news", "port"}
+    segments = {row["segment"][-4:] for row in site.get("report", by="segment")["rows"]}
+    assert segments == {"news", "port"}
     deal = next(each for each in own_campaigns(site) if each["id"].endswith("deal"))
     flight = datetime.fromisoformat(deal["ends"]) - datetime.fromisoformat(deal["starts"])
     assert (deal["max_impressions"], flight.total_seconds()) == (10, pytest.approx(1, abs=1e-3))

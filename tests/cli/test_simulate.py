@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 
@@ -58,6 +59,8 @@ def test_a_wrong_request_gets_one_line(arguments, cause):
 def test_the_help_names_every_scenario():
     assert simulate.SCENARIOS.split(", ") == list(SCENARIOS)
     assert simulate.SITE_SCENARIOS.split(", ") == list(SITE_SCENARIOS)
+    words = re.findall(r"[\w-]+", adbandit("simulate", "--help").stdout)
+    assert set(words) >= {*SCENARIOS, *SITE_SCENARIOS}
 
 
 def test_the_study_writes_its_tables_and_figures(tmp_path):

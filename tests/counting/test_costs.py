@@ -76,10 +76,12 @@ def test_made_up_names_create_no_keys_fields_or_labels(site, own_redis):
 
 
 def test_dedupe_keys_go_when_the_click_window_has_passed(open_site, own_redis):
-    site = open_site(redis_url=own_redis.url, click_window=1)
+    site = open_site(redis_url=own_redis.url, click_window=600)
     site.book()
     site.select()
-    assert own_redis.call("KEYS", "*:stream:*")
+    [stream] = own_redis.call("KEYS", "*:stream:*")
+    assert 500 < own_redis.call("TTL", stream) <= 602
+    own_redis.call("PEXPIRE", stream, 1)
     wait_until(lambda: not own_redis.call("KEYS", "*:stream:*"))
     assert site.select()["counted"]
     assert site.counts() == (2, 0, 0)

@@ -1,79 +1,61 @@
 """A Redis that is far away or whose replies are held up, and a worker that stalls."""
 
 import asyncio
+import json
 import logging
 import os
-import re
 import signal
 import socket
 import threading
 import time
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from adbandit.counting import queue
+from adbandit.store import writer
 from adbandit.store.writer import COMMIT, Writer
-from benchmarks.faults.proxy import Proxy
+from tests.counting.deadlines import around_commits, skippable_deadlines
+from tests.operations.processes import workers
 from tests.servers import wait_until
 
 
-class Link(Proxy):
-    """While `mute`, commands reach Redis and no reply comes back."""
+def test_an_ad_is_sent_only_once_redis_has_counted_it(site):
+    site.book()
+    counted, replied = threading.Event(), asyncio.Event()
 
-    mute = False
+    async def hold_the_reply(send):
+        reply = await send()
+        counted.set()
+        await replied.wait()
+        return reply
 
-    async def _copy(self, source, sink, lossy=False):
-        with suppress(OSError):
-            while data := await source.read(1 << 16):
-                if not (lossy and self.mute):
-                    sink.write(data)
-        sink.close()
-
-
-@pytest.fixture
-def link(own_redis):
-    loop = asyncio.new_event_loop()
-    thread = threading.Thread(target=loop.run_forever)
-    thread.start()
-    link = asyncio.run_coroutine_threadsafe(Link(own_redis.port).__aenter__(), loop).result()
-    yield link
-    asyncio.run_coroutine_threadsafe(link.__aexit__(), loop).result()
-    loop.call_soon_threadsafe(loop.stop)
-    thread.join()
-    loop.close()
+    around_commits(site, hold_the_reply)
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(site.select)
+        assert counted.wait(20)
+        assert (site.health(), answer.done()) == ("ok", False)
+        site.loop.call_soon_threadsafe(replied.set)
+        assert answer.result()["counted"]
 
 
-def around_commits(site, wrap):
-    """Send each commit that has impressions through `wrap(send)`."""
-    database = site.app.server.database
-    run = database.run
-
-    async def wrapped(script, keys, *arguments, **options):
-        def send():
-            return run(script, keys, *arguments, **options)
-
-        has_impressions = script is COMMIT and b'"impressions":[[' in arguments[0]
-        return await (wrap(send) if has_impressions else send())
-
-    database.run = wrapped
-
-
-def test_an_impression_whose_reply_never_came_is_taken_back(link, open_site):
-    site = open_site(redis_url=link.redis_url, deadline_ms=1500)
+def test_an_impression_whose_reply_never_came_is_taken_back(open_site, monkeypatch):
+    pass_the_deadline, site = skippable_deadlines(monkeypatch), open_site()
     site.book(cpm=400, budget=1, priority=1)
     site.book("house")
     site.select(), site.select()
 
-    mutes = [True]
+    lost = []
 
-    async def mute_once(send):
-        link.mute = bool(mutes and mutes.pop())
-        try:
-            return await send()
-        finally:
-            link.mute = False
+    async def lose_one_reply(send):
+        reply = await send()
+        if not lost:
+            lost.append(reply)
+            pass_the_deadline()
+            await asyncio.Future()
+        return reply
 
-    around_commits(site, mute_once)
+    around_commits(site, lose_one_reply)
     served = site.select()
     assert (served["campaign_id"], served["counted"]) == ("house", False)
     wait_until(lambda: site.health() == "ok")
@@ -85,27 +67,42 @@ def test_an_impression_whose_reply_never_came_is_taken_back(link, open_site):
 
 
 @pytest.mark.parametrize("when", ["before sending", "before the reply"])
-def test_a_stalled_worker_delivers_what_it_bills(open_site, caplog, when):
-    site = open_site(deadline_ms=1000)
+def test_a_stalled_worker_delivers_what_it_bills(open_site, caplog, monkeypatch, when):
+    stalled, seconds = [], 30  # Of a deadline of 20.
+    for module in queue, writer:
+        monkeypatch.setattr(module, "monotonic", lambda: time.monotonic() + sum(stalled))
+    site = open_site()
     site.book(cpm=1)
     site.select()
-    stalls = [1.2]
+    caplog.set_level(logging.INFO, queue.logger.name)
+
+    async def stall():
+        stalled.append(seconds)
+        await asyncio.to_thread(wait_until, lambda: "did not run for 30" in caplog.text)
+
+    def as_redis_sees_it_by_then(argument):
+        batch = json.loads(argument)
+        batch["terms"]["not_after"] -= 1000 * seconds
+        return json.dumps(batch)
 
     async def stall_once(send):
-        if stalls and when == "before sending":
-            time.sleep(stalls.pop())  # noqa: ASYNC251
-        elif stalls:
-            asyncio.get_running_loop().call_soon(time.sleep, stalls.pop())
-        return await send()
+        if stalled:
+            return await send()
+        if when == "before sending":
+            await stall()
+            return await send(as_redis_sees_it_by_then)
+        reply = await send()
+        await stall()
+        return reply
 
     around_commits(site, stall_once)
     assert site.select()["counted"]
-    assert not stalls
+    assert stalled
     assert site.counts() == (2, 0, 0)
     assert not [each for each in caplog.records if each.levelno >= logging.WARNING]
 
 
-def test_a_worker_that_starts_on_a_redis_without_room_serves_uncounted(open_site, own_redis):
+def test_a_worker_that_starts_on_a_redis_that_refuses_writes_serves_uncounted(open_site, own_redis):
     open_site(redis_url=own_redis.url).book()
     own_redis.call("CONFIG SET", "min-replicas-to-write", 1)
     assert open_site(redis_url=own_redis.url).select()["counted"] is False
@@ -115,7 +112,7 @@ def test_callers_that_gave_up_on_a_paused_worker_are_not_billed(serve):
     service = serve()
     service.book(cpm=400, budget=1)
     assert service.select()["counted"]
-    [worker] = map(int, re.findall(r"Worker (\d+) started", service.log))
+    [worker] = workers(service)
     address = service.http.base_url.host, service.http.base_url.port
 
     os.kill(worker, signal.SIGSTOP)
@@ -146,10 +143,15 @@ def test_a_refusal_costs_one_more_round_trip_and_no_read(open_site, monkeypatch)
         return await call(*command, **options)
 
     monkeypatch.setattr(server.database, "call", note_calls)
+    attempts = []
+    around_commits(site, lambda send: attempts.append(send) or send())
     other.select()
     assert site.select()["campaign_id"] == "house"
+    assert len(attempts) <= 2  # A heartbeat may have brought the news first.
+    attempts.clear()
     other.book("new", priority=2)
     assert site.select()["campaign_id"] == "new"
+    assert len(attempts) <= 2
     assert set(calls) == {COMMIT.sha}
 
 

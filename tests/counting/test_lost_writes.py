@@ -109,9 +109,12 @@ def test_a_click_waits_for_the_worker_that_served_its_impression(open_worker, di
     assert "unknown_impression" not in str(clicker.stats()["uncounted"])
 
 
-def test_a_budget_holds_and_a_cap_is_passed_by_at_most_what_was_lost(open_worker, disk):
+@pytest.mark.parametrize(("limit", "spend"), [("budget", 5), ("max_impressions", 8)])
+def test_a_budget_holds_and_a_cap_is_passed_by_at_most_what_was_lost(
+    open_worker, disk, limit, spend
+):
     slow, quick = open_worker(), open_worker()
-    slow.book(cpm=1000, budget=5)
+    slow.book(cpm=1000, **{limit: 5})
     saved = disk.now()
     for _ in range(3):
         slow.select()
@@ -120,7 +123,8 @@ def test_a_budget_holds_and_a_cap_is_passed_by_at_most_what_was_lost(open_worker
     for _ in range(5):
         counted(quick)
     resume()
-    wait_until(lambda: figures(quick) == (8, 0, 0, 5))
+    wait_until(lambda: figures(quick) == (8, 0, 0, spend))
+    assert (slow.select(), quick.select()) == (None, None)
 
 
 @pytest.mark.parametrize("last", ["impression", "click"])

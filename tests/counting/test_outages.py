@@ -1,9 +1,11 @@
 """A worker whose Redis is stopped, frozen, full, read-only or emptied."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.counting.deadlines import skippable_deadlines
 from tests.servers import free_port, wait_until
 from tests.sites import at_once
 
@@ -22,20 +24,31 @@ FAULTS = {
 
 
 @pytest.fixture
-def site(open_site, own_redis):
-    site = open_site(redis_url=own_redis.url, deadline_ms=2000)
+def pass_the_deadline(monkeypatch):
+    return skippable_deadlines(monkeypatch)
+
+
+@pytest.fixture
+def site(open_site, own_redis, pass_the_deadline):
+    site = open_site(redis_url=own_redis.url)
     site.book("capped", max_impressions=100, cpc=1, priority=1)
     site.book("house")
     return site
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_pages_are_served_through_a_fault_and_counting_resumes(site, own_redis, caplog, fault):
+def test_pages_are_served_through_a_fault_and_counting_resumes(
+    site, own_redis, caplog, pass_the_deadline, fault
+):
     break_it, mend_it = FAULTS[fault]
     linked, reported = site.select(), site.select()
 
     break_it(own_redis)
-    answers = at_once(site.select, 20)
+    with ThreadPoolExecutor(1) as pool:
+        crowd = pool.submit(at_once, site.select, 20)
+        if fault == "frozen":
+            wait_until(lambda: pass_the_deadline() or site.health() == "degraded")
+        answers = crowd.result()
     assert {(each["campaign_id"], each["counted"]) for each in answers} == {("house", False)}
     for link in (linked["click_url"], linked["click_url"], answers[0]["click_url"]):
         assert site.http.get(link).status_code == 302

@@ -170,7 +170,7 @@ def test_a_proxy_that_sets_only_x_real_ip_is_believed(open_site):
 
 
 @pytest.mark.anyio
-async def test_a_loop_neither_spends_a_budget_nor_flips_a_slot(site, clock):
+async def test_a_loop_spends_little_of_a_budget_and_does_not_flip_a_slot(site, clock):
     clock.set("2026-03-01T00:00Z")
     site.book(ads=["better", "worse"], cpm=10, budget=50)
     site.book("house")

@@ -19,11 +19,11 @@ def test_requests_count_though_redis_answers_only_commits(open_site, policy):
     catalog = {"slots": slots, "campaigns": {"acme": campaign}}
     site.admin.post("/admin/apply", json=catalog).raise_for_status()
     database = site.app.server.database
-    call, muted = database.call, [True]
+    call, unmuted = database.call, asyncio.Event()
 
     async def only_commits(*command, **options):
-        while muted and command[1] != COMMIT.sha:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+        if command[1] != COMMIT.sha:
+            await unmuted.wait()
         return await call(*command, **options)
 
     database.call = only_commits
@@ -31,5 +31,5 @@ def test_requests_count_though_redis_answers_only_commits(open_site, policy):
         for slot in SLOTS:
             served = site.select(slot=slot, segment=segment)
             assert site.click(served["token"]) == "counted"
-    muted.clear()
+    site.loop.call_soon_threadsafe(unmuted.set)
     assert site.counts() == (40, 0, 40)

@@ -121,7 +121,7 @@ def test_a_doubtful_file_is_refused_with_the_line_and_the_cause(saved, text, mes
         read_counts(saved(text))
 
 
-def test_a_missing_file_and_a_workbook_are_refused_plainly(tmp_path):
+def test_a_missing_file_and_one_that_is_neither_text_nor_a_workbook_are_refused_plainly(tmp_path):
     path = tmp_path / "report.xlsx"
     with pytest.raises(UserError, match="No such file"):
         read_counts(path)

@@ -83,7 +83,7 @@ def test_a_young_ad_is_not_blamed_for_conversions_that_are_still_to_come():
 
 
 @pytest.mark.parametrize(("scenario", "most"), [("shop", 0.5), ("clickbait", 1.1)])
-def test_the_funnel_loses_less_than_conversions_alone(scenario, most):
+def test_the_funnel_halves_the_regret_in_a_shop_and_adds_little_with_clickbait(scenario, most):
     schedule = Schedule(200_000, batch=4000, goal="conversions")
     worlds = generate(scenario, Setting(schedule, np.random.default_rng(1)))
     funnel, alone = (simulate(p, worlds, schedule, 1) for p in (Thompson(), ClassicThompson()))

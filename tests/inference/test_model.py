@@ -73,7 +73,7 @@ def test_a_burst_without_clicks_is_no_evidence_against_the_leader(hours, usual, 
 
 
 @pytest.mark.parametrize(("burst", "hours", "leader"), [(270, 1, 0), (6000, 1, 0), (1000, 4, 1)])
-def test_nor_does_it_refute_imported_history_unless_it_lasts(burst, hours, leader):
+def test_a_burst_refutes_imported_history_only_if_it_lasts(burst, hours, leader):
     history = tally((5000, 400), (5000, 200))
     counts = reviewed([burst, 0], steady(hours, 0, 0), imported=history)
     assert Thompson().probabilities(counts)[leader] > 0.95

@@ -27,10 +27,15 @@ def count(shared_redis, defaults):
 
 @pytest.fixture
 def scans(monkeypatch):
-    scanned, scan = [], days.DayReader._scan
-    monkeypatch.setattr(
-        days.DayReader, "_scan", lambda *args: scanned.append(args[1]) or scan(*args)
-    )
+    """The days whose hashes have been scanned."""
+    scanned, scan = [], Database.scan
+
+    def note_day(database, key, *arguments):
+        if database.keys.kind(key) == "day":
+            scanned.append(key.rpartition(":")[2])
+        return scan(database, key, *arguments)
+
+    monkeypatch.setattr(Database, "scan", note_day)
     return scanned
 
 
@@ -110,16 +115,16 @@ def test_a_day_is_scanned_again_only_after_a_write_to_it(site, clock, scans):
 
 def test_a_click_during_a_scan_is_in_the_next_report(site, monkeypatch):
     site.book()
-    tokens, scan = [site.select()["token"]], days.DayReader._scan
+    tokens, scan = [site.select()["token"]], Database.scan
     wait_until(lambda: not site.app.server.tallies)
 
-    async def scan_and_click(*arguments):
-        rows = await scan(*arguments)
-        if tokens:
+    async def scan_and_click(database, key, *arguments):
+        async for chunk in scan(database, key, *arguments):
+            yield chunk
+        if tokens and database.keys.kind(key) == "day":
             await asyncio.to_thread(site.click, tokens.pop())
-        return rows
 
-    monkeypatch.setattr(days.DayReader, "_scan", scan_and_click)
+    monkeypatch.setattr(Database, "scan", scan_and_click)
     assert [site.get("report")["total"]["clicks"] for _ in range(2)] == [0, 1]
 
 

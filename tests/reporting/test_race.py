@@ -1,8 +1,10 @@
 """What a slot's page is told: the verdict, the curves and the share of traffic."""
 
+import numpy as np
 import pytest
 
-from adbandit.reporting.race import MAX_CHARTED, _in_words
+from adbandit.reporting.race import MAX_CHARTED
+from adbandit.reporting.statistics import Summary
 from tests.sites import ad
 
 
@@ -31,8 +33,11 @@ def test_the_verdict_follows_the_evidence(site):
     ("chance", "words"),
     [(0.004, "under 1%"), (0.949, "just under 95%"), (0.957, "96%"), (0.999, "over 99%")],
 )
-def test_rounding_never_overstates_a_chance(chance, words):
-    assert _in_words(chance) == words
+def test_rounding_never_overstates_a_chance(site, monkeypatch, chance, words):
+    site.book(ads=["a", "b"])
+    site.import_history(acme__a=(1000, 100), acme__b=(1000, 50))
+    monkeypatch.setattr(Summary, "chance_to_earn_most", lambda *_: np.array([chance, 0]))
+    assert charts(site)["verdict"]["sentence"].endswith(f" is {words}.")
 
 
 def test_priced_ads_race_by_revenue_and_a_house_ad_does_not_block_the_win(site):

@@ -25,11 +25,15 @@ def test_a_failed_install_says_how_to_install_by_hand(tmp_path, monkeypatch, cap
 
 
 def test_redis_6_on_the_path_is_passed_over_for_our_own(tmp_path, monkeypatch):
-    async def install(prefix):
+    async def solve(*_, **__):
+        return []
+
+    async def install(_, prefix, **__):
         (prefix / "bin").mkdir(parents=True)
         (prefix / "bin" / "redis-server").touch()
 
-    monkeypatch.setattr(binary, "_install", install)
+    monkeypatch.setattr("rattler.solve", solve)
+    monkeypatch.setattr("rattler.install", install)
     for version, home in ("7.0.15", tmp_path), ("6.0.16", tmp_path / "cache/adbandit/redis/bin"):
         (tmp_path / "redis-server").write_text(f"#!/bin/sh\necho Redis server v={version} sha=0\n")
         (tmp_path / "redis-server").chmod(0o755)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -13,6 +12,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from adbandit.runtime.throwaway import COMMAND, environment
+from tests.operations.processes import workers
 from tests.runtime.wire import Connection, request
 from tests.servers import free_port, wait_until
 from tests.sites import Site
@@ -126,7 +126,7 @@ def test_a_caller_that_pipelines_and_hangs_up_is_not_billed(serve, dial):
     service.book()
     connection = dial(service)
     connection.ask(SELECT)
-    [worker] = map(int, re.findall(r"Worker (\d+) started", service.log))
+    [worker] = workers(service)
     os.kill(worker, signal.SIGSTOP)
     try:
         connection.send(SELECT * 100)

@@ -40,6 +40,17 @@ async def within(seconds, command):
         return await command
 
 
+async def cancel_once_sent(server, command):
+    """Redis holds the command until it has been cancelled."""
+    server.call("CLIENT", "PAUSE", 60_000, "WRITE")
+    task = asyncio.create_task(command)
+    await asyncio.to_thread(wait_until, lambda: server.call("INFO")["blocked_clients"])
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    server.call("CLIENT", "UNPAUSE")
+
+
 def write_until_it_reaches(server, client, run):
     """Every write has a deadline far shorter than the client's own timeouts."""
 
@@ -74,10 +85,7 @@ def test_a_cancelled_command_leaves_no_reply_for_the_next(tmp_path, run, client_
     with RedisServer(tmp_path) as server:
         client = client_of(server)
         run(client.mset({"a": "first", "b": "second"}))
-        server.freeze()
-        with pytest.raises(TimeoutError):
-            run(within(0.05, client.get("a")))
-        server.thaw()
+        run(cancel_once_sent(server, client.getdel("a")))
         assert run(client.get("b")) == "second"
 
 
@@ -91,10 +99,7 @@ def test_scripts_get_their_own_replies_in_a_crowd_and_after_a_cancellation(
         client = client_of(server)
         echo = run(client.script_load("return tonumber(ARGV[1])"))
         assert run(crowd()) == list(range(100))
-        server.freeze()
-        with pytest.raises(TimeoutError):
-            run(within(0.05, client.evalsha(echo, 0, -1)))
-        server.thaw()
+        run(cancel_once_sent(server, client.evalsha(echo, 0, -1)))
         assert run(crowd()) == list(range(100))
 
 

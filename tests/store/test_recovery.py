@@ -109,8 +109,9 @@ def test_redis_ends_up_with_exactly_what_it_acknowledged(shared_redis, monkeypat
     asyncio.run(on_a_new_site())
 
 
-def test_a_million_counts_fit_in_the_redo_log():
+def test_a_million_counts_fit_in_the_redo_log(monkeypatch):
     """A hundredth of them, at their bulkiest: views of any ad of a large site, one to a batch."""
+    monkeypatch.setattr(redo, "MAX_BYTES", redo.MAX_BYTES // 100)
     random, log = Random(1).randrange, redo.RedoLog()
     for number in range(10**6, 10**6 + 10_000):
         place = Place(f"slot-{random(200)}", f"seg{random(8)}", f"campaign-{random(60)}", "a")
@@ -118,4 +119,4 @@ def test_a_million_counts_fit_in_the_redo_log():
         view = Event("view", f"{random(4):016x}", random(10**6), place, DAY, served_at, 0, 0)
         log.append(redo.Entry(number, "0123456789ab0001", 0, 0, Batch([], [view], [])))
     assert sum(len(entry.batch.events) for entry in log.after(0)) == 10_000
-    assert 0 < log._bytes < redo.MAX_BYTES / 100
+    assert not log.dropped

@@ -305,7 +305,7 @@ def test_an_outage_is_reported_and_the_figures_stay(dashboard, site, page):
 def test_a_hung_service_gets_a_loading_sign_and_then_a_message(dashboard, site, page):
     site.book()
     page.clock.install(time=0)
-    page.clock.pause_at(1)
+    page.clock.pause_at(3600)
     dashboard.hold("stats")
     with page.expect_request("**/admin/stats"):
         dashboard.open("/campaigns")
