@@ -112,7 +112,9 @@ class HttpProtocol(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         self._gate.flush()
-        super().on_response_complete()
+        # Otherwise uvicorn would only set its idle timer, at a tenth of its cost for a request.
+        if self.pipeline or self._gate.paused:
+            super().on_response_complete()
         self._answers_owed -= 1
         self._connections.restart_wait(self)
         if self._unparsed:
