@@ -70,7 +70,7 @@ def stall(site):
 @pytest.mark.parametrize(("price", "spend"), [("cpm", 0.042), ("vcpm", 0.04), ("cpc", 20)])
 def test_all_is_put_back_once_before_the_next_draw(open_worker, disk, monkeypatch, price, spend):
     monkeypatch.setattr(redo, "CHUNK_BYTES", 1000)
-    monkeypatch.setattr(redo, "LINES_PER_ENTRY", 7)
+    monkeypatch.setattr(redo, "ADDITIONS_PER_CALL", 7)
     site = open_worker()
     site.book(**{price: 2})
     tokens = [site.select()["token"] for _ in range(5)]

@@ -54,13 +54,11 @@ def test_a_campaigns_report_scans_only_a_day_on_which_it_ran_somewhere_new(site,
 
 
 @pytest.mark.parametrize("packed", [False, True])
-@pytest.mark.parametrize("few_fields", [0, 30, 500])
-def test_every_filter_gives_the_rows_that_were_counted(
-    site, count, monkeypatch, few_fields, packed
-):
-    monkeypatch.setattr(days, "ROWS_ON_THE_LOOP", few_fields)
-    monkeypatch.setattr(days, "FEW_FIELDS", few_fields)
-    rng, counted = Random(few_fields), Counter()
+@pytest.mark.parametrize("few", [0, 4, 500])
+def test_every_filter_gives_the_rows_that_were_counted(site, count, monkeypatch, few, packed):
+    monkeypatch.setattr(days, "ROWS_ON_THE_LOOP", few)
+    monkeypatch.setattr(days, "MAX_PLACES_LOOKED_UP", few)
+    rng, counted = Random(few), Counter()
     for id in "xyz":
         site.book(id, slots=["top", "side"])
     for day in (f"2026-0{month}-1{day}" for month in (1, 2) for day in range(4)):

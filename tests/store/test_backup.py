@@ -13,7 +13,7 @@ from adbandit.errors import UserError
 from adbandit.store.backup.file import reading
 from adbandit.store.backup.restore import check_backup, restore_backup
 from adbandit.store.backup.take import READERS, take_backup
-from adbandit.store.database import Database, RedisAway
+from adbandit.store.database import SCAN_CHUNK, Database, RedisAway
 from adbandit.store.keys import SCHEMA, Backup, Keys, Metric
 from tests.api.test_images import picture, upload
 from tests.api.test_roles import call, issue
@@ -394,7 +394,7 @@ def test_hashes_larger_than_one_read_come_whole(
     rows = {f"top::acme:ad{n}:{metric}": n + 1 for n in range(2000) for metric in "ivcs"}
     with shared_redis.client() as client:
         client.hset(keys.day("2026-03-01"), mapping=rows)
-        for hour in range(250):
+        for hour in range(SCAN_CHUNK + 50):
             ads = range(700 if hour % 100 == 0 else 3)
             client.hset(keys.hour("top", "", hour), mapping={f"acme:ad{n}:i": 1 for n in ads})
     assert back_up().counts["c"] == 2001 * 1000

@@ -42,7 +42,7 @@ async def database(shared_redis):
 
 
 async def test_folds_that_race_each_other_and_commits_move_every_count_once(database, monkeypatch):
-    monkeypatch.setattr(pending, "FIELDS_PER_FOLD", 1)
+    monkeypatch.setattr(pending, "ADDITIONS_PER_CALL", 1)
     writer, keys, pick = await open_writer(database), database.keys, Random(0).choice
     expected = {}
 

@@ -69,7 +69,7 @@ class Worker:
 @pytest.mark.parametrize("seed", range(12))
 def test_redis_ends_up_with_exactly_what_it_acknowledged(shared_redis, monkeypatch, seed):
     monkeypatch.setattr(redo, "CHUNK_BYTES", 600)
-    monkeypatch.setattr(redo, "LINES_PER_ENTRY", 8)
+    monkeypatch.setattr(redo, "ADDITIONS_PER_CALL", 8)
     random, ledger = Random(seed), {"served": [], "sent": set(), "clicked": set(), "batches": 0}
 
     async def run(network, client):

@@ -1,6 +1,6 @@
 """What one commit counts, and which counters each kind of count goes to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import inf
 from typing import Any, NamedTuple
 
@@ -153,23 +153,27 @@ class Encoder:
             keys.pending: 9,
             keys.packed: 10,
         }
-        self._deliveries = _Indexes(self.indexes, keys.delivery)
-        self._days = _Indexes(self.indexes, keys.day)
-        self._totals = _Indexes(self.indexes, keys.totals)
-        self._streams = _Indexes(self.indexes, keys.stream)
+        self._days: dict[str, int] = {}
 
     def encode(self, batch: Batch, demands: Sequence[Demand]) -> dict[str, Any]:
-        deliveries, days = self._deliveries, self._days
+        delivery = self._delivery
         return {
             # JSON has no infinity, and Lua reads `false` as no limit.
             "demands": [
-                (deliveries[id], day, number, price, most < inf and most, spend < inf and spend)
+                (
+                    delivery(id),
+                    day,
+                    number,
+                    price,
+                    most < inf and most,
+                    spend < inf and spend,
+                )
                 for id, day, number, price, (most, spend) in demands
             ],
             "impressions": [
                 (
-                    deliveries[id],
-                    days[day],
+                    delivery(id),
+                    self._day(day),
                     f"{hour}:",
                     self._holdout(day, arm) if arm else False,
                     rows,
@@ -184,7 +188,7 @@ class Encoder:
             "increments": self._increments(batch.increments),
             "notes": batch.notes,
             "lineups": batch.lineups,
-            "days": days,
+            "days": self._days,
             "hours": self._hours,
             "hour_ttl": str(HOUR_TTL),
         }
@@ -193,15 +197,15 @@ class Encoder:
         name, stream_id, serial, place, day, served_at, price, bucket, arm, conversion = event
         kind, cells = EVENT_KINDS[name], None
         if kind.delay_field:
-            cells = [self._totals[place.slot_id], kind.delay_field(bucket)]
+            cells = [self._index(self._keys.totals(place.slot_id)), kind.delay_field(bucket)]
         return (
-            self._deliveries[place.campaign_id],
-            self._days[day],
+            self._delivery(place.campaign_id),
+            self._day(day),
             f"{int(served_at // HOUR)}:",
             self._holdout(day, f"{place.slot_id}:{arm}") if arm else False,
             ":".join(place),
             LETTERS[name],
-            self._streams[stream_id],
+            self._index(self._keys.stream(stream_id)),
             serial,
             kind.bit,
             price,
@@ -237,22 +241,18 @@ class Encoder:
             if hourly:
                 self._hours.add(self._index(key))
             elif self._keys.kind(key) == "day":
-                self._days[key.rpartition(":")[2]] = self._index(key)
+                self._day(key.rpartition(":")[2])
         return [(self._index(key), amounts) for (key, _), amounts in by_key.items()]
+
+    def _delivery(self, campaign_id: str) -> int:
+        return self._index(self._keys.delivery(campaign_id))
+
+    def _day(self, day: str) -> int:
+        self._days[day] = index = self._index(self._keys.day(day))
+        return index
 
     def _holdout(self, day: str, arm: str) -> tuple[int, str]:
         return self._index(self._keys.holdout(day)), f"{arm}:"
 
     def _index(self, key: str) -> int:
         return self.indexes.setdefault(key, len(self.indexes) + 1)
-
-
-class _Indexes(dict[str, int]):
-    """Those of one kind of key, by the id or date that it is named for."""
-
-    def __init__(self, indexes: dict[str, int], key_of: Callable[[str], str]) -> None:
-        self._indexes, self._key_of = indexes, key_of
-
-    def __missing__(self, name: str) -> int:
-        self[name] = index = self._indexes.setdefault(self._key_of(name), len(self._indexes) + 1)
-        return index

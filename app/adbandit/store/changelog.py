@@ -15,13 +15,12 @@ from adbandit.catalog.access import Access, Grant, Key
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.patches import Difference, differences
 from adbandit.catalog.slot import HistoryRow
-from adbandit.store.database import Database
+from adbandit.store.database import SCAN_CHUNK, Database
 
 LAST_CHANGE = "last_change"
 ENTRIES_KEPT = 10_000
 # More than the largest ad, so that any one value fits.
 MAX_ENTRY_BYTES = 16_000
-ENTRIES_PER_READ = 250
 
 Kind = Literal["campaign", "slot", "key"]
 
@@ -96,8 +95,8 @@ async def read_entries(
     """The newest first, from the one numbered `last`."""
     found: list[Entry] = []
     kinds, numbers = set(kinds), range(last, max(last - ENTRIES_KEPT, 0), -1)
-    for start in range(0, len(numbers), ENTRIES_PER_READ):
-        part = numbers[start : start + ENTRIES_PER_READ]
+    for start in range(0, len(numbers), SCAN_CHUNK):
+        part = numbers[start : start + SCAN_CHUNK]
         texts = await database.call("HMGET", database.keys.catalog, *map(_name, part))
         for number, text in zip(part, texts, strict=True):
             if text and (id or "") in text:

@@ -159,11 +159,10 @@ class _SentinelClient(_PooledClient):
     """Keeps asking while in use: a replaced primary accepts doomed writes for several seconds."""
 
     def __init__(self, address: Address) -> None:
+        # A sentinel that is frozen must leave time to ask the next one.
+        timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), TIMEOUT / 2)
         self._sentinels = Sentinel(
-            address.nodes,
-            sentinel_kwargs=_options(
-                address, socket_timeout=1, socket_connect_timeout=1, **address.sentinel_login
-            ),
+            address.nodes, sentinel_kwargs=_options(address, **timeouts, **address.sentinel_login)
         )
         pool = SentinelConnectionPool(  # type: ignore[no-untyped-call]
             address.name, self._sentinels, db=address.db, **_options(address)

@@ -6,14 +6,12 @@ from collections.abc import Iterable, Sequence
 from pydantic_core import from_json
 
 from adbandit.catalog.booking import Delivery
-from adbandit.store.database import Database, Script
+from adbandit.store.database import VALUES_PER_CALL, Database, Script
 from adbandit.store.events import EVENT_KINDS
 from adbandit.store.keys import Metric
 from adbandit.store.pending import fold
 
 READ_NUMBERS = Script("read_numbers")
-# About 2 ms of Redis's time, which is as long as a read may hold up the commits.
-NUMBERS_PER_CALL = 5000
 # What reports and a campaign's `Delivery` hold, by the name of the field.
 FIGURES = {kind.plural: kind.metric for kind in EVENT_KINDS.values()} | {
     "spend": Metric.SPEND,
@@ -28,8 +26,9 @@ async def read_deliveries(
     ids = list(campaign_ids)
     fields = json.dumps([day, *DELIVERY_METRICS])
     deliveries: dict[str, Delivery] = {}
-    for start in range(0, len(ids), 500):
-        part = ids[start : start + 500]
+    step = VALUES_PER_CALL // (1 + len(DELIVERY_METRICS))
+    for start in range(0, len(ids), step):
+        part = ids[start : start + step]
         lists = await read_numbers(
             database, [database.keys.delivery(name) for name in part], fields
         )

@@ -13,8 +13,16 @@ from redis.exceptions import NoScriptError
 from adbandit.store.connection import AS_BYTES, FAULTS, connect
 from adbandit.store.keys import Keys
 
+# Redis runs one call at a time, so large reads and writes are split to let the commits in between.
+VALUES_PER_CALL = 4000
+"""Redis reads this many counters or names in about 2 ms. Larger calls were measured to save no CPU,
+and calls of 500 cost a fifth more. Lua cannot pass a command more than 8,000 arguments."""
+ADDITIONS_PER_CALL = VALUES_PER_CALL // 8
+"""Adding a count reads and writes about four counters."""
+BYTES_PER_CALL = 1 << 20
+"""Redis saves this much of a catalog's documents in about 8 ms."""
 SCAN_CHUNK = 500
-KEYS_PER_SCAN = 1000
+"""A call reads this many documents or keys. At 2 KB each, they come to `BYTES_PER_CALL`."""
 
 Argument = str | bytes | float
 
@@ -70,7 +78,7 @@ class Database:
     async def each_key(self, pattern: str) -> AsyncIterator[str]:
         """The full names of the keys that match a glob after the prefix. One may come twice."""
         with _as_redis_away():
-            async for key in self.client.scan_iter(self.keys.prefix + pattern, KEYS_PER_SCAN):
+            async for key in self.client.scan_iter(self.keys.prefix + pattern, VALUES_PER_CALL):
                 yield key
 
     async def call_for_bytes(self, *command: Argument) -> Any:

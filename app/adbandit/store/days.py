@@ -10,20 +10,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from adbandit.store.batch import Place
-from adbandit.store.counts import NUMBERS_PER_CALL, read_numbers
-from adbandit.store.database import Database
+from adbandit.store.counts import read_numbers
+from adbandit.store.database import VALUES_PER_CALL, Database
 from adbandit.store.keys import Metric
 from adbandit.store.packed import Integers, claim_day, pack, read_packed, save_packed, unpack
 
 COLUMNS = {metric.value: column for column, metric in enumerate(Metric)}
-# About 2 ms of Redis's time, and as much of the worker's.
-FIELDS_PER_SCAN = 4000
-# Past this many campaigns, their days are not worth asking for.
-MOST_LOOKED_UP = 500
-# Looking up a field costs about twice what scanning past one does. A few cost nothing.
-LOOKUP_COST, FEW_FIELDS = 2, 500
-# A row takes a few microseconds at most, so fewer than these are not worth a thread.
+MAX_PLACES_LOOKED_UP = VALUES_PER_CALL // len(COLUMNS)
+"""A day's rows must be looked up in one call, so a report on more places scans the days."""
 ROWS_ON_THE_LOOP = 1000
+"""A row takes a few microseconds. With a thread for every day, a year's report cost 40% more."""
 UNWANTED, NEW = -1, -2
 COLUMN_OF_BYTE = np.array([COLUMNS.get(chr(byte), UNWANTED) for byte in range(256)])
 
@@ -68,7 +64,7 @@ class DayReader:
     ) -> AsyncIterator[DayRows]:
         """In order. For some campaigns, naming their `likely` places may save a scan or two."""
         ids = self._campaign_ids
-        if ids is None or len(ids) > MOST_LOOKED_UP:
+        if ids is None or len(ids) > MAX_PLACES_LOOKED_UP:
             for day in days:
                 yield await self._read_day(day, self._slot_id)
             return
@@ -91,18 +87,16 @@ class DayReader:
         deliveries = list(map(keys.delivery, ids))
         if not (days := await self._days_served(deliveries, days)):
             return
-        scanned = await database.call("HLEN", keys.day(days[-1]))
-        most = min(max(scanned // LOOKUP_COST, FEW_FIELDS), NUMBERS_PER_CALL) // len(COLUMNS)
-        if len(guessed := list(islice(likely, most + 1))) <= most:
+        if len(guessed := list(islice(likely, MAX_PLACES_LOOKED_UP + 1))) <= MAX_PLACES_LOOKED_UP:
             for place in guessed:
                 self._position(":".join(place))
         while days:
-            if (known := len(self.places)) > most:
+            if (known := len(self.places)) > MAX_PLACES_LOOKED_UP:
                 yield await self._read_day(days[0], self._slot_id)
                 days = days[1:]
                 continue
             fields = [f"{row}:{metric}" for row in self._names for metric in COLUMNS]
-            step = max(NUMBERS_PER_CALL // (len(fields) + len(ids)), 1)
+            step = max(VALUES_PER_CALL // (len(fields) + len(ids)), 1)
             some, asked = days[:step], [json.dumps(days[:step])] * len(ids)
             lists = await read_numbers(
                 database, [*deliveries, *map(keys.day, some)], *asked, json.dumps(fields)
@@ -120,7 +114,7 @@ class DayReader:
                         break
 
     async def _days_served(self, deliveries: list[str], days: Sequence[str]) -> list[str]:
-        served, step = [], NUMBERS_PER_CALL // max(len(deliveries), 1)
+        served, step = [], VALUES_PER_CALL // max(len(deliveries), 1)
         for start in range(0, len(days) if deliveries else 0, step):
             some = days[start : start + step]
             lists = filter(None, await read_numbers(self._database, deliveries, json.dumps(some)))
@@ -156,7 +150,7 @@ class DayReader:
         [campaign] = ids if ids and len(ids) == 1 else ["*"]
         match = "*" if campaign == "*" and not slot_id else f"{slot_id or '*'}:*:{campaign}:*:?"
         found = [np.zeros((3, 0), np.int64)]
-        async for chunk in self._database.scan(key, match, FIELDS_PER_SCAN):
+        async for chunk in self._database.scan(key, match, VALUES_PER_CALL):
             if chunk:
                 found.append(self._cells(chunk))
         return await work_on(len(self.places), self._as_rows, day, found)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.images import ImageInfo
 from adbandit.store.database import Database, RedisAway, Script
-from adbandit.store.replica import Replica, new_version
+from adbandit.store.replica import KEPT_BYTES, Replica, new_version
 
 SAVE = Script("save_image")
 REMOVE = Script("remove_images")
@@ -19,8 +19,7 @@ MAX_IMAGES = 5000
 CACHE_BYTES = 32 * 1024 * 1024
 # Reads of images leave the other connections to the counts.
 READS_AT_ONCE = 4
-# As much as the edits that a worker keeps, for far longer than a failover takes.
-KEPT_BYTES, KEPT_SECONDS = 16 << 20, 600
+KEPT_SECONDS = 600
 CHECK_SECONDS = 1
 
 

@@ -13,12 +13,10 @@ from typing import Any
 from pydantic_core import to_json
 
 from adbandit.store.batch import HOUR_TTL
-from adbandit.store.database import Database, RedisAway, Script
+from adbandit.store.database import ADDITIONS_PER_CALL, VALUES_PER_CALL, Database, RedisAway, Script
 from adbandit.store.keys import FORMAT, Keys, Metric
 
 FOLD = Script("fold")
-# Either takes Redis about 2 ms, which is as long as it may hold up the commits.
-FIELDS_PER_SCAN, FIELDS_PER_FOLD = 2000, 500
 
 Group = tuple[str, str, str]
 """A slot, an hour and a segment."""
@@ -31,7 +29,7 @@ async def fold(database: Database, slot_id: str | None = None) -> None:
     """
     groups: dict[Group, list[str]] = {}
     match = f"*:{slot_id}:*" if slot_id else "*"
-    async for chunk in database.scan(database.keys.pending, match, FIELDS_PER_SCAN):
+    async for chunk in database.scan(database.keys.pending, match, VALUES_PER_CALL):
         for name in chunk:
             hour, slot, segment, field = name.split(":", 3)
             groups.setdefault((slot, hour, segment), []).append(field)
@@ -49,11 +47,11 @@ def _steps(groups: Mapping[Group, list[str]]) -> Iterator[dict[Group, set[str]]]
     step: dict[Group, set[str]] = {}
     size, impressions = 0, Metric.IMPRESSIONS.value
     for group in sorted(groups):
-        for start in range(0, len(groups[group]), FIELDS_PER_FOLD):
-            fields = groups[group][start : start + FIELDS_PER_FOLD]
+        for start in range(0, len(groups[group]), ADDITIONS_PER_CALL):
+            fields = groups[group][start : start + ADDITIONS_PER_CALL]
             step[group] = {*fields, *[field[:-1] + impressions for field in fields]}
             size += len(fields)
-            if size >= FIELDS_PER_FOLD:
+            if size >= ADDITIONS_PER_CALL:
                 yield step
                 step, size = {}, 0
     if step:

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from adbandit.store.batch import Batch
+from adbandit.store.database import ADDITIONS_PER_CALL
 
 MAX_BYTES = 32 << 20
 # Compressing this much holds up the worker for about a third of a millisecond.
 CHUNK_BYTES = 1 << 16
-# This many lines take Redis a few milliseconds.
-LINES_PER_ENTRY = 500
 
 
 class Entry(NamedTuple):
@@ -60,7 +59,7 @@ class RedoLog:
             elif joined:
                 entry = entry._replace(start=joined.start, batch=joined.batch.extend(entry.batch))
             joined = entry
-            if joined.batch.size() >= LINES_PER_ENTRY:
+            if joined.batch.size() >= ADDITIONS_PER_CALL:
                 yield joined
                 joined = None
         if joined:

@@ -13,7 +13,7 @@ from adbandit.catalog.access import Access
 from adbandit.catalog.catalog import MOST_RELISTED, Catalog
 from adbandit.catalog.keyring import Keyring
 from adbandit.store.changelog import LAST_CHANGE, Author, catalog_edits, entry_documents, key_edits
-from adbandit.store.database import Database, RedisAway, Script
+from adbandit.store.database import BYTES_PER_CALL, VALUES_PER_CALL, Database, RedisAway, Script
 from adbandit.store.documents import (
     ACCESS,
     KEYRING,
@@ -29,10 +29,8 @@ SAVE_ATTEMPTS = 100
 # Less than this is parsed in about a millisecond, which is not worth a thread.
 PARSED_ON_THE_LOOP = 20_000
 KEPT_CHANGES = 200
-KEPT_CHARACTERS = 16 << 20
+KEPT_BYTES = 16 << 20
 MAY_GO_AHEAD = "revision:", "change:"
-# Redis saves this much in about 5 ms.
-DOCUMENTS_PER_STEP, CHARACTERS_PER_STEP = 2500, 1 << 19
 
 
 class Change(NamedTuple):
@@ -199,7 +197,7 @@ class Replica:
         # A site without a version has been emptied, and that is not undone.
         kept.update((version, change) for version in replaced if version)
         size = sum(each.characters for each in kept.values())
-        while len(kept) > KEPT_CHANGES or size > KEPT_CHARACTERS:
+        while len(kept) > KEPT_CHANGES or size > KEPT_BYTES:
             size -= kept.pop(next(iter(kept))).characters
 
 
@@ -238,7 +236,7 @@ def _in_parts(documents: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
     parts: list[dict[str, str]] = [{}]
     characters = 0
     for name, document in documents:
-        if characters > CHARACTERS_PER_STEP or len(parts[-1]) >= DOCUMENTS_PER_STEP:
+        if characters > BYTES_PER_CALL or len(parts[-1]) >= VALUES_PER_CALL:
             parts.append({})
             characters = 0
         parts[-1][name] = document

@@ -11,18 +11,13 @@ from zoneinfo import ZoneInfo
 from adbandit.catalog.catalog import Catalog
 from adbandit.errors import UserError
 from adbandit.store.backup.records import NEVER, STREAM_HEADER, Hash, Marks, Record, Text
-from adbandit.store.database import Argument, Database, Script
+from adbandit.store.database import BYTES_PER_CALL, VALUES_PER_CALL, Argument, Database, Script
 from adbandit.store.documents import ACCESS, KEYRING, limit_fields, read_into
 from adbandit.store.events import EVENT_KINDS
 from adbandit.store.keys import SCHEMA, Backup, Keys, Metric, ad_name
 from adbandit.store.migrations import NO_CHANGES
 
 STEP = Script("restore_step")
-COMMANDS_PER_STEP = 1000
-BYTES_PER_STEP = 1 << 20
-# Lua passes a command 8,000 arguments at most.
-FIELDS_PER_COMMAND = 2000
-ARGUMENTS_PER_STEP = 10_000
 COUNTS = re.compile(r"(?:(?:0|-?[1-9][0-9]*+)\n)*+")
 
 Command = tuple[str, str, *tuple[Argument, ...]]
@@ -78,8 +73,8 @@ def _are_counts(values: Collection[str]) -> bool:
 
 
 def _set_fields(key: str, names: Iterable[str], values: Iterable[Argument]) -> Iterator[Command]:
-    flat = chain.from_iterable(zip(names, values, strict=True))
-    while some := tuple(islice(flat, 2 * FIELDS_PER_COMMAND)):
+    pairs = zip(names, values, strict=True)
+    while some := tuple(chain.from_iterable(islice(pairs, VALUES_PER_CALL // 2))):
         yield "HSET", key, *some
 
 
@@ -149,11 +144,7 @@ class Steps:
             self._pending.append(command)
             self._arguments += len(command)
             self._bytes += sum(map(length_hint, command))
-            if (
-                len(self._pending) >= COMMANDS_PER_STEP
-                or self._arguments >= ARGUMENTS_PER_STEP
-                or self._bytes >= BYTES_PER_STEP
-            ):
+            if self._arguments >= VALUES_PER_CALL or self._bytes >= BYTES_PER_CALL:
                 await self.flush()
 
     async def flush(self) -> None:

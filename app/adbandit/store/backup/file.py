@@ -17,7 +17,6 @@ from adbandit.store.keys import FORMAT
 
 START = b'{"adbandit_backup":'
 END = b'{"kind":"end"}\n'
-LONGEST_HEADER = 4096
 # Level 6 takes three times as long, for a file that is a fifth smaller.
 GZIP_LEVEL = 2
 DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, ValueError)
@@ -47,7 +46,7 @@ class BackupFile:
         if not _is_backup(file):
             raise UserError(f"{path} is not an adbandit backup, or its start is damaged")
         with self._unpacked() as lines:
-            line = lines.readline(LONGEST_HEADER)
+            line = lines.readline()
             versions = Versions.model_validate_json(line)
             if versions.adbandit_backup > VERSION or versions.format > FORMAT:
                 raise UserError(f"{path} comes from a newer adbandit; upgrade this one")

@@ -36,7 +36,6 @@ from adbandit.store.replica import READ_CHANGES
 READ_SOURCE = Script("read_source")
 READ_HASHES = Script("read_hashes")
 CATALOG_ATTEMPTS = 10
-KEYS_PER_CALL = 100
 # Redis sends this many fields in about 10 ms. A larger hash is read in steps, at thrice the cost.
 FIELDS_AT_ONCE = 30_000
 LETTERS = "".join(Metric)
@@ -103,8 +102,7 @@ async def _find_keys(database: Database, pattern: str) -> dict[str, list[str]]:
 
 async def _copies(database: Database, when: Backup) -> AsyncIterator[Record]:
     kinds = {name: kind for name, kind in SCHEMA.items() if kind.backup is when}
-    initials = "".join({name[0] for name in kinds})
-    found = await _find_keys(database, f"[{initials}]*")
+    found = await _find_keys(database, "*")
     for name, kind in kinds.items():
         async for record in READERS[kind.type](database, found.get(name, []), kind):
             yield record
@@ -125,8 +123,8 @@ async def _strings(database: Database, keys: list[str], _: KeyKind) -> AsyncIter
 
 async def _hashes(database: Database, keys: list[str], kind: KeyKind) -> AsyncIterator[Record]:
     done = 0
-    while group := keys[done : done + KEYS_PER_CALL]:
-        pages = json.loads(await database.run(READ_HASHES, group, kind.copied_fields))
+    while group := keys[done : done + SCAN_CHUNK]:
+        pages = json.loads(await database.run(READ_HASHES, group, kind.copied_fields, SCAN_CHUNK))
         done += len(pages)
         for key, (length, expires, whole) in zip(group, pages, strict=False):
             name = key.removeprefix(database.keys.prefix)

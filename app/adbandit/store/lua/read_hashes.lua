@@ -1,16 +1,17 @@
 #!lua flags=no-writes
--- Reads a millisecond's worth of the hashes in KEYS. For each one that it reached, the JSON has its
--- length, its expiry and, if it is small, the fields that match ARGV[1] with their values.
-local SMALL = 500
+-- Reads the hashes in KEYS until it has passed ARGV[2] fields. For each one that it reached, the
+-- JSON has its length, its expiry and, unless it is larger than that, the fields that match ARGV[1]
+-- with their values.
+local most = tonumber(ARGV[2])
 
 local pages, work = {}, 0
 for index, key in ipairs(KEYS) do
   local length, fields = redis.call('HLEN', key), false
-  if length <= SMALL then
+  if length <= most then
     local cursor, found = '0', nil
     fields = {}
     repeat
-      cursor, found = unpack(redis.call('HSCAN', key, cursor, 'MATCH', ARGV[1], 'COUNT', SMALL))
+      cursor, found = unpack(redis.call('HSCAN', key, cursor, 'MATCH', ARGV[1], 'COUNT', most))
       for at = 1, #found, 2 do
         fields[found[at]] = found[at + 1]
       end
@@ -18,7 +19,7 @@ for index, key in ipairs(KEYS) do
   end
   pages[index] = {length, redis.call('PEXPIRETIME', key), fields}
   work = work + length
-  if work >= SMALL then
+  if work >= most then
     break
   end
 end
