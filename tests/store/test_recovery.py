@@ -117,6 +117,6 @@ def test_a_million_counts_fit_in_the_redo_log(monkeypatch):
         place = Place(f"slot-{random(200)}", f"seg{random(8)}", f"campaign-{random(60)}", "a")
         served_at = 1.8e9 + random(60_000) / 1000
         view = Event("view", f"{random(4):016x}", random(10**6), place, DAY, served_at, 0, 0)
-        log.append(redo.Entry(number, "0123456789ab0001", 0, 0, Batch([], [view], [])))
+        log.append(redo.NumberedBatch(number, "0123456789ab0001", 0, 0, Batch([], [view], [])))
     assert sum(len(entry.batch.events) for entry in log.after(0)) == 10_000
     assert not log.dropped

@@ -1,1 +1,1 @@
-"""Everything kept in Redis, and the private Redis server."""
+"""Everything that is kept in Redis, and the only code that talks to it."""

@@ -11,8 +11,9 @@ from adbandit.store.events import EVENT_KINDS
 from adbandit.store.keys import Keys, Metric, ad_name
 
 HOUR_TTL = max(MEMORY_HOURS + 24, 35 * 24) * HOUR
-# A conversion is remembered this much longer than it can be sent, as clocks may differ.
+"""Hourly counts last for the 35 days that docs/storage.md states, or as long as policies need."""
 CLOCK_MARGIN = 24 * HOUR
+"""A conversion is remembered this much longer than it can be sent, as clocks may differ."""
 LETTERS = {name: kind.metric.value for name, kind in EVENT_KINDS.items()}
 
 
@@ -32,14 +33,14 @@ class Impressions(NamedTuple):
     day: str
     hour: int
     rows: list[str]
-    """For each one, the parts of its `Place` with colons between."""
+    """Each impression has a row, which is the parts of its `Place` with colons between."""
     price: int = 0
     arm: str = ""
-    """`SLOT:ARM`, or empty unless their slot has a holdout."""
+    """The holdout arm is `SLOT:ARM`, or empty if the slot has no holdout."""
     step: int = 1
-    """-1 to take them back."""
+    """The step is 1 to count the impressions, and -1 to take them back."""
     unpaid: int = 0
-    """What the budget had no room for, and so is not refunded with the last of them."""
+    """The budget had no room for this much of their cost, so a reversal does not refund it."""
 
     def reversed(self, unpaid: int) -> "Impressions":
         return self._replace(step=-self.step, unpaid=self.unpaid or unpaid)
@@ -49,14 +50,14 @@ class Conversion(NamedTuple):
     """What a conversion has that other events lack."""
 
     order: str
-    """The hash of its id. Without one, it counts once for its impression."""
+    """The hash of the order's id. A conversion without one counts once for its impression."""
     value: int
     keyed: bool
     window: int
 
 
 class Event(NamedTuple):
-    """What followed an impression. It is credited to that impression's day, hour and price."""
+    """A view, click or conversion. It is credited to its impression's day, hour and price."""
 
     kind: str
     stream_id: str
@@ -90,13 +91,13 @@ class Increment(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Plain data, so that it can be kept, and counted again if Redis loses it."""
+    """The counts of one commit, as plain data that can be sent again if Redis loses them."""
 
     impressions: list[Impressions]
     events: list[Event]
     increments: list[Increment]
     notes: tuple[str, ...] = ()
-    """For the decision log, as are `lineups`."""
+    """The `notes` and the `lineups` go to the decision log."""
     lineups: tuple[str, ...] = ()
 
     def size(self) -> int:
@@ -104,7 +105,7 @@ class Batch(NamedTuple):
         return rows + len(self.events) + len(self.increments)
 
     def impression_count(self) -> int:
-        """Leaving out those that it takes back."""
+        """Return the number of impressions, leaving out those that the batch takes back."""
         return sum([len(each.rows) for each in self.impressions if each.step > 0])
 
     def extend(self, later: "Batch") -> "Batch":
@@ -114,7 +115,7 @@ class Batch(NamedTuple):
         return self._replace(notes=self.notes + later.notes, lineups=self.lineups + later.lineups)
 
     def reversed(self, unpaid: dict[int, int]) -> "Batch":
-        """What undoes it, given what budgets had no room for. Its events stay counted."""
+        """Return the batch that undoes the impressions and increments. Events stay counted."""
         return Batch(
             [each.reversed(unpaid.get(at, 0)) for at, each in enumerate(self.impressions)],
             [],
@@ -122,8 +123,8 @@ class Batch(NamedTuple):
         )
 
 
-Demand = tuple[str, str, int, int, Allowance]
-"""Asks whether a campaign has room on a day for a number of impressions, at a price and a pace."""
+RoomCheck = tuple[str, str, int, int, Allowance]
+"""A campaign must have room on a day for this many impressions, at this price and allowance."""
 
 
 class Encoder:
@@ -155,11 +156,11 @@ class Encoder:
         }
         self._days: dict[str, int] = {}
 
-    def encode(self, batch: Batch, demands: Sequence[Demand]) -> dict[str, Any]:
+    def encode(self, batch: Batch, room_checks: Sequence[RoomCheck]) -> dict[str, Any]:
         delivery = self._delivery
         return {
             # JSON has no infinity, and Lua reads `false` as no limit.
-            "demands": [
+            "room_checks": [
                 (
                     delivery(id),
                     day,
@@ -168,7 +169,7 @@ class Encoder:
                     most < inf and most,
                     spend < inf and spend,
                 )
-                for id, day, number, price, (most, spend) in demands
+                for id, day, number, price, (most, spend) in room_checks
             ],
             "impressions": [
                 (
@@ -214,7 +215,7 @@ class Encoder:
         )
 
     def _conversion(self, event: Event, conversion: Conversion, cells: list[Any]) -> dict[str, Any]:
-        """It also counts in `orders`, by the size of its value in bits. That extends `cells`."""
+        """Encode a conversion, and extend `cells` with its counts in `orders`, by value."""
         place, impression = event.place, f"{event.stream_id}:{event.serial}"
         orders = self._index(self._keys.orders(place.slot_id))
         ad = ad_name(place.campaign_id, place.ad_id)

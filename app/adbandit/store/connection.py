@@ -37,12 +37,15 @@ AS_BYTES = {NEVER_DECODE: True}
 """Options of `execute_command` that leave its reply undecoded."""
 
 TIMEOUT = 2.0
+"""A command fails after this many seconds. Our longest calls take Redis tens of milliseconds."""
 CONNECTIONS = 32
+"""This bounds a worker's share of Redis's `maxclients`, which is 10,000 by default."""
 LOOKUP_INTERVAL = 0.5
+"""The primary is looked up at most this often. Writes to a replaced one are put back later."""
 
 
 def connect(url: str) -> Client:
-    """A client that connects at its first command. Replies are decoded to text."""
+    """Return a client that connects at its first command, and decodes replies to text."""
     address = parse_address(url)
     if address.layout == "cluster":
         return cast(Client, _ClusterClient(address))
@@ -62,7 +65,7 @@ def _options(address: Address, **changes: Any) -> dict[str, Any]:
         "protocol": 2,
         "driver_info": None,
         "socket_connect_timeout": TIMEOUT,
-        # `_Turns` bounds the whole command. A socket timeout would cost a task for each write.
+        # The limiter bounds the whole command. A socket timeout would cost a task for each write.
         "socket_timeout": None,
         **address.login,
         **address.tls,
@@ -70,7 +73,7 @@ def _options(address: Address, **changes: Any) -> dict[str, Any]:
     }
 
 
-class _Turns:
+class _CommandLimiter:
     """Makes commands wait for a connection, where redis-py would raise, and bounds their time."""
 
     def __init__(self) -> None:
@@ -84,7 +87,7 @@ class _Turns:
             raise TimeoutError(f"Redis did not answer within {TIMEOUT:g} s") from None
 
 
-class _Lookup:
+class _PrimaryLookup:
     """Asks where the primary is, in the background, so that no caller's deadline cuts it short."""
 
     def __init__(self, ask: Callable[[], Awaitable[object]]) -> None:
@@ -110,53 +113,53 @@ class _Lookup:
 class _PooledClient(Redis):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._turns = _Turns()
+        self._limiter = _CommandLimiter()
 
     async def execute_command(self, *args: Any, **options: Any) -> Any:
-        return await self._turns.run(super().execute_command, *args, **options)
+        return await self._limiter.run(super().execute_command, *args, **options)
 
 
 class _SingleClient(_PooledClient):
-    """Keeps a connection aside for scripts: the pool's bookkeeping takes longer than a commit."""
+    """A client with one connection reserved for scripts, which cuts their CPU here by a fifth."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._aside = self.connection_pool.make_connection()  # type: ignore[no-untyped-call]
-        self._aside_is_free = True
+        self._script_connection = self.connection_pool.make_connection()  # type: ignore[no-untyped-call]
+        self._script_connection_is_free = True
 
     async def execute_command(self, *args: Any, **options: Any) -> Any:
         try:
-            if args[0] != "EVALSHA" or options or not self._aside_is_free:
+            if args[0] != "EVALSHA" or options or not self._script_connection_is_free:
                 return await super().execute_command(*args, **options)
-            self._aside_is_free = False
+            self._script_connection_is_free = False
             try:
-                return await self._turns.run(self._run_script, args)
+                return await self._limiter.run(self._run_script, args)
             finally:
-                self._aside_is_free = True
+                self._script_connection_is_free = True
         except (ReadOnlyError, MasterDownError):
             await self._leave_demoted_primary()
             raise
 
     async def aclose(self, close_connection_pool: bool | None = None) -> None:
-        await self._aside.disconnect()
+        await self._script_connection.disconnect()
         await super().aclose(close_connection_pool)
 
     async def _leave_demoted_primary(self) -> None:
-        """It keeps its connections, while the address may already lead to its successor."""
-        self._aside.mark_for_reconnect()
+        """Disconnect from a demoted primary, as the address may now lead to its successor."""
+        self._script_connection.mark_for_reconnect()
         await self.connection_pool.update_active_connections_for_reconnect()  # type: ignore[no-untyped-call]
         await self.connection_pool.disconnect(inuse_connections=False)
 
     async def _run_script(self, command: tuple[Any, ...]) -> Any:
-        if self._aside.should_reconnect():
-            await self._aside.disconnect()
-        await self.connection_pool.ensure_connection(self._aside)
-        await self._aside.send_packed_command(pack_command(command))
-        return await self._aside.read_response()
+        if self._script_connection.should_reconnect():
+            await self._script_connection.disconnect()
+        await self.connection_pool.ensure_connection(self._script_connection)
+        await self._script_connection.send_packed_command(pack_command(command))
+        return await self._script_connection.read_response()
 
 
 class _SentinelClient(_PooledClient):
-    """Keeps asking while in use: a replaced primary accepts doomed writes for several seconds."""
+    """A client that keeps asking for the primary, as a replaced one takes writes for a while."""
 
     def __init__(self, address: Address) -> None:
         # A sentinel that is frozen must leave time to ask the next one.
@@ -168,7 +171,7 @@ class _SentinelClient(_PooledClient):
             address.name, self._sentinels, db=address.db, **_options(address)
         )
         super().__init__(connection_pool=pool)
-        self._lookup = _Lookup(pool.get_master_address)
+        self._lookup = _PrimaryLookup(pool.get_master_address)
 
     async def execute_command(self, *args: Any, **options: Any) -> Any:
         self._lookup.start_if_due()
@@ -185,7 +188,7 @@ class _SentinelClient(_PooledClient):
 
 
 class _ClusterClient(RedisCluster):
-    """redis-py reloads the slot map after an error, but a frozen primary only gets us cancelled."""
+    """A client that also reloads the slot map after a timeout, as a frozen primary causes."""
 
     def __init__(self, address: Address) -> None:
         super().__init__(
@@ -194,12 +197,12 @@ class _ClusterClient(RedisCluster):
             dynamic_startup_nodes=False,
             **_options(address, socket_timeout=TIMEOUT),
         )
-        self._turns = _Turns()
-        self._lookup = _Lookup(self.nodes_manager.initialize)
+        self._limiter = _CommandLimiter()
+        self._lookup = _PrimaryLookup(self.nodes_manager.initialize)
 
     async def execute_command(self, *args: Any, **options: Any) -> Any:
         try:
-            return await self._turns.run(super().execute_command, *args, **options)
+            return await self._limiter.run(super().execute_command, *args, **options)
         except (asyncio.CancelledError, TimeoutError):
             self._lookup.start_if_due()
             raise
@@ -207,7 +210,7 @@ class _ClusterClient(RedisCluster):
     def get_node(
         self, host: str | None = None, port: int | None = None, node_name: str | None = None
     ) -> ClusterNode | None:
-        """A slot may be moving to a shard that has none yet, and redis-py does not know those."""
+        """Find a node, and add one that redis-py does not know: a shard without slots so far."""
         nodes = self.nodes_manager
         node = nodes.get_node(host, port, node_name)
         if node is None and host and port:

@@ -37,7 +37,7 @@ async def read_deliveries(
 
 
 def to_delivery(row: Sequence[int | str | None]) -> Delivery:
-    """From today's impressions and then `DELIVERY_METRICS`, or from nothing at all."""
+    """Make a `Delivery` from today's impressions and `DELIVERY_METRICS`, or from an empty row."""
     names = "impressions_today", *FIGURES
     return Delivery(**{name: int(count or 0) for name, count in zip(names, row, strict=False)})
 
@@ -45,7 +45,7 @@ def to_delivery(row: Sequence[int | str | None]) -> Delivery:
 async def read_ad_totals(
     database: Database, slot_id: str, segment: str
 ) -> dict[tuple[str, str], dict[str, int]]:
-    """Each metric of every ad that the slot ever served, by campaign id and ad id."""
+    """Return each metric of every ad that the slot ever served, by campaign id and ad id."""
     await fold(database, slot_id)
     ads: dict[tuple[str, str], dict[str, int]] = {}
     async for chunk in database.scan(database.keys.totals(slot_id, segment), "*:*:*"):
@@ -61,6 +61,6 @@ async def read_uncounted(database: Database, fields: Sequence[str]) -> list[int]
 
 
 async def read_numbers(database: Database, keys: Sequence[str], *fields: str) -> list[list[int]]:
-    """At one instant. read_numbers.lua describes the arguments."""
+    """Read fields of several hashes at one instant. read_numbers.lua describes the arguments."""
     lists: list[list[int]] = from_json(await database.run(READ_NUMBERS, keys, *fields))
     return lists

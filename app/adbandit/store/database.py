@@ -67,7 +67,7 @@ class Database:
     async def scan(
         self, key: str, match: str = "*", count: int = SCAN_CHUNK
     ) -> AsyncIterator[dict[str, str]]:
-        """A hash in chunks, so that a large one stalls nobody. A field may come twice."""
+        """Yield a hash in chunks, so that a large one stalls nobody. A field may come twice."""
         cursor = None
         while cursor != 0:
             cursor, chunk = await self.call(
@@ -76,13 +76,13 @@ class Database:
             yield chunk
 
     async def each_key(self, pattern: str) -> AsyncIterator[str]:
-        """The full names of the keys that match a glob after the prefix. One may come twice."""
+        """Yield the keys that match a glob after the prefix. A key may come twice."""
         with _as_redis_away():
             async for key in self.client.scan_iter(self.keys.prefix + pattern, VALUES_PER_CALL):
                 yield key
 
     async def call_for_bytes(self, *command: Argument) -> Any:
-        """As `call`, for a reply that is not text."""
+        """Send a command once, and return its reply undecoded."""
         with _as_redis_away():
             return await self.client.execute_command(*command, **AS_BYTES)  # type: ignore[no-untyped-call]
 

@@ -42,9 +42,9 @@ return forbidden
 
 
 async def inspect_redis(url: str) -> list[str]:
-    """Warnings about lost counts; none if Redis is away.
+    """Return warnings about how Redis could lose counts, or none if it is away.
 
-    Raises `UserError` for what waiting cannot mend, such as a wrong password.
+    Raises `UserError` for what waiting cannot correct, such as a wrong password.
     """
     client = connect(url)
     try:
@@ -69,7 +69,7 @@ async def inspect_redis(url: str) -> list[str]:
 
 
 async def require_fit_to_serve(url: str, namespace: str) -> bool:
-    """Raise UserError if Redis could drop a cap, or forbids what we need. False if it is away."""
+    """Return whether Redis is there. Raise UserError if it may evict caps or bans a command."""
     client = connect(url)
     try:
         for server in await _information(client):
@@ -121,7 +121,7 @@ async def _require_rights(client: Client, key: str) -> None:
 
 
 async def _information(client: Client) -> list[dict[str, Any]]:
-    """What each primary says about itself; nothing where INFO is banned."""
+    """Return each primary's INFO, or an empty list where that command is banned."""
     try:
         if not isinstance(client, RedisCluster):
             return [await client.info()]
@@ -134,7 +134,7 @@ async def _information(client: Client) -> list[dict[str, Any]]:
 
 
 async def _setting(client: Client, name: str) -> str | None:
-    """None where CONFIG is banned, as on managed services."""
+    """Return a setting of Redis, or None where CONFIG is banned, as on managed services."""
     with suppress(*FAULTS, KeyError):
         return str((await client.config_get(name))[name])
     return None

@@ -10,13 +10,13 @@ class EventKind(NamedTuple):
     name: str
     metric: Metric
     bit: int | None = None
-    """Which of an impression's marks says that it has had this event."""
+    """This one of an impression's marks says that it has had the event."""
     price: str | None = None
-    """The field of `Revision` that it is charged at."""
+    """The event is charged at the price in this field of `Revision`."""
     delay_field: Callable[[int], str] | None = None
-    """Where its delay after the impression is counted, if it is."""
+    """Names the field that counts a delay after the impression, if delays are counted."""
     window: str = "click_window"
-    """The setting that says for how long after its impression it counts."""
+    """This setting says for how long after its impression the event counts."""
 
     @property
     def plural(self) -> str:

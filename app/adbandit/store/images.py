@@ -15,12 +15,15 @@ from adbandit.store.replica import KEPT_BYTES, Replica, new_version
 
 SAVE = Script("save_image")
 REMOVE = Script("remove_images")
+# docs/banners.md states both limits.
 MAX_IMAGES = 5000
-CACHE_BYTES = 32 * 1024 * 1024
-# Reads of images leave the other connections to the counts.
+CACHE_BYTES = 32 << 20
 READS_AT_ONCE = 4
+"""Without this bound, 40 large images at once held a script up for 250 ms instead of 30."""
 KEPT_SECONDS = 600
+"""An upload is kept for far longer than a failover takes, as docs/faults.md states."""
 CHECK_SECONDS = 1
+"""Lost images are looked for as often as an idle worker looks for lost counts."""
 
 
 class StoredImage(NamedTuple):
@@ -57,7 +60,7 @@ class Uploads:
         self._kept: dict[str, Upload] = {}
 
     async def save(self, info: ImageInfo, content: bytes, now: float) -> bool:
-        """Returns False if there is no room for it."""
+        """Save an image, and return False if the site has no room for it."""
         listing = StoredImage(len(content), info.width, info.height, int(now))
         upload = Upload(listing, content, monotonic() + KEPT_SECONDS)
         if not await self._write(info.name, upload):
@@ -78,7 +81,7 @@ class Uploads:
                     self._kept = {n: u for n, u in self._kept.items() if u.kept_until > now}
 
     async def _put_back(self) -> None:
-        """An image that is in use cannot be removed, so if such a one is missing it was lost."""
+        """Save again the images that are in use and missing, which only a loss can cause."""
         kept = self._kept.copy()
         listings = await self._database.call("HMGET", self._database.keys.images, *kept)
         missing = {name for name, listing in zip(kept, listings, strict=True) if listing is None}

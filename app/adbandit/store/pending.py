@@ -19,7 +19,7 @@ from adbandit.store.keys import FORMAT, Keys, Metric
 FOLD = Script("fold")
 
 Group = tuple[str, str, str]
-"""A slot, an hour and a segment."""
+"""The pending fields of one slot, hour and segment are a group."""
 
 
 async def fold(database: Database, slot_id: str | None = None) -> None:
@@ -40,7 +40,7 @@ async def fold(database: Database, slot_id: str | None = None) -> None:
 
 
 def _steps(groups: Mapping[Group, list[str]]) -> Iterator[dict[Group, set[str]]]:
-    """A slot's groups stay together, as they add to the same counters.
+    """Split the fields into calls. A slot's groups stay together, as they share counters.
 
     An ad's impressions move with any other count of it, so its clicks never get there first.
     """
@@ -59,7 +59,10 @@ def _steps(groups: Mapping[Group, list[str]]) -> Iterator[dict[Group, set[str]]]
 
 
 def _encode(keys: Keys, step: Mapping[Group, set[str]]) -> tuple[list[str], dict[str, Any]]:
-    """A group has its fields' prefix, the fields, where spend goes, and where all else does."""
+    """Return fold.lua's keys and argument.
+
+    Each group has its fields' prefix, the fields, the keys for spend, and the keys for all else.
+    """
     indexes = {keys.site: 1, keys.pending: 2}
     groups, expiring = [], set()
 

@@ -11,11 +11,12 @@ from adbandit.store.batch import Batch
 from adbandit.store.database import ADDITIONS_PER_CALL
 
 MAX_BYTES = 32 << 20
-# Compressing this much holds up the worker for about a third of a millisecond.
+"""This holds the million counts that docs/faults.md states."""
 CHUNK_BYTES = 1 << 16
+"""Compressing this much holds up the worker for about a third of a millisecond."""
 
 
-class Entry(NamedTuple):
+class NumberedBatch(NamedTuple):
     """A numbered batch, whose impressions have the serials from `start` up to `end`."""
 
     number: int
@@ -25,21 +26,21 @@ class Entry(NamedTuple):
     batch: Batch
 
 
-ENTRY = TypeAdapter(Entry)
+SERIALIZED = TypeAdapter(NumberedBatch)
 
 
 class RedoLog:
-    """JSON lines in compressed chunks. Past `MAX_BYTES`, the oldest chunk is dropped."""
+    """Batches as JSON lines in compressed chunks. Past `MAX_BYTES`, the oldest chunk is dropped."""
 
     def __init__(self) -> None:
         self.dropped = 0
-        """The number of the last batch that it no longer holds."""
+        """The number of the last batch that the log no longer holds."""
         self._chunks: deque[tuple[int, bytes]] = deque()
         self._bytes = 0
         self._newest = bytearray()
 
-    def append(self, entry: Entry) -> None:
-        self._newest += ENTRY.serializer.to_json(entry) + b"\n"
+    def append(self, entry: NumberedBatch) -> None:
+        self._newest += SERIALIZED.serializer.to_json(entry) + b"\n"
         if len(self._newest) >= CHUNK_BYTES:
             chunk, self._newest = zlib.compress(self._newest, 1), bytearray()
             self._chunks.append((entry.number, chunk))
@@ -48,10 +49,10 @@ class RedoLog:
                 self.dropped, chunk = self._chunks.popleft()
                 self._bytes -= len(chunk)
 
-    def after(self, number: int) -> Iterator[Entry]:
-        """The later batches in order, joined into larger ones to take fewer round trips."""
+    def after(self, number: int) -> Iterator[NumberedBatch]:
+        """Yield the batches after `number` in order, joined so as to take fewer round trips."""
         joined = None
-        for entry in map(ENTRY.validate_json, self._lines(number)):
+        for entry in map(SERIALIZED.validate_json, self._lines(number)):
             if entry.number <= number:
                 continue
             if joined and joined.stream_id != entry.stream_id:

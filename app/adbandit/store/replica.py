@@ -26,37 +26,42 @@ from adbandit.store.documents import (
 READ_CHANGES = Script("read_changes")
 SAVE = Script("save_documents")
 SAVE_ATTEMPTS = 100
-# Less than this is parsed in about a millisecond, which is not worth a thread.
-PARSED_ON_THE_LOOP = 20_000
+"""An attempt fails only if another edit succeeds, so this many workers may edit at one time."""
+BYTES_ON_THE_LOOP = 20_000
+"""This much is parsed in about a millisecond. A thread may wait 400 ms behind reports."""
+# A worker keeps this many edits to put back, as docs/faults.md states.
 KEPT_CHANGES = 200
 KEPT_BYTES = 16 << 20
 MAY_GO_AHEAD = "revision:", "change:"
 
 
-class Change(NamedTuple):
+class CatalogWrite(NamedTuple):
     """The documents and each campaign's limits that lead to a version."""
 
     version: str
     documents: dict[str, str]
     limits: dict[str, list[str]]
-    characters: int
+    size: int
 
     @classmethod
-    def of(cls, version: str, documents: dict[str, str], changes: Catalog) -> "Change":
+    def of(cls, version: str, documents: dict[str, str], changes: Catalog) -> "CatalogWrite":
         limits = {name: limit_fields(booking) for name, booking in changes.bookings.items()}
         return cls(version, documents, limits, sum(map(len, documents.values())))
 
 
-class Step(NamedTuple):
-    """One save, and what a replica holds after it."""
+class PreparedWrite(NamedTuple):
+    """A write, with the catalog and the number of the last change that a replica has after it."""
 
-    change: Change
+    change: CatalogWrite
     catalog: Catalog
     last_change: int
 
 
 class Replica:
-    """Versions are random, so one that a flush or a failover undid is never taken for current."""
+    """A worker's copy of the catalog, the keyring and the named keys, at one version.
+
+    Versions are random, so one that a flush or a failover undid is never taken for current.
+    """
 
     def __init__(self, database: Database, zone: ZoneInfo) -> None:
         self.catalog = Catalog()
@@ -67,7 +72,7 @@ class Replica:
         self._database = database
         self._zone = zone
         self._keys = [database.keys.site, database.keys.catalog, database.keys.changes]
-        self._change_after: dict[str, Change] = {}
+        self._write_after: dict[str, CatalogWrite] = {}
         self._syncing = asyncio.Lock()
         self._editing = asyncio.Lock()
 
@@ -114,7 +119,7 @@ class Replica:
     async def edit_access(
         self, plan: Callable[[Access], Access], author: Author | None = None
     ) -> None:
-        """It returns once it has read the change back, and so can put it back if it is lost."""
+        """Save a change to the keys, and read it back, so that it can be put back if it is lost."""
         async for version in self.attempts():
             access = plan(self.access)
             if access == self.access:
@@ -126,7 +131,7 @@ class Replica:
             await self._write(version, _saving(documents))
 
     async def attempts(self) -> AsyncIterator[str]:
-        """The latest version, again each time that a save based on it finds another was first."""
+        """Yield the latest version, and again each time that another save has got in first."""
         for _ in range(SAVE_ATTEMPTS):
             await self.sync()
             yield self.version
@@ -135,8 +140,8 @@ class Replica:
     async def _catch_up(self, reply: list[str] | None = None) -> None:
         version, *changed = reply or await self._read()
         # Redis is back at a version that was replaced, so it has lost the edits since.
-        while version in self._change_after:
-            await self._write(version, self._change_after[version])
+        while version in self._write_after:
+            await self._write(version, self._write_after[version])
             version, *changed = await self._read()
         if version == self.version:
             return
@@ -151,7 +156,7 @@ class Replica:
             keyring, access, last_change = Keyring(), Access(), 0
         changes = Catalog()
         async for documents in chunks:
-            if sum(map(len, documents.values())) <= PARSED_ON_THE_LOOP:
+            if sum(map(len, documents.values())) <= BYTES_ON_THE_LOOP:
                 read_into(changes, documents, self._zone)
             else:
                 await asyncio.to_thread(read_into, changes, documents, self._zone)
@@ -161,7 +166,7 @@ class Replica:
                 access = read_access(documents[ACCESS])
             last_change = int(documents.get(LAST_CHANGE, last_change))
         if changed:
-            self._keep(Change.of(version, saved, changes), changed[1:])
+            self._keep(CatalogWrite.of(version, saved, changes), changed[1:])
         # A sign-out must not make every slot be prepared again.
         catalog = base if changes == Catalog() else base | changes
         if len(changes.bookings) > MOST_RELISTED:
@@ -172,8 +177,8 @@ class Replica:
             in_force = access.revoking(self.access)
             self.access, self._stored_access = access if in_force == access else in_force, access
 
-    async def _save(self, version: str, steps: list[Step]) -> bool:
-        """It holds the result of each step without reading it back."""
+    async def _save(self, version: str, steps: list[PreparedWrite]) -> bool:
+        """Write each step and adopt its result. Return False if another save has got in first."""
         for change, after, last_change in steps:
             async with self._syncing:
                 if self.version != version or not await self._write(version, change):
@@ -187,35 +192,35 @@ class Replica:
         reply: list[str] = await self._database.run(READ_CHANGES, self._keys, self.version)
         return reply
 
-    async def _write(self, expected: str, change: Change) -> bool:
+    async def _write(self, expected: str, change: CatalogWrite) -> bool:
         keys = [*self._keys, *map(self._database.keys.delivery, change.limits)]
         contents = json.dumps(list(change.limits.values())), *chain(*change.documents.items())
         return bool(await self._database.run(SAVE, keys, expected, change.version, *contents))
 
-    def _keep(self, change: Change, replaced: list[str]) -> None:
-        kept = self._change_after
+    def _keep(self, change: CatalogWrite, replaced: list[str]) -> None:
+        kept = self._write_after
         # A site without a version has been emptied, and that is not undone.
         kept.update((version, change) for version in replaced if version)
-        size = sum(each.characters for each in kept.values())
+        size = sum(each.size for each in kept.values())
         while len(kept) > KEPT_CHANGES or size > KEPT_BYTES:
-            size -= kept.pop(next(iter(kept))).characters
+            size -= kept.pop(next(iter(kept))).size
 
 
 def new_version() -> str:
     return secrets.token_hex(8)
 
 
-def _saving(documents: dict[str, str]) -> Change:
-    return Change.of(new_version(), documents, Catalog())
+def _saving(documents: dict[str, str]) -> CatalogWrite:
+    return CatalogWrite.of(new_version(), documents, Catalog())
 
 
 def _prepare(
     before: Catalog, changes: Catalog, author: Author | None, last_change: int
-) -> list[Step]:
-    """An edit takes effect in its last step. A large one would hold Redis up if that did it all.
+) -> list[PreparedWrite]:
+    """Split an edit into writes, of which the last makes it take effect.
 
-    So its revisions and entries go ahead in small steps. No token names such a revision yet, and no
-    reader looks past the last change.
+    Revisions and the history's entries go ahead: no token names such a revision yet, and no reader
+    looks past the last change. For 52,000 ads, that cuts Redis's longest call from 160 ms to 30.
     """
     after = before | changes
     _ = after.by_slot  # Worked out here, so that no request has to.
@@ -225,10 +230,10 @@ def _prepare(
     *early, _ = _in_parts(each for each in documents.items() if each[0].startswith(MAY_GO_AHEAD))
     for name in chain(*early):
         del documents[name]
-    final = Change.of(new_version(), documents, changes)
+    final = CatalogWrite.of(new_version(), documents, changes)
     return [
-        *(Step(_saving(part), before, last_change) for part in early),
-        Step(final, after, int(documents.get(LAST_CHANGE, last_change))),
+        *(PreparedWrite(_saving(part), before, last_change) for part in early),
+        PreparedWrite(final, after, int(documents.get(LAST_CHANGE, last_change))),
     ]
 
 

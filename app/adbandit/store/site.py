@@ -33,7 +33,7 @@ async def agree(database: Database, settings: Settings) -> str:
 
 
 async def check_agreement(settings: Settings) -> None:
-    """`agree`, before any worker starts. If Redis is away, the workers check when it is back."""
+    """Call `agree` before any worker starts. If Redis is away, the workers call it later."""
     assert settings.redis_url is not None
     async with Database(settings.redis_url, settings.namespace) as database:
         with suppress(RedisAway):

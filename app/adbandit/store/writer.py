@@ -16,24 +16,27 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json, to_json
 
 from adbandit.catalog.booking import Delivery
-from adbandit.store.batch import Batch, Demand, Encoder, Event
+from adbandit.store.batch import Batch, Encoder, Event, RoomCheck
 from adbandit.store.counts import DELIVERY_METRICS, to_delivery
 from adbandit.store.database import Database, RedisAway, Script
 from adbandit.store.decisions import taken_back
 from adbandit.store.events import MARK_BITS
 from adbandit.store.keys import FORMAT
-from adbandit.store.redo import Entry, RedoLog
+from adbandit.store.redo import NumberedBatch, RedoLog
 
 logger = logging.getLogger(__name__)
 
 COMMIT = Script("commit")
 REWRITE = Script("rewrite")
 
-# Short streams free their marks soon after the click window, and keep each key small.
 STREAM_SECONDS = 600
+"""A stream is renewed this often, so that no mark outlives its click window by much more."""
 STREAM_IMPRESSIONS = 1 << 21
-# Covers the clocks of two hosts differing a little.
+"""At two marks for each impression, this keeps a stream within half of `BYTES_PER_CALL`."""
 TTL_MARGIN = 2
+"""A stream outlives the click window by this many seconds, as two hosts' clocks may differ."""
+ROUND_TRIP_GROWTH = 1.5
+"""`round_trip` grows at most this much in a commit, so that a stall does not pass for distance."""
 
 
 class Refusal(StrEnum):
@@ -56,22 +59,22 @@ class Mark(StrEnum):
 class Receipt(NamedTuple):
     first_serial: int
     marks: str
-    """A `Mark` for each event."""
+    """Each event has a letter here, which is a `Mark`."""
     unpaid: dict[int, int]
-    """What a budget had no room for, by the position of the `Impressions` in the batch."""
+    """The cost that a budget had no room for, by the position of the `Impressions` in the batch."""
 
 
 class Refused(NamedTuple):
-    """It brings what the next attempt needs, so that nothing has to be read in between."""
+    """A refusal, with all that the next attempt needs, so that nothing has to be read first."""
 
     cause: Refusal
     changes: list[str] | None = None
-    """As from read_changes.lua."""
+    """The catalog's changes, in the form that read_changes.lua returns."""
     deliveries: dict[str, Delivery] | None = None
-    """Of the campaigns that the batch demanded room for."""
+    """The deliveries of the campaigns that the batch needed room for."""
 
 
-class Record(NamedTuple):
+class LastCommit(NamedTuple):
     """What Redis holds about a writer's last batch."""
 
     number: int
@@ -79,7 +82,7 @@ class Record(NamedTuple):
     refusal: str
     marks: str
     unpaid: dict[str, int]
-    """By the line of impressions, from 1."""
+    """The cost that a budget had no room for, by the line of impressions, counted from 1."""
 
     @property
     def unpaid_by_position(self) -> dict[int, int]:
@@ -87,9 +90,10 @@ class Record(NamedTuple):
 
 
 class Writer:
-    """One batch is in flight at a time. Call `recover` first, and after any error or `LOST`.
+    """Commits one worker's batches, one at a time.
 
-    A site's `epoch` changes when it is emptied or restored, and its writers then start anew.
+    Call `recover` first, and after any error or `LOST`. A site's `epoch` changes when it is emptied
+    or restored, and its writers then start anew.
     """
 
     def __init__(
@@ -97,41 +101,46 @@ class Writer:
     ) -> None:
         self.id, self.epoch = secrets.token_hex(6), epoch
         self.round_trip = 0.0
-        """In seconds. It rises slowly, so that one stall is not taken for a distant Redis."""
+        """The seconds that a commit is expected to take."""
         self._database = database
         self._click_window = click_window
         self._decision_log_bytes = round(log_mb * 2**20)
         self._log = RedoLog()
-        self._in_doubt: Entry | None = None
+        self._in_doubt: NumberedBatch | None = None
         self._sent = self._acknowledged = self._acknowledged_at = self._streams = 0
         self._serial = 0
         self._clock_offset = self._stream_ends = 0.0
         self._start_stream()
 
     def next_impression(self) -> tuple[str, int]:
-        """Its stream, which is renewed here when it is old or full, and its serial."""
+        """Return the next impression's stream and serial, after renewing an old or full stream."""
         if monotonic() >= self._stream_ends or self._serial >= STREAM_IMPRESSIONS:
             self._start_stream()
         return self.stream_id, self._serial
 
     async def commit(
-        self, batch: Batch, demands: Sequence[Demand], version: str, strict: bool, seconds: float
+        self,
+        batch: Batch,
+        room_checks: Sequence[RoomCheck],
+        version: str,
+        strict: bool,
+        seconds: float,
     ) -> Receipt | Refused:
-        """Count the batch if it arrives within `seconds` and all its demands are met.
+        """Count the batch if it arrives within `seconds` and all its room checks pass.
 
         If `strict`, the catalog must also still be at `version`.
         """
         entry = self._in_doubt = self._next(batch, batch.impression_count())
         not_after = int((monotonic() + seconds + self._clock_offset) * 1000)
         terms = {"not_after": not_after, "version": version, "strict": strict}
-        record, details = await self._send(entry, self._acknowledged, demands, terms)
+        record, details = await self._send(entry, self._acknowledged, room_checks, terms)
         if record is None or record.number != entry.number:
             return Refused(Refusal.LOST)
         self._in_doubt = None
         self._acknowledged, self._acknowledged_at = record.number, record.time
         if record.refusal:
             changes, rows = details
-            deliveries = {id: to_delivery(r) for (id, *_), r in zip(demands, rows, strict=True)}
+            deliveries = {id: to_delivery(r) for (id, *_), r in zip(room_checks, rows, strict=True)}
             return Refused(Refusal(record.refusal), changes, deliveries)
         if batch.impressions or batch.events or batch.increments:
             self._log.append(entry)
@@ -166,8 +175,8 @@ class Writer:
             self._in_doubt = None
         return had_lost
 
-    def _take_back(self, record: Record) -> None:
-        """Redis counted a batch whose requests were answered as uncounted.
+    def _take_back(self, record: LastCommit) -> None:
+        """Undo a batch that Redis counted, but whose requests were answered as uncounted.
 
         Its reversal enters the log as if Redis had lost it, and is sent as lost batches are.
         """
@@ -206,7 +215,7 @@ class Writer:
                 *(impressions, events),
             )
 
-    async def _rewrite(self, entry: Entry) -> None:
+    async def _rewrite(self, entry: NumberedBatch) -> None:
         """Cancel whatever part of the first batch that Redis lacks a crash has left in its file."""
         if entry.batch.size():
             encoder = Encoder(self._database.keys, entry.stream_id)
@@ -215,14 +224,17 @@ class Writer:
 
     async def _send(
         self,
-        entry: Entry,
+        entry: NumberedBatch,
         after: int,
-        demands: Sequence[Demand] = (),
+        room_checks: Sequence[RoomCheck] = (),
         terms: dict[str, Any] | None = None,
-    ) -> tuple[Record | None, list[Any]]:
-        """There is no record if the site is no longer the one that this writer began with."""
+    ) -> tuple[LastCommit | None, list[Any]]:
+        """Send a batch, and return the writer's last commit and the details of any refusal.
+
+        The last commit is None if the site is no longer the one that this writer began with.
+        """
         encoder = Encoder(self._database.keys, entry.stream_id)
-        contents = encoder.encode(entry.batch, demands)
+        contents = encoder.encode(entry.batch, room_checks)
         contents["site"] = str(FORMAT), self.epoch
         contents["writer"] = self.id, after, entry.number
         ttl = str(self._click_window + TTL_MARGIN)
@@ -237,17 +249,19 @@ class Writer:
             reply = await self._database.run(COMMIT, keys, argument)
         milliseconds, record, *details = reply
         now = monotonic()
-        self.round_trip = min(now - sent_at, 1.5 * self.round_trip or inf)
+        self.round_trip = min(now - sent_at, ROUND_TRIP_GROWTH * self.round_trip or inf)
         # Deadlines go by Redis's own clock, so hosts need not agree with it on the time.
         self._clock_offset = milliseconds / 1000 - now
-        return Record(*from_json(record)) if record else None, details
+        return LastCommit(*from_json(record)) if record else None, details
 
-    def _next(self, batch: Batch, impressions: int) -> Entry:
+    def _next(self, batch: Batch, impressions: int) -> NumberedBatch:
         self._sent += 1
-        return Entry(self._sent, self.stream_id, self._serial, self._serial + impressions, batch)
+        return NumberedBatch(
+            self._sent, self.stream_id, self._serial, self._serial + impressions, batch
+        )
 
     def _start_stream(self) -> None:
-        """Its key is made by its first impression."""
+        """Begin a new stream. Its key is made by the commit of its first impression."""
         self._streams += 1
         self.stream_id, self._serial = f"{self.id}{self._streams:04x}", 0
         self._stream_ends = monotonic() + min(STREAM_SECONDS, self._click_window)

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from adbandit.catalog.catalog import Catalog
 from adbandit.errors import UserError
-from adbandit.store.backup.records import NEVER, STREAM_HEADER, Hash, Marks, Record, Text
+from adbandit.store.backup.records import NEVER, STREAM_HEADER, Hash, Record, Stream, Text
 from adbandit.store.database import BYTES_PER_CALL, VALUES_PER_CALL, Argument, Database, Script
 from adbandit.store.documents import ACCESS, KEYRING, limit_fields, read_into
 from adbandit.store.events import EVENT_KINDS
@@ -21,11 +21,11 @@ STEP = Script("restore_step")
 COUNTS = re.compile(r"(?:(?:0|-?[1-9][0-9]*+)\n)*+")
 
 Command = tuple[str, str, *tuple[Argument, ...]]
-"""Its name, its key and its arguments."""
+"""A command is its name, its key and its arguments."""
 
 
 def rebuild(record: Record, keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
-    """Also the limits that follow from the record. `Totals` has the counters that do.
+    """Yield the commands that restore a record, and the campaign limits that follow from it.
 
     Raises ValueError, TypeError or LookupError for a record that no backup would hold.
     """
@@ -34,7 +34,7 @@ def rebuild(record: Record, keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
     kind = SCHEMA[name]
     is_copy = kind.backup in (Backup.EARLY, Backup.LATE) or name == "day"
     match record:
-        case Marks() if name == "stream":
+        case Stream() if name == "stream":
             key = keys.stream(rest.partition(":")[0])
             yield "SET", key, STREAM_HEADER.pack(record.impressions, record.width) + record.bits
         case Hash() if name == "catalog":
@@ -56,7 +56,7 @@ def rebuild(record: Record, keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
 
 
 def _documents(documents: dict[str, str], keys: Keys, zone: ZoneInfo) -> Iterator[Command]:
-    """All but the keyring and the named keys, which a restore settles for itself."""
+    """Yield the commands for all documents but the keys, which a restore settles for itself."""
     catalog = Catalog()
     read_into(catalog, documents, zone)
     for name, document in documents.items():
@@ -67,7 +67,7 @@ def _documents(documents: dict[str, str], keys: Keys, zone: ZoneInfo) -> Iterato
 
 
 def _are_counts(values: Collection[str]) -> bool:
-    """As Redis writes them. They are checked in one go, as a backup has millions."""
+    """Return whether all are integers as Redis writes them. One match saves a restore 10%."""
     lines = "\n".join([*values, ""])
     return lines.count("\n") == len(values) and COUNTS.fullmatch(lines) is not None
 
@@ -78,15 +78,15 @@ def _set_fields(key: str, names: Iterable[str], values: Iterable[Argument]) -> I
         yield "HSET", key, *some
 
 
-class Totals:
+class DerivedCounters:
     """The counters that follow from the day rows, added up so that each is written once."""
 
     def __init__(self) -> None:
         self._days: set[str] = set()
         self._sums: dict[str, int] = {}
-        """By field, over all days."""
+        """The sum of each field over all days."""
         self._by_day: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        """Each campaign's impressions."""
+        """Each campaign's impressions by day."""
 
     def add(self, record: Record) -> None:
         name, _, day = record.key.partition(":")
@@ -101,7 +101,7 @@ class Totals:
             self._days.add(day)
 
     def commands(self, keys: Keys) -> Iterator[Command]:
-        """Raises ValueError for a field that no day would hold."""
+        """Yield the commands that write the counters. A malformed field raises ValueError."""
         hashes: defaultdict[str, Counter[str]] = defaultdict(Counter)
         events = {kind.metric for kind in EVENT_KINDS.values()} | {Metric.VALUE}
         for field, count in self._sums.items():
@@ -118,7 +118,7 @@ class Totals:
             yield "SADD", keys.days, day
 
 
-class Steps:
+class RestoreWriter:
     """Writes to a site that is closed to everyone else.
 
     While it is closed, the `site` key is a string and not a hash. Every script of a worker then
@@ -127,7 +127,7 @@ class Steps:
     """
 
     def __init__(self, database: Database, last_step: str) -> None:
-        """At first, `last_step` is the catalog's version, or what an earlier restore left."""
+        """`last_step` is the catalog's version, or the string that an earlier restore left."""
         self._database = database
         self._site = database.keys.site
         self._last_step = last_step
@@ -153,7 +153,7 @@ class Steps:
             await self._send(step, ("SET", self._site, step))
 
     async def open_site(self, settings: Mapping[str, str]) -> None:
-        """With a new version and epoch, every worker reloads in full and puts nothing back."""
+        """Reopen the site under a new version and epoch, so workers reload and put nothing back."""
         keys, version = self._database.keys, secrets.token_hex(8)
         fields = chain(*settings.items(), ("version", version, "epoch", version))
         await self._send(

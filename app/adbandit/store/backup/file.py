@@ -17,8 +17,8 @@ from adbandit.store.keys import FORMAT
 
 START = b'{"adbandit_backup":'
 END = b'{"kind":"end"}\n'
-# Level 6 takes three times as long, for a file that is a fifth smaller.
 GZIP_LEVEL = 2
+"""At level 6 a backup takes twice the CPU, for a file that is a fifth smaller."""
 DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, ValueError)
 
 
@@ -38,7 +38,7 @@ def writing(path: Path) -> Iterator[Callable[[BaseModel], object]]:
 
 
 class BackupFile:
-    """It stays open, so every pass reads the same file even if a newer backup takes its name."""
+    """An open backup. Every pass reads the same file, even if a newer backup takes its name."""
 
     def __init__(self, path: Path, file: IO[bytes]) -> None:
         self._path = path
@@ -53,7 +53,7 @@ class BackupFile:
             self.header = Header.model_validate_json(line)
 
     def records(self) -> Iterator[Record]:
-        """Damage may show only after the last record."""
+        """Yield the records in order. Damage may be reported only after the last one."""
         with self._unpacked() as lines:
             lines.readline()
             while (line := lines.readline()) != END:

@@ -14,12 +14,12 @@ from adbandit.store.keys import Metric
 
 VERSION = 1
 NEVER = -1
-"""An expiry is in milliseconds since the epoch, or this."""
+"""A record's expiry is in milliseconds since the epoch, or else this."""
 STREAM_HEADER = struct.Struct(">IB")
-"""As in marks.lua."""
+"""A stream begins with its number of impressions and of marks for each, as in marks.lua."""
 
 
-class Line(BaseModel):
+class BaseRecord(BaseModel):
     model_config = ConfigDict(extra="forbid", ser_json_bytes="base64", val_json_bytes="base64")
 
 
@@ -42,7 +42,7 @@ class Header(Versions):
         return {"timezone": self.timezone, "click_window": str(self.click_window)}
 
 
-class Hash(Line):
+class Hash(BaseRecord):
     """Some of a hash's fields, or of a sorted set's scores. A later value replaces an earlier."""
 
     kind: Literal["hash"] = "hash"
@@ -51,14 +51,14 @@ class Hash(Line):
     expires: int = NEVER
 
 
-class Text(Line):
+class Text(BaseRecord):
     kind: Literal["text"] = "text"
     key: str
     text: str
     expires: int = NEVER
 
 
-class Marks(Line):
+class Stream(BaseRecord):
     """A stream: how many of its impressions the backup holds, and `width` bits for each."""
 
     kind: Literal["marks"] = "marks"
@@ -69,7 +69,7 @@ class Marks(Line):
     expires: int
 
 
-Record = Hash | Text | Marks
+Record = Hash | Text | Stream
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
 
 
@@ -79,7 +79,7 @@ class Contents:
 
     campaign_ids: set[str] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
-    """Its impressions and clicks, by `Metric`."""
+    """The numbers of impressions and clicks, by `Metric`."""
     keyring: Keyring = field(default_factory=Keyring)
     access: Access = field(default_factory=Access)
 

@@ -10,7 +10,7 @@ from adbandit.catalog.access import Access
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.keyring import Keyring
 from adbandit.errors import UserError
-from adbandit.store.backup.commands import Steps, Totals, rebuild
+from adbandit.store.backup.commands import DerivedCounters, RestoreWriter, rebuild
 from adbandit.store.backup.file import BackupFile
 from adbandit.store.backup.records import Contents, Header
 from adbandit.store.counts import read_deliveries
@@ -21,29 +21,29 @@ from adbandit.store.migrations import migrate
 
 
 @dataclass
-class Checked(Contents):
-    totals: Totals = field(default_factory=Totals)
+class CheckedContents(Contents):
+    derived: DerivedCounters = field(default_factory=DerivedCounters)
 
 
-def check_backup(backup: BackupFile) -> Checked:
-    """A trial run of the restore that touches no Redis."""
-    contents, keys = Checked(), Keys(backup.header.namespace)
+def check_backup(backup: BackupFile) -> CheckedContents:
+    """Check a backup by a trial run of the restore that touches no Redis."""
+    contents, keys = CheckedContents(), Keys(backup.header.namespace)
     try:
         zone = ZoneInfo(backup.header.timezone)
         for record in backup.records():
             contents.add(record)
-            contents.totals.add(record)
+            contents.derived.add(record)
             list(rebuild(record, keys, zone))
-        list(contents.totals.commands(keys))
+        list(contents.derived.commands(keys))
     except (ValueError, TypeError, LookupError):
         raise backup.damaged() from None
     return contents
 
 
 async def restore_backup(
-    database: Database, backup: BackupFile, contents: Checked, now: float, *, replace: bool
+    database: Database, backup: BackupFile, contents: CheckedContents, now: float, *, replace: bool
 ) -> list[str]:
-    """`contents` is what `check_backup` returned.
+    """Make the site equal to the backup, whose `contents` come from `check_backup`.
 
     Returns the campaigns that had stopped, and that the backup would have set running again. They
     are left paused.
@@ -59,18 +59,18 @@ async def restore_backup(
 
     # They are noted in Redis, as a restore that is run again no longer finds the old counts.
     running = await _running(database, zone, now)
-    steps = Steps(database, last_step)
-    await steps.close_site(("SADD", keys.stopped, name) for name in running if not running[name])
+    writer = RestoreWriter(database, last_step)
+    await writer.close_site(("SADD", keys.stopped, name) for name in running if not running[name])
     try:
-        await _empty(database, steps, contents, now)
+        await _empty(database, writer, contents, now)
         for record in backup.records():
-            await steps.add(rebuild(record, keys, zone))
-        await steps.add(contents.totals.commands(keys))
-        await steps.flush()
-        reopened = await _pause_reopened(database, steps, zone, now)
+            await writer.add(rebuild(record, keys, zone))
+        await writer.add(contents.derived.commands(keys))
+        await writer.flush()
+        reopened = await _pause_reopened(database, writer, zone, now)
         # An older backup opens as a migration under way, which a host of its format refuses.
         begun = {"format": str(header.format + 1), "migrating": "yes"}
-        await steps.open_site(
+        await writer.open_site(
             header.site | (begun if header.format < FORMAT else {"format": str(FORMAT)})
         )
     except (UserError, RedisAway, CancelledError) as fault:
@@ -100,7 +100,7 @@ async def _obstacle(database: Database, site: dict[str, str] | None, header: Hea
 
 
 async def _running(database: Database, zone: ZoneInfo, now: float) -> dict[str, bool]:
-    """For each campaign, whether it can still serve without being edited."""
+    """Return, for each campaign, whether it can still serve without being edited."""
     catalog = Catalog()
     async for documents in database.scan(database.keys.catalog, "campaign:*"):
         with suppress(ValueError):  # A catalog that cannot be read can still be replaced.
@@ -115,19 +115,19 @@ async def _running(database: Database, zone: ZoneInfo, now: float) -> dict[str, 
 
 
 async def _pause_reopened(
-    database: Database, steps: Steps, zone: ZoneInfo, now: float
+    database: Database, writer: RestoreWriter, zone: ZoneInfo, now: float
 ) -> list[str]:
     keys, running = database.keys, await _running(database, zone, now)
     reopened = sorted(filter(running.get, await database.call("SMEMBERS", keys.stopped)))
     for name in reopened:
         saved = json.loads(await database.call("HGET", keys.catalog, f"campaign:{name}"))
         saved["campaign"]["status"] = "paused"
-        await steps.add([("HSET", keys.catalog, f"campaign:{name}", json.dumps(saved))])
+        await writer.add([("HSET", keys.catalog, f"campaign:{name}", json.dumps(saved))])
     return reopened
 
 
-async def _empty(database: Database, steps: Steps, contents: Contents, now: float) -> None:
-    """A site that goes back to its own past keeps its keys and revisions.
+async def _empty(database: Database, writer: RestoreWriter, contents: Contents, now: float) -> None:
+    """Empty the site. One that goes back to its own past keeps its keys and revisions.
 
     So links made since the backup still redirect, and a key retired since then stays retired.
     A named key that was revoked since then stays revoked.
@@ -144,17 +144,17 @@ async def _empty(database: Database, steps: Steps, contents: Contents, now: floa
     for pattern in "stream:*", "*":
         async for key in database.each_key(pattern):
             if key not in kept:
-                await steps.add([("UNLINK", key)])
-        await steps.flush()
+                await writer.add([("UNLINK", key)])
+        await writer.flush()
     async for documents in database.scan(keys.catalog):
         lasting = KEYRING, ACCESS, "revision"
         names = (name for name in documents if name.partition(":")[0] not in lasting)
-        await steps.add(("HDEL", keys.catalog, name) for name in names)
+        await writer.add(("HDEL", keys.catalog, name) for name in names)
 
     keyring = backed_up
     if same_site:
         is_later = backed_up.keys[-1].id in {key.id for key in held.keys}
         keyring = held.including(backed_up, now) if is_later else backed_up.including(held, now)
-    await steps.add([("HSET", keys.catalog, KEYRING, keyring.model_dump_json())])
+    await writer.add([("HSET", keys.catalog, KEYRING, keyring.model_dump_json())])
     if access != Access():
-        await steps.add([("HSET", keys.catalog, ACCESS, access.model_dump_json())])
+        await writer.add([("HSET", keys.catalog, ACCESS, access.model_dump_json())])

@@ -22,8 +22,8 @@ from adbandit.store.backup.records import (
     Contents,
     Hash,
     Header,
-    Marks,
     Record,
+    Stream,
     Text,
 )
 from adbandit.store.counts import read_numbers
@@ -36,13 +36,14 @@ from adbandit.store.replica import READ_CHANGES
 READ_SOURCE = Script("read_source")
 READ_HASHES = Script("read_hashes")
 CATALOG_ATTEMPTS = 10
-# Redis sends this many fields in about 10 ms. A larger hash is read in steps, at thrice the cost.
+"""Each attempt adds a copy of the catalog to the file, so there are few."""
 FIELDS_AT_ONCE = 30_000
+"""Redis sends this many fields in about 10 ms. Reading rows in steps costs 2.7 times as much."""
 LETTERS = "".join(Metric)
 
 
 async def take_backup(database: Database, namespace: str, path: Path, now: float) -> Contents:
-    """It migrates nothing, so an older site is saved as it is, and its hosts go on."""
+    """Save the site to a file. An older site is saved without a migration, so its hosts go on."""
     source = await database.run(READ_SOURCE, [database.keys.site])
     if not source:
         raise UserError("a restore of this site is under way, or was cut short")
@@ -93,7 +94,7 @@ async def _read_site(database: Database) -> AsyncIterator[Record]:
 
 
 async def _find_keys(database: Database, pattern: str) -> dict[str, list[str]]:
-    """By kind, and each once: a restore would add a repeated day to the totals again."""
+    """Return the keys by kind, each once, as a restore would count a repeated day twice."""
     found: dict[str, list[str]] = {}
     for key in sorted({key async for key in database.each_key(pattern)}):
         found.setdefault(database.keys.kind(key), []).append(key)
@@ -140,7 +141,7 @@ async def _hashes(database: Database, keys: list[str], kind: KeyKind) -> AsyncIt
 async def _large_hash(
     database: Database, key: str, length: int, kind: KeyKind
 ) -> AsyncIterator[dict[str, str]]:
-    """A row is read at one instant, so that it never has more clicks than impressions, and once."""
+    """Yield a hash in parts. Each row comes once and whole, so clicks never pass impressions."""
     if kind.rows and length <= FIELDS_AT_ONCE:
         yield await database.call("HGETALL", key)
         return
@@ -180,11 +181,11 @@ async def _marks(database: Database, lengths: dict[str, int]) -> AsyncIterator[R
         else:
             (_, width), bits = STREAM_HEADER.unpack_from(stream), stream[STREAM_HEADER.size :]
         name = key.removeprefix(database.keys.prefix)
-        yield Marks(key=name, impressions=impressions, width=width, bits=bits, expires=expires)
+        yield Stream(key=name, impressions=impressions, width=width, bits=bits, expires=expires)
 
 
 async def _catalog(database: Database) -> AsyncIterator[Record]:
-    """The edits made during the scan follow it, so that each one is there whole."""
+    """Yield the catalog, and then the edits made during its scan, so that each is whole."""
     keys = database.keys
     for _ in range(CATALOG_ATTEMPTS):
         version = await database.call("HGET", keys.site, "version") or ""

@@ -2,6 +2,7 @@
 -- then the versions that those saves replaced.
 -- Returns the version alone when the log does not reach back to that, or holds too much.
 local function changes_since(known, site, catalog, changes)
+  -- These bound the call's time, and leave room for one step of a large edit (see database.py).
   local MOST_DOCUMENTS, MOST_BYTES = 5000, 2 ^ 21
   local version = redis.call('HGET', site, 'version') or ''
   if version == known then

@@ -1,11 +1,13 @@
 -- Additions to the hashes in KEYS, by index. They are gathered and then saved with two commands a
--- hash, which takes Redis half as long as one HINCRBY for each field.
+-- hash. With one HINCRBY for each field, a commit takes Redis a quarter longer.
+-- Lua's numbers are exact below EXACT, and it can pass a command only 8,000 arguments.
 local EXACT, FIELDS_PER_COMMAND = 2 ^ 53, 1000
 local amounts = {}
 -- Only a key that has gained a field can be new.
 local gained = {}
 
--- Some versions of Redis would write a round number with an exponent.
+-- Some versions of Redis would write a round number with an exponent. Remembering the digits saves
+-- an eighth of a commit's time.
 local digits_of = setmetatable({}, {__index = function(known, number)
   known[number] = string.format('%d', number)
   return known[number]

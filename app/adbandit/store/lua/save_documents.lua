@@ -4,7 +4,7 @@
 -- ARGV[4] onwards are names and documents in turn.
 local site, catalog, changes = KEYS[1], KEYS[2], KEYS[3]
 local expected, version, limits = ARGV[1], ARGV[2], cjson.decode(ARGV[3])
-local CHANGES_KEPT = 200
+local CHANGES_KEPT = 200 -- As many as a worker keeps, by `KEPT_CHANGES` in replica.py.
 
 local current = redis.call('HGET', site, 'version') or ''
 if current ~= expected then
