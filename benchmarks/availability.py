@@ -1,10 +1,6 @@
-"""Is what the forecast calls available delivered? See docs/results/availability.md.
+"""Is what the forecast calls available delivered? See docs/results/availability.md."""
 
-python -m benchmarks.availability [SITES]
-"""
-
-import sys
-from collections import Counter
+from argparse import ArgumentParser
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -13,18 +9,16 @@ import numpy as np
 
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.days import HOUR
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.request import Page
 from adbandit.catalog.targeting import Targeting
 from adbandit.catalog.week import DAY
-from adbandit.evaluation.site_runner import START, UTC, Conditions, SimulatedSite, Visit
+from adbandit.evaluation.site_runner import START, UTC, Conditions, SimulatedSite
 from adbandit.importers.sites import Deal, SiteWorld
-from adbandit.planning.audience import Sampler
 from adbandit.policies import parse_policy
-from adbandit.reporting.availability import Market
+from adbandit.reporting.availability import Books
+from benchmarks.suite import print_heading, print_row
 
 HISTORY, MONTH, REQUESTS_A_DAY = 14, 30, 20_000
-# The standard deviation of a day's traffic from its usual level.
-DAILY_NOISE = 0.03
 FIRST_SEED = 10
 """Lower ones are for tuning."""
 WEEKDAYS = 1.1, 1.15, 1.15, 1.1, 1.0, 0.7, 0.8
@@ -60,30 +54,30 @@ class Outcome:
     forecast: dict[str, float]
     """`matching`, over the requests that then matched."""
     delivered: dict[str, float]
+    off_pace: float
     sold: float
     """The part of the month's requests that was booked."""
 
 
-def kinds_of_request() -> dict[AdRequest, float]:
+def kinds_of_request() -> dict[Page, float]:
     kinds = {}
     for slot, segment, country, device in product(SLOTS, SEGMENTS, COUNTRIES, DEVICES):
         part = SLOTS[slot] * SEGMENTS[segment] * COUNTRIES[country] * DEVICES[device]
         for topic, share in TOPICS[segment].items():
             words = frozenset(topic.split(",")) - {""}
-            request = AdRequest(slot, segment, keywords=words, country=country, device=device)
-            kinds[request] = part * share
+            kinds[Page(((slot, None),), segment, words, country, device)] = part * share
     return kinds
 
 
-def requests_by_hour(parts: list[float], rng: np.random.Generator) -> Any:
+def requests_by_hour(parts: list[float], noise: float, rng: np.random.Generator) -> Any:
     """Seven times as many by day as by night, and fewer at weekends."""
     hours = np.arange((HISTORY + MONTH) * 24)
-    days = np.resize(WEEKDAYS, HISTORY + MONTH) * rng.normal(1, DAILY_NOISE, HISTORY + MONTH)
+    days = np.resize(WEEKDAYS, HISTORY + MONTH) * rng.normal(1, noise, HISTORY + MONTH)
     level = days.repeat(24) * (1 + 0.75 * np.sin(2 * np.pi * (hours - 9) / 24))
     return rng.poisson(np.outer(level * REQUESTS_A_DAY / 24, parts))
 
 
-def site_with(deals: dict[str, Deal], seed: int) -> SimulatedSite:
+def site_with(deals: dict[str, Deal], seed: int, booked_at: float = START) -> SimulatedSite:
     rng = np.random.default_rng(seed)
     deals = {"house": Deal.model_validate({"ads": ["a"], "slots": list(SLOTS)}), **deals}
     world = SiteWorld(
@@ -96,14 +90,14 @@ def site_with(deals: dict[str, Deal], seed: int) -> SimulatedSite:
             for name in deals
         },
     )
-    return SimulatedSite(world, parse_policy("thompson"), rng, Conditions())
+    return SimulatedSite(world, parse_policy("thompson"), rng, Conditions(), booked_at)
 
 
-def matches(campaign: Campaign, request: AdRequest) -> bool:
+def matches(campaign: Campaign, request: Page) -> bool:
     """Written apart from the rules that serve, so that it checks them too."""
     wanted = campaign.targeting or Targeting()
     return (
-        request.slot_id in campaign.slots
+        request.slots[0][0] in campaign.slots
         and request.segment in (wanted.segments or SEGMENTS)
         and request.country in (wanted.countries or COUNTRIES)
         and request.country not in (wanted.not_countries or ())
@@ -113,28 +107,18 @@ def matches(campaign: Campaign, request: AdRequest) -> bool:
     )
 
 
-def run(seed: int) -> Outcome:
+def run(seed: int, noise: float) -> Outcome:
     rng, kinds = np.random.default_rng(seed), kinds_of_request()
-    requests, counts = list(kinds), requests_by_hour(list(kinds.values()), rng)
-    sampler, audience = Sampler(), Counter[str]()
+    requests, counts = list(kinds), requests_by_hour(list(kinds.values()), noise, rng)
 
-    def play(site: SimulatedSite, hours: range, planning: bool) -> None:
-        for hour in hours:
-            now = START + hour * HOUR
-            if planning:
-                site.replan(now, review=hour % 24 == 1)
-            pages = zip(requests, counts[hour].tolist(), strict=True)
-            asked = Counter[Visit]({((each.slot_id,), each, ()): n for each, n in pages if n})
-            site.visit(asked, hour * HOUR, (hour + 1) * HOUR)
-            if not planning:
-                for (_, request, _), count in asked.items():
-                    sampler.note([request], count, site.planner.catalog, now)
+    def pages_in(hour: int) -> dict[Page, int]:
+        return dict(zip(requests, counts[hour].tolist(), strict=True))
 
     before, now = site_with({}, seed), START + HISTORY * DAY
-    play(before, range(HISTORY * 24), planning=False)
-    before.replan(now, review=False)
-    for (_, row), count in sampler.unsaved.items():
-        audience[row] += count
+    for hour in range(HISTORY * 24):
+        before.visit(pages_in(hour), hour * HOUR, (hour + 1) * HOUR)
+    before.take_sample(dict(zip(requests, counts[: HISTORY * 24].sum(0).tolist(), strict=True)))
+    plan, sample = before.replan(now, review=False), before.planner.sample
 
     deals: dict[str, Deal] = {}
     forecast = {}
@@ -144,8 +128,8 @@ def run(seed: int) -> Outcome:
         terms = {"ads": ["a"], "slots": slots, "targeting": DEALS[name], "cpm": 5}
         terms |= {"starts": first, "ends": last}
         campaign = Deal.model_validate(terms).campaign(START, DAY)
-        catalog = site_with(deals, seed).planner.catalog
-        answer = Market(catalog, before.decider.plan, audience, {}, UTC, now).forecast(campaign)
+        catalog = site_with(deals, seed, now).planner.catalog
+        answer = Books(catalog, plan, sample, {}, UTC, now).forecast(campaign)
 
         schedule = (campaign.targeting or Targeting()).schedule(UTC)
         hours = [
@@ -158,30 +142,33 @@ def run(seed: int) -> Outcome:
         if goal >= 100:
             deals[name] = Deal.model_validate(terms | {"pacing": "even", "max_impressions": goal})
 
-    site = site_with(deals, seed)
-    site.planner.forecast = before.planner.forecast
-    site.planner.observe_audience(audience)
-    play(site, range(HISTORY * 24, len(counts)), planning=True)
+    site, off_pace = site_with(deals, seed, now), 0.0
+    site.planner.requests, site.planner.sample = before.planner.requests, sample
+    for hour in range(HISTORY * 24, len(counts)):
+        site.replan(START + hour * HOUR, review=hour % 24 == 1)
+        site.visit(pages_in(hour), hour * HOUR, (hour + 1) * HOUR)
+        off_pace = max(off_pace, site.off_pace(START + (hour + 1) * HOUR))
     goals = {name: site.planner.catalog.bookings[name].max_impressions for name in deals}
     delivered = {name: site.result()[name].impressions / goal for name, goal in goals.items()}
-    return Outcome(forecast, delivered, sum(goals.values()) / counts[HISTORY * 24 :].sum())
+    sold = sum(goals.values()) / counts[HISTORY * 24 :].sum()
+    return Outcome(forecast, delivered, off_pace, sold)
 
 
-def main(sites: int = 3) -> None:
-    print(
-        "| Site | Deals | Sold | Forecast over actual | Least delivered |",
-        "|---" * 5 + "|",
-        sep="\n",
-    )
-    for seed in range(FIRST_SEED, FIRST_SEED + sites):
-        outcome = run(seed)
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--sites", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=FIRST_SEED, help="that of the first site")
+    parser.add_argument("--noise", type=float, default=0.03, help="how much days' traffic varies")
+    given = parser.parse_args()
+    print_heading("Site", "Deals", "Sold", "Forecast over actual", "Least delivered", "Off pace")
+    for seed in range(given.seed, given.seed + given.sites):
+        outcome = run(seed, given.noise)
         ratios, worst = outcome.forecast.values(), min(outcome.delivered.values())
-        print(
-            f"| {seed} | {len(outcome.delivered)} | {outcome.sold:.0%} "
-            f"| {min(ratios):.3f} to {max(ratios):.3f} | {worst:.2%} |",
-            flush=True,
+        print_row(
+            *(seed, len(outcome.delivered), f"{outcome.sold:.0%}"),
+            *(f"{min(ratios):.3f} to {max(ratios):.3f}", f"{worst:.2%}", f"{outcome.off_pace:.0%}"),
         )
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

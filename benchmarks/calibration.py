@@ -40,7 +40,7 @@ def measure(case: Case) -> None:
     summary, rates, live, best = learner.summary, truth.rates, truth.live, truth.gaps == 0
     winner = summary.p_best >= CONFIDENT
 
-    served = learner.ledger.total
+    served = learner.counts.total
     even = live * case.schedule.steps / live.sum(-1, keepdims=True)
     true_gains = np.vecdot(served.impressions - even, rates)
     gains = [

@@ -16,8 +16,8 @@ from adbandit.evaluation.site_runner import START, UTC
 from adbandit.evaluation.site_scenarios import Shape, generate_sites
 from adbandit.importers.sites import SiteWorld
 from adbandit.inference.tally import Tally
-from adbandit.planning.forecast import Group
 from adbandit.planning.planner import Planner
+from adbandit.planning.traffic import RequestKind
 from adbandit.policies import Thompson
 from benchmarks.suite import SEED, print_heading, print_row
 
@@ -37,13 +37,13 @@ def plans(world: SiteWorld) -> Iterator[tuple[float, int, int]]:
     planner, rng, parts = Planner(Thompson(), UTC), np.random.default_rng(SEED), world.parts()
     planner.follow(catalog)
     per_second = world.requests / (world.days * 24 * HOUR)
-    hourly = {Group(*place, ""): part * per_second * HOUR for place, part in parts.items()}
+    hourly = {RequestKind(*place, ""): part * per_second * HOUR for place, part in parts.items()}
     now, seconds = START + AGE, AGE
-    planner.forecast.observe(
+    planner.requests.observe(
         dict.fromkeys(range(int(START // HOUR), int(now // HOUR)), hourly), now
     )
     for _ in range(PLANS):
-        for slot_id, counts in planner.slots.items():
+        for slot_id, counts in planner.model.slots.items():
             ads = counts.ads
             truth = [world.rates[name.replace(":", "/")][slot_id] for name in ads.names]
             rates = np.array([[each.get(segment, 0) for each in truth] for segment in ads.segments])
@@ -52,7 +52,9 @@ def plans(world: SiteWorld) -> Iterator[tuple[float, int, int]]:
             weights = (rates / rates.max(initial=1e-9)) ** 4 + 1e-3
             shares = weights / weights.sum(1, keepdims=True)
             shown = rng.poisson(shares * traffic[:, None] * per_second * seconds)
-            counts.total += Tally(*np.array([shown, rng.binomial(shown, rates)], dtype=float))
+            counts.clicks.total += Tally(
+                *np.array([shown, rng.binomial(shown, rates)], dtype=float)
+            )
         deliveries = {}
         for id, booking in catalog.bookings.items():
             due = np.nan_to_num(on_the_line(booking, progress(booking, now)), posinf=0).astype(int)

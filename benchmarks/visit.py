@@ -18,7 +18,7 @@ from adbandit.evaluation.scores import Estimate
 from adbandit.gym import Visit
 from adbandit.inference.delay import DELAY_BUCKETS
 from adbandit.inference.funnel import FunnelLearner
-from adbandit.inference.learner import Learner, Record
+from adbandit.inference.learner import Learner, SlotRecord
 from adbandit.inference.model import Cells
 from adbandit.inference.orders import Orders
 from adbandit.inference.tally import Floats, Tally
@@ -45,9 +45,9 @@ def adbandit(goal: str, steps: int, seed: int) -> Curve:
     shown, clicked, converted = np.zeros((3, *SHAPE))
     orders, curve = Orders.zeros(SHAPE[1]), list[float]()
 
-    def records(events: Floats) -> list[tuple[Record, None]]:
+    def records(events: Floats) -> list[tuple[SlotRecord, None]]:
         total = Tally(shown.copy(), events.copy())
-        return [(Record(total, total * 0, np.zeros(DELAY_BUCKETS)), None)]
+        return [(SlotRecord(total, total * 0, np.zeros(DELAY_BUCKETS)), None)]
 
     while shown.sum() < steps:
         [evidence] = clicks = learner.learn(records(clicked), now=0)

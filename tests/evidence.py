@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adbandit.policies import DELAY_BUCKETS, Record, Tally, gather
+from adbandit.policies import DELAY_BUCKETS, SlotRecord, Tally, gather
 
 
 def tally(*counts):
@@ -11,7 +11,7 @@ def tally(*counts):
 
 
 def record(total, imported=None):
-    return Record(total, imported or Tally.zeros(total.clicks.shape), np.zeros(DELAY_BUCKETS))
+    return SlotRecord(total, imported or Tally.zeros(total.clicks.shape), np.zeros(DELAY_BUCKETS))
 
 
 def evidence(*counts):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from adbandit.catalog.eligibility import State
+from adbandit.catalog.limits import State
 from adbandit.counting.uncounted import Reason
 from adbandit.runtime.throwaway import environment
 from adbandit.settings import Settings

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from math import pi, sin
 from random import Random
 
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.request import Page
 from adbandit.counting.jobs import Served
 from adbandit.server import AdServer
 
@@ -28,14 +28,14 @@ class Visitors:
         self._rng = Random(7)
         self._clicks = []
 
-    async def visit(self, requests, slot="default", segment=None):
+    async def visit(self, requests, slot="default", segment=None, width=None):
         """Return how many of the requests each `campaign/ad` got."""
         clicks, self._clicks = self._clicks, []
         await asyncio.gather(*(self.click(token, n) for n, token in enumerate(clicks)))
         await self.replan()
         answers = await asyncio.gather(
             *(
-                self._worker(n).select([AdRequest(slot, segment)], None, None)
+                self._worker(n).select(Page([(slot, width)], segment), None, None)
                 for n in range(requests)
             )
         )

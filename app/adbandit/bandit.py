@@ -90,7 +90,10 @@ class Bandit:
 
     def update_counts(self, counts: Mapping[str, tuple[int, int]]) -> None:
         """Add `(impressions, clicks)` by ad, all or none. A late click is `(0, 1)`."""
-        shown, clicked = self._learner.total.impressions[0], self._learner.total.clicks[0]
+        shown, clicked = (
+            self._learner.counts.total.impressions[0],
+            self._learner.counts.total.clicks[0],
+        )
         for ad, pair in counts.items():
             at = self._place(ad)
             unclicked = shown[at] + self._impressions[at] - clicked[at] - self._clicks[at]
@@ -115,7 +118,7 @@ class Bandit:
             evidence = self._learner.evidence(self.policy.update)
             self._chances = self.policy.probabilities(evidence)[0].tolist()
             self._bounds = list(accumulate(self._chances))
-            usual = min(GROWTH * self._learner.total.impressions.sum(), LONGEST_BATCH)
+            usual = min(GROWTH * self._learner.counts.total.impressions.sum(), LONGEST_BATCH)
             self._until_refit = self._batch or max(int(usual), 1)
 
     def _place(self, ad: str) -> int:
@@ -142,7 +145,7 @@ class Bandit:
             imported[:, 0, places[ad]] = pair
         self._hand_over()
         self._learner.rearrange([self._places.get(ad, -1) for ad in ads], campaigns_of(ads))
-        self._learner.imported += Tally(*imported)
+        self._learner.counts.imported += Tally(*imported)
         self._ads, self._places, self._chances, self._until_refit = ads, places, [], 0
         self._impressions, self._clicks = [0] * len(ads), [0] * len(ads)
 

@@ -1,4 +1,4 @@
-"""Faults that the user can mend, and how they are put into words."""
+"""Faults that the user can correct, and how they are put into words."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence

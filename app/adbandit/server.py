@@ -1,11 +1,11 @@
 """One worker's ad server: it chooses ads, and counts their views and clicks."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 
 from adbandit.catalog.days import Calendar
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.request import Page
 from adbandit.catalog.revision import Revision
 from adbandit.counting.backlog import REASONS, Backlog
 from adbandit.counting.committer import Committer
@@ -18,15 +18,15 @@ from adbandit.counting.quota import Limits, OverQuota
 from adbandit.counting.session import Session
 from adbandit.counting.tokens import ForgedToken, Token, UnknownToken
 from adbandit.counting.uncounted import Miss, Reason
-from adbandit.decision.decide import NoAd
 from adbandit.decision.decider import Decider, Observer
 from adbandit.decision.feed import Feed
+from adbandit.decision.page import NoAd
 from adbandit.decision.tallies import Tallies
-from adbandit.planning.audience import Sampler
+from adbandit.planning.sample import Sampler
 from adbandit.planning.service import PlanningService
 from adbandit.policies import delay_bucket, parse_policy
 from adbandit.settings import Settings
-from adbandit.store.batch import Conversion, Event, Place
+from adbandit.store.batch import AdPlace, Conversion, Event
 from adbandit.store.database import Database
 from adbandit.store.events import FEEDBACK_KINDS, VIEW
 from adbandit.store.writer import Mark
@@ -55,10 +55,12 @@ class AdServer:
         policy, replica = parse_policy(settings.policy), session.replica
         self.decider = decider = Decider(lambda: replica.catalog, policy, settings.zone)
         self.observer = Observer(policy, settings.zone)
+        self.surveying = asyncio.Lock()
+        """Forecasts for drafts and the inventory take turns, so their memory does not add up."""
         self.planning = PlanningService(database, replica, policy, settings, clock)
         self.feed = feed = Feed(database, decider, calendar, clock)
         self.sampler = Sampler()
-        self.tallies = tallies = Tallies(database.keys, random, self.sampler)
+        self.tallies = tallies = Tallies(database.keys, decider, random, self.sampler)
         self._backlog = backlog = Backlog(database.keys, metrics, tallies, settings.click_window)
         self._committer = Committer(
             session, database.keys, feed, tallies, backlog, metrics, calendar, clock, random
@@ -84,30 +86,30 @@ class AdServer:
 
     def select(
         self,
-        requests: Sequence[AdRequest],
+        page: Page,
         uncounted: Reason | None,
         address: int | None,
         hung_up: HungUp = None,
     ) -> Coroutine[None, None, list[Served | NoAd]]:
         """For each slot an ad, already counted unless it says otherwise, or why there is none."""
         if address is None:
-            return self._select(requests, uncounted, hung_up)
-        return self._select_within_limits(requests, uncounted, address, hung_up)
+            return self._select(page, uncounted, hung_up)
+        return self._select_within_limits(page, uncounted, address, hung_up)
 
     async def _select_within_limits(
-        self, requests: Sequence[AdRequest], uncounted: Reason | None, address: int, hung_up: HungUp
+        self, page: Page, uncounted: Reason | None, address: int, hung_up: HungUp
     ) -> list[Served | NoAd]:
-        limits, now, slots = self.limits, self.clock(), len(requests)
+        limits, now, slots = self.limits, self.clock(), len(page.slots)
         try:
             limits.take_requests(address, slots, now)
         except OverQuota:
             self._backlog.note(Miss("select", Reason.RATE_LIMITED))
             raise
-        if uncounted or not limits.take_impressions(address, requests[0].slot_id, slots, now):
-            return await self._select(requests, uncounted or Reason.RATE_LIMITED, None)
+        if uncounted or not limits.take_impressions(address, page.slots[0][0], slots, now):
+            return await self._select(page, uncounted or Reason.RATE_LIMITED, None)
         counted = 0
         try:
-            answers = await self._select(requests, None, hung_up)
+            answers = await self._select(page, None, hung_up)
             counted = sum(isinstance(answer, Served) and answer.counted for answer in answers)
             return answers
         finally:
@@ -115,9 +117,9 @@ class AdServer:
                 limits.return_impressions(address, slots - counted)
 
     async def _select(
-        self, requests: Sequence[AdRequest], uncounted: Reason | None, hung_up: HungUp
+        self, page: Page, uncounted: Reason | None, hung_up: HungUp
     ) -> list[Served | NoAd]:
-        selection = Selection(requests, uncounted, hung_up)
+        selection = Selection(page, uncounted, hung_up)
         if failure := await self.queue.submit(selection):
             if failure is Reason.OVERLOADED or not self.session.loaded:
                 self._backlog.note(Miss("select", failure))
@@ -171,7 +173,7 @@ class AdServer:
                 self._backlog.note(Miss(call, Reason.RATE_LIMITED, slot_id, campaign_id))
                 raise
 
-        place = Place(slot_id, segment, campaign_id, revision.ad_id)
+        place = AdPlace(slot_id, segment, campaign_id, revision.ad_id)
         price = getattr(revision, kind.price) if kind.price else 0
         if conversion and not conversion.keyed:
             price = 0  # Anyone who has the token can send one.

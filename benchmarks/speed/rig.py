@@ -55,7 +55,7 @@ class Rig:
         return sum(each.cpu_seconds() for each in self.worker.children)
 
     def planned_at(self) -> float | None:
-        """None in a build that makes no plans."""
+        """Give None before the first plan."""
         head = self.redis.hget(f"{PREFIX}plan", ":head")
         return json.loads(head)["made_at"] if isinstance(head, str) else None
 

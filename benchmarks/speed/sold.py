@@ -30,8 +30,6 @@ class SoldSite(NamedTuple):
 
     slot_count: int = 200
     segment_count: int = 8
-    plain: bool = False
-    """Without targeting and widths, which the first release does not have."""
 
     @property
     def slots(self) -> list[str]:
@@ -76,7 +74,7 @@ class SoldSite(NamedTuple):
             "keywords": rng.sample(KEYWORDS, 2),
             "country": rng.choice(COUNTRIES),
         }
-        return post("/select/page", segment=segment, **{"slots": slots} if self.plain else context)
+        return post("/select/page", segment=segment, **context)
 
     def _campaign(self, number: int) -> dict[str, Any]:
         ads = [
@@ -89,9 +87,9 @@ class SoldSite(NamedTuple):
         else:
             ends = (datetime.now(UTC) + FLIGHT).isoformat(timespec="seconds")
             terms |= {"cpm": 4, "pacing": "even", "ends": ends, "max_impressions": GOAL}
-        if not self.plain and number % 5 < 2:
+        if number % 5 < 2:
             terms["targeting"] = TARGETING[number // 5 % len(TARGETING)]
-        if not self.plain and number % 4 == 0:
+        if number % 4 == 0:
             for ad, size in zip(ads, ("320x50", "728x90"), strict=True):
                 ad |= {"size": size, "image_url": f"https://shop.example/{size}.png"}
         return terms | {"ads": ads}

@@ -32,7 +32,7 @@ def measure_sold_site(rig: Rig, options: Options) -> Iterator[Figure]:
     with ExitStack() as stack:
         sites = {PAGE: (rig, site)}
         if options.beside:
-            sites[OTHER_PAGE] = stack.enter_context(start_rig(options.beside)), SoldSite(plain=True)
+            sites[OTHER_PAGE] = stack.enter_context(start_rig(options.beside)), SoldSite()
         for own, sold in sites.values():
             sold.book(own.admin)
             own.settle()

@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import inf, isclose
 from typing import Any
 
@@ -32,6 +32,8 @@ class Site:
     traffic: Mapping[str, Mapping[str, float]]
     rates: Mapping[str, Mapping[str, Mapping[str, float]]]
     """By `CAMPAIGN/AD`, slot and segment."""
+    swings: Mapping[str, Sequence[tuple[float, float]]] = field(default_factory=dict)
+    """From each part of the run on, a slot's click rates are multiplied by a factor."""
 
 
 class WholeSite:
@@ -103,7 +105,14 @@ class WholeSite:
             campaign, _, ad = name.partition("/")
             for slot, by_segment in by_slot.items():
                 for segment, rate in by_segment.items():
-                    rates[slot, segment].append((0, Ad(self._campaigns[campaign], ad), rate))
+                    own = Ad(self._campaigns[campaign], ad)
+                    visits = self.traffic.requests * self._site.traffic.get(slot, {}).get(
+                        segment, 0
+                    )
+                    for start, factor in self._site.swings.get(slot, [(0, 1)]):
+                        rates[slot, segment].append(
+                            (int(start * visits), own, min(rate * factor, 1))
+                        )
         return [
             Audience(self._slots[slot], rates[slot, segment], self._segments[segment], part)
             for slot, parts in self._site.traffic.items()

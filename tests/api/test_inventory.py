@@ -1,9 +1,14 @@
 """Availability, deals at risk and "why not here?", through the API."""
 
+import json
+import threading
+from http.client import HTTPConnection
+
 import pytest
 
+from adbandit.planning import selling
 from tests.servers import wait_until
-from tests.sites import ad
+from tests.sites import KEY, ad
 
 
 def forecast(site, **draft):
@@ -74,3 +79,40 @@ def test_why_not_here_names_each_campaigns_rule(site):
     ]
     assert rows[2]["reason"] == "it is only for the countries DE, AT"
     assert site.admin.get("/admin/slots/nowhere/why").status_code == 404
+
+
+def test_forecasts_take_turns_and_one_whose_caller_has_gone_is_dropped(site, monkeypatch):
+    begun, may_end, availability = [], threading.Event(), selling.availability
+
+    def slow(site, forecast, draft_id):
+        begun.append(site.catalog.bookings[draft_id].campaign.priority)
+        may_end.wait(30)
+        return availability(site, forecast, draft_id)
+
+    def ask(priority):
+        connection = HTTPConnection(site.url.removeprefix("http://"))
+        body = json.dumps({"priority": priority})
+        connection.request("POST", "/admin/forecast", body, {"Authorization": f"Bearer {KEY}"})
+        return connection
+
+    monkeypatch.setattr(selling, "availability", slow)
+    running = ask(0)
+    wait_until(lambda: begun)
+    stale, last = [ask(priority) for priority in range(1, 5)], ask(5)
+    for connection in running, *stale:
+        connection.close()
+    site.get("slots")  # The worker has seen those close by the time that it answers this.
+    assert begun == [0]
+    may_end.set()
+    assert (last.getresponse().status, begun) == (200, [0, 5])
+    last.close()
+
+
+def test_a_campaign_has_the_same_cause_in_its_state_and_in_why_not_here(site):
+    site.book("sponsor", share=0.6, cpm=0.5)
+    site.book("dear", cpm=3)
+    site.book("cheap", cpm=1)
+    site.book("house", priority=-1)
+    reasons = {row["campaign_id"]: row["reason"] for row in site.get("slots/default/why")}
+    assert reasons == {each["id"]: each["reason"] for each in site.get("campaigns")}
+    assert reasons["cheap"].startswith("outbid by dear:")

@@ -108,3 +108,13 @@ def test_what_a_call_has_read_is_freed_without_waiting_for_the_collector(site):
         wait_until(lambda: large.isdisjoint(map(type, gc.get_objects())), 5)
     finally:
         gc.enable()
+
+
+def test_a_site_that_could_not_be_planned_is_refused_by_a_stated_limit(site):
+    slots = {f"s{n}": {"segments": [f"g{n}" for n in range(64)]} for n in range(500)}
+    campaigns = {f"c{n}": {"ads": [ad("a")], "slots": list(slots)} for n in range(100)}
+    response = site.admin.post("/admin/apply", json={"slots": slots, "campaigns": campaigns})
+    assert response.status_code == 422
+    assert "3,250,000 ads" in response.text
+    assert "the limit is 3,000,000" in response.text
+    assert site.get("campaigns") == []

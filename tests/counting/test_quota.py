@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.request import Page
 from adbandit.counting.quota import Limits, OverQuota
 from adbandit.settings import Settings
 from tests.operations.processes import workers
@@ -180,7 +180,9 @@ async def test_a_loop_spends_little_of_a_budget_and_does_not_flip_a_slot(site, c
             clock.advance(3600)
         spent = site.stats()["spend"]
         for _ in range(10):
-            loop = (visitors.workers[0].select([AdRequest("default")], None, 7) for _ in range(600))
+            loop = (
+                visitors.workers[0].select(Page([("default", None)]), None, 7) for _ in range(600)
+            )
             await asyncio.gather(*loop)
             clock.advance(60)
             await visitors.visit(0)

@@ -8,12 +8,11 @@ import pytest
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
-from adbandit.catalog.request import AdRequest
 from adbandit.catalog.slot import Slot
 from adbandit.decision.decider import Decider
-from adbandit.planning.forecast import Group
 from adbandit.planning.plan import Plan, SlotPlan
 from adbandit.planning.planner import Planner
+from adbandit.planning.traffic import RequestKind
 from adbandit.policies import POLICIES, Tally, Thompson
 from tests.sites import ad
 
@@ -33,11 +32,11 @@ def planned(catalog, clicks, conversions, plans=1):
     """Each ad has had 10,000 impressions in each segment. The plan is as a worker reads it."""
     planner = Planner(Thompson(), UTC)
     planner.follow(catalog)
-    counts = planner.slots["default"]
-    groups = {Group("default", segment, ""): 1000 for segment in counts.ads.segments}
-    planner.forecast.observe({int(NOW // 3600) - 1: groups}, NOW)
+    counts = planner.model.slots["default"]
+    groups = {RequestKind("default", segment, ""): 1000 for segment in counts.ads.segments}
+    planner.requests.observe({int(NOW // 3600) - 1: groups}, NOW)
     for step in range(1, plans + 1):
-        for own, events in (counts, clicks), (counts.conversions, conversions):
+        for own, events in (counts.clicks, clicks), (counts.conversions, conversions):
             own.total = Tally(np.full(counts.shape, 1e4), np.array(events, float)) * (step / plans)
         plan = planner.plan({}, NOW)
     return Plan({"default": SlotPlan.unpack(plan.slots["default"].pack())}, NOW, NOW + 60)
@@ -47,7 +46,7 @@ def shares(catalog, plan, segment=""):
     decider = Decider(lambda: catalog, Thompson(), UTC)
     decider.plan = plan
     slot = decider.slot("default", NOW)
-    return slot.odds(slot.eligible(AdRequest("default", segment)), segment).shares()
+    return slot.chances(slot.running, segment)
 
 
 @pytest.mark.parametrize("policy", [name for name in POLICIES if name != "random"])

@@ -51,13 +51,18 @@ async def test_the_service_leaves_a_leader_that_has_faded(site, clock):
     clock.set("2026-03-01T00:00Z")
     site.book(ads=["leader", "second"])
     async with visitors_of(site, clock, {"acme/leader": 0.2, "acme/second": 0.1}) as visitors:
-        assert (await hours_of_traffic(visitors, 96))["acme/leader"] > 200
+        assert (await hours_of_traffic(visitors, 96))["acme/leader"] > 225
         visitors.rates["acme/leader"] = 0.04
         assert (await hours_of_traffic(visitors, 24))["acme/second"] > 200
 
     leader, second = site.rows().values()
     assert leader["ctr"] > second["ctr"], "lifetime counts alone would have kept the leader"
     assert second["p_best"] > 0.9
+
+    # No plan is made from here on, so the last one is all that the worker has to go by.
+    site.book("newcomer", priority=-1)
+    site.import_history(newcomer=(100, 1))
+    assert Counter(site.select()["ad_id"] for _ in range(40))["second"] > 30
 
 
 @pytest.mark.anyio

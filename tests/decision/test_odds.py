@@ -1,4 +1,4 @@
-"""The quick ways to eligibility and to a draw, against the plain ones."""
+"""Eligibility against a plain statement of the rules, and draws against their stated chances."""
 
 from collections import Counter
 from random import Random
@@ -10,12 +10,13 @@ import pytest
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.edits import plan_changes
-from adbandit.catalog.eligibility import RULES, TARGETING
-from adbandit.catalog.lineup import SlotAds
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.eligibility import RULES, Rule
+from adbandit.catalog.request import AdRequest, Page
 from adbandit.catalog.slot import HistoryRow, Slot
-from adbandit.decision.decide import Decision, decide
+from adbandit.catalog.slot_ads import SlotAds
 from adbandit.decision.decider import Decider
+from adbandit.decision.page import Decision, fill_page
+from adbandit.decision.round import Round
 from adbandit.policies import Thompson
 from tests.sites import ad
 
@@ -45,14 +46,13 @@ def catalog_with(**slot):
     return booked | Catalog(histories={"default": history})
 
 
-def any_request(rng):
+def any_page(rng):
     campaigns = [f"c{n}" for n in range(13)]
-    return AdRequest(
-        "default",
+    return Page(
+        [("default", rng.choice([None, 0, 8, 9, 10, 29, 30, 31]))],
         rng.choice([None, "other", *SEGMENTS]),
-        exclude=frozenset(rng.sample(campaigns, rng.randrange(3))),
+        exclude=frozenset(rng.sample([*campaigns, "c0/a", "c1/b", "c6/30x9"], rng.randrange(3))),
         shown=tuple(rng.choices(campaigns, k=rng.randrange(5))),
-        width=rng.choice([None, 0, 8, 9, 10, 29, 30, 31]),
         counted=rng.random() < 0.8,
         keywords=frozenset(rng.sample("abcd", rng.randrange(4))),
         country=rng.choice([None, "DE", "US"]),
@@ -60,22 +60,59 @@ def any_request(rng):
     )
 
 
+def request_of(page):
+    return AdRequest(page, page.slots[0][1], page.shown)
+
+
+def is_eligible(candidate, page):
+    booking, ad, width = candidate.booking, candidate.ad, page.slots[0][1]
+    campaign, wanted = booking.campaign, booking.targeting
+    fitting = [each.width for each in campaign.ads if width is None or each.width <= width]
+    return (
+        ad.status == "active"
+        and ad.width == max(fitting, default=None)
+        and page.exclude.isdisjoint([booking.id, f"{booking.id}/{ad.id}"])
+        and (campaign.share or page.shown.count(booking.id) < campaign.max_per_page)
+        and (page.counted or campaign.max_impressions is None)
+        and page.segment in (wanted.segments or [page.segment])
+        and not (wanted.keywords and page.keywords.isdisjoint(wanted.keywords))
+        and page.keywords.isdisjoint(wanted.not_keywords or ())
+        and page.country in (wanted.countries or [page.country])
+        and page.country not in (wanted.not_countries or ())
+        and page.device in (wanted.devices or [page.device])
+    )
+
+
 def test_the_eligible_ads_are_those_that_pass_every_rule():
     ads, rng = SlotAds("default", catalog_with()), Random(0)
-    rules = (RULES | TARGETING).values()
-    for request in (any_request(rng) for _ in range(2000)):
-        passing = [c for c in ads.candidates if all(rule.passes(c, request) for rule in rules)]
-        assert ads.members(ads.eligible(request, -1)) == passing
+    for page in (any_page(rng) for _ in range(2000)):
+        passing = [each for each in ads.candidates if is_eligible(each, page)]
+        assert ads.members(ads.eligible(request_of(page), -1)) == passing
+
+
+def test_a_new_rule_is_obeyed_by_serving_and_named_by_why_not_here(site, monkeypatch):
+    def no_wine_in_norway(ads):
+        wine = ads.where(lambda each: "wine" in each.ad.title)
+        return lambda eligible, request: eligible & ~(wine * (request.page.country == "NO"))
+
+    monkeypatch.setitem(RULES, "alcohol", Rule(no_wine_in_norway, "it is not allowed there"))
+    site.book(ads=["wine"])
+    assert site.select(country="DE")
+    assert site.select(country="NO") is None
+    [row] = site.get("slots/default/why", country="NO")
+    assert (row["chance"], row["rule"], row["reason"]) == (0, "alcohol", "it is not allowed there")
 
 
 @pytest.mark.parametrize("slot", [{}, {"holdout": 0.3}])
 def test_each_ad_is_drawn_as_often_as_its_decision_says(slot):
     catalog, rng, draws = catalog_with(**slot), Random(1), 4000
-    state = Decider(lambda: catalog, Thompson(), UTC).slot("default", 1)
-    for request in (any_request(rng) for _ in range(25)):
-        shares = state.odds(state.eligible(request), state.segment_of(request)).shares()
-        answers = [decide(request, state, rng.random) for _ in range(draws)]
-        decisions = [each for each in answers if isinstance(each, Decision)]
+    decider = Decider(lambda: catalog, Thompson(), UTC)
+    state = decider.slot("default", 1)
+    for page in (any_page(rng) for _ in range(25)):
+        eligible = state.ads.eligible(request_of(page), state.running)
+        shares = state.chances(eligible, state.ads.segment_of(page))
+        pages = (fill_page(page, rng.random(), Round(decider, 1, rng.random)) for _ in range(draws))
+        decisions = [each for [each] in pages if isinstance(each, Decision)]
         seen = Counter(each.candidate.name for each in decisions)
         counts = np.array([seen[name] for name in state.ads.names])
         expected = draws * shares

@@ -6,12 +6,12 @@ from adbandit.evaluation.clicks import InFlight
 from adbandit.evaluation.runner import simulate
 from adbandit.evaluation.scenarios import SCENARIOS, Setting, generate
 from adbandit.evaluation.schedule import Schedule
-from adbandit.importers.worlds import Change, World
+from adbandit.importers.worlds import RateChange, World
 from adbandit.policies import ClassicThompson, EpsilonGreedy, Random, Thompson
 
 
 def world(*changes):
-    return World("test", [Change(*change) for change in changes])
+    return World("test", [RateChange(*change) for change in changes])
 
 
 def test_regret_is_measured_against_the_best_live_ad():

@@ -2,7 +2,7 @@ import pytest
 
 from adbandit.errors import UserError
 from adbandit.importers.counts import CountsRow
-from adbandit.importers.history import Placement, histories, into_slot, match_rows
+from adbandit.importers.history import AdInSlot, histories, into_slot, match_rows
 
 
 def campaign(id_, slots, **titles):
@@ -32,7 +32,7 @@ def row(ad, slot=None, campaign=None):
     ],
 )
 def test_a_row_finds_its_ad_by_id_or_title(row, placement):
-    assert match_rows([row], CAMPAIGNS)[0].placement == Placement(*placement)
+    assert match_rows([row], CAMPAIGNS)[0].placement == AdInSlot(*placement)
 
 
 @pytest.mark.parametrize(

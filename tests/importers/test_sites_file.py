@@ -48,6 +48,10 @@ def test_a_world_may_take_several_lines(tmp_path):
         ({"campaigns": {"deal": {**DEAL, "cmp": 1}}}, "campaigns.deal: cmp"),
         ({"campaigns": {"deal": {**DEAL, "starts": 3}}}, "starts on day 3 and ends on day 3"),
         ({"days": 0}, "days"),
+        ({"swings": {"side": [1] * 4}}, "swings: slot 'side' is not in `traffic`"),
+        ({"swings": {"top": [1] * 3}}, "swings.top: 3 factors, and the run has 4 days"),
+        ({"swings": {"top": [1, 1, 1, 2]}}, "swings.top: the mean is 1.25"),
+        ({"swings": {"top": [2, 2, 1, -1]}}, "swings.top.3"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, change, cause):

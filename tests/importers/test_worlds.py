@@ -2,7 +2,7 @@ import pytest
 
 from adbandit.errors import UserError
 from adbandit.importers.counts import CountsRow
-from adbandit.importers.worlds import Change, World, read_worlds, worlds_from_counts
+from adbandit.importers.worlds import RateChange, World, read_worlds, worlds_from_counts
 
 HEADER = "world,step,ad,ctr\n"
 
@@ -18,8 +18,8 @@ HEADER = "world,step,ad,ctr\n"
 )
 def test_changes_come_in_order_of_step_and_a_blank_rate_withdraws(saved, text):
     assert read_worlds(saved(text)) == [
-        World("w", [Change(0, "a", 0.025), Change(1500, "a", None)]),
-        World("v", [Change(0, "b", 1.0)]),
+        World("w", [RateChange(0, "a", 0.025), RateChange(1500, "a", None)]),
+        World("v", [RateChange(0, "b", 1.0)]),
     ]
 
 
@@ -49,8 +49,8 @@ def test_counts_become_a_world_for_each_slot_without_the_ads_never_shown():
         CountsRow("top", "a", 10, 2, "y"),
     ]
     assert worlds_from_counts(rows) == [
-        World("default", [Change(0, "a", 0.03)]),
-        World("top", [Change(0, "a (x)", 0.1), Change(0, "a (y)", 0.2)]),
+        World("default", [RateChange(0, "a", 0.03)]),
+        World("top", [RateChange(0, "a (x)", 0.1), RateChange(0, "a (y)", 0.2)]),
     ]
 
 

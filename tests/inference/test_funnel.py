@@ -13,7 +13,7 @@ from adbandit.inference.orders import Orders
 from adbandit.policies import (
     DELAY_BUCKETS,
     ClassicThompson,
-    Record,
+    SlotRecord,
     Tally,
     Thompson,
     gather,
@@ -25,7 +25,7 @@ CLICKS = np.array([500, 1000, 1500, 2000, 3000, 4000.0])
 
 def record(events, impressions=100_000):
     total = Tally(np.full(len(events), float(impressions)), np.array(events, float))
-    return Record(total, Tally.zeros(len(events)), np.zeros(DELAY_BUCKETS))
+    return SlotRecord(total, Tally.zeros(len(events)), np.zeros(DELAY_BUCKETS))
 
 
 def orders_of(*ads):
@@ -72,7 +72,7 @@ def test_a_young_ad_is_not_blamed_for_conversions_that_are_still_to_come():
     lags[17] = conversions.sum()  # From 18 to 36 hours.
     hourly, now = Tally(impressions, conversions), 3600.0 * hours - 1
     counts = (
-        Record(hourly.summed(), Tally.zeros(2), lags),
+        SlotRecord(hourly.summed(), Tally.zeros(2), lags),
         review(hourly.summed(), hourly, now, lags),
     )
     clicks = gather(record([2000, 2000]), None, 0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from adbandit.inference.model import Cells, ClickModel
-from adbandit.inference.review import Entries, review_segments
+from adbandit.inference.review import Entries, review_entries
 from adbandit.inference.tally import Tally
 from adbandit.policies import DELAY_BUCKETS, Thompson
 from tests.evidence import tally
@@ -59,7 +59,7 @@ def test_moving_an_ad_to_a_worse_segment_is_no_change():
     counts = Tally(np.full(100, 1000.0), 1000 * rates[segment, 0])
     total = Tally(np.array([[60_000.0], [40_000]]), np.array([[2400.0], [400]]))
     entries, now = Entries(hours, segment, counts), 100 * 3600 - 1
-    review = review_segments(total, entries, 100, rates, now, np.zeros(DELAY_BUCKETS))
+    review = review_entries(total, entries, 100, rates, now, np.zeros((1, DELAY_BUCKETS)))
     assert review.trusted.clicks.tolist() == total.clicks.tolist()
 
 

@@ -1,6 +1,5 @@
 """What is free for a draft, and whether the plan then delivers it."""
 
-from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 
@@ -10,14 +9,16 @@ import pytest
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.edits import plan_changes
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.request import Page
 from adbandit.evaluation.site_runner import START, UTC, Conditions, SimulatedSite
 from adbandit.importers.sites import SiteWorld
-from adbandit.planning.audience import Sampler
-from adbandit.planning.outlook import CAUTION
+from adbandit.planning import supply
+from adbandit.planning.allocation import RESERVE
 from adbandit.planning.plan import Plan, SlotPlan
+from adbandit.planning.sample import Sample, Sampler
+from adbandit.planning.traffic import Forecast
 from adbandit.policies import parse_policy
-from adbandit.reporting.availability import Market
+from adbandit.reporting.availability import Books
 from tests.sites import ad
 
 GOLF, WEEKEND = {"keywords": ["golf"]}, {"weekdays": ["sat", "sun"]}
@@ -31,16 +32,18 @@ def campaign(goal=None, **fields):
     )
 
 
-def market(page=("default",), **campaigns):
+def books(page=("default",), **campaigns):
     """In each slot 1,000 requests a day that can be relied on, a quarter of them about golf."""
     campaigns["house"] = campaign(slots=page, priority=-1)
     catalog, sampler = plan_changes(Catalog(), campaigns, {}, NOW, UTC), Sampler()
     for words, weight in (["golf", "sport"], 1), (["news"], 3):
-        requests = [AdRequest(slot, keywords=frozenset(words)) for slot in page]
-        sampler.note(requests, weight, catalog, NOW)
-    slot = replace(SlotPlan.empty(), traffic=[("", "", 1000 / 86_400 / CAUTION)])
-    audience = {row: count for (_, row), count in sampler.unsaved.items()}
-    return Market(catalog, Plan(dict.fromkeys(page, slot)), audience, {}, UTC, NOW)
+        sampler.note(
+            Page([(slot, 700) for slot in page], None, frozenset(words)), weight, catalog, NOW
+        )
+    slot = replace(SlotPlan.empty(), traffic=[("", "", 1000 / 86_400 / (1 - RESERVE))])
+    sample = Sample({row: count for (_, row), count in sampler.unsaved.items()})
+    plan = Plan(dict.fromkeys(page, slot), outline=Forecast(since=NOW - 86_400))
+    return Books(catalog, plan, sample, {}, UTC, NOW)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +71,7 @@ def market(page=("default",), **campaigns):
     ],
 )
 def test_what_a_rival_leaves(booked, draft, matching, available):
-    answer = market(rival=booked).forecast(campaign(**draft))
+    answer = books(rival=booked).forecast(campaign(**draft))
     assert answer["matching"] == matching
     assert answer["available"] == pytest.approx(available, abs=0.015 * matching)
     assert answer["contending"] == ["rival"]
@@ -76,13 +79,13 @@ def test_what_a_rival_leaves(booked, draft, matching, available):
 
 @pytest.mark.parametrize("terms", [{"share": 0.25}, {"priority": 1, "targeting": GOLF}])
 def test_a_rival_without_an_end_beside_a_paced_deal(terms):
-    site = market(rival=campaign(ends=None, **terms), deal=campaign(14_000))
+    site = books(rival=campaign(ends=None, **terms), deal=campaign(14_000))
     assert site.forecast(campaign())["available"] == pytest.approx(7000, abs=400)
     assert site.inventory(2)["rows"][1]["sold"] >= 13_600
 
 
 def test_only_a_promise_of_the_same_requests_contends():
-    site = market(
+    site = books(
         elsewhere=campaign(9000, targeting={"not_keywords": ["golf"]}),
         earlier=campaign(9000, starts="2026-02-01", ends="2026-03-01"),
         paused=campaign(9000, status="paused"),
@@ -94,16 +97,60 @@ def test_only_a_promise_of_the_same_requests_contends():
 
 
 def test_a_campaign_gets_one_of_the_slots_that_share_a_page():
-    site, both = market(page=["top", "side"]), {"slots": ["top", "side"]}
+    site, both = books(page=["top", "side"]), {"slots": ["top", "side"]}
     for draft, available in (both, 28_000), (both | {"max_per_page": 2}, 56_000):
         assert site.forecast(campaign(**draft))["available"] == available
 
 
 def test_inventory_by_month():
-    site = market(deal=campaign(7000), sponsor=campaign(share=0.1, ends="2026-04-10"))
+    site = books(deal=campaign(7000), sponsor=campaign(share=0.1, ends="2026-04-10"))
     rows = [(row["month"], row["forecast"], row["sold"]) for row in site.inventory(3)["rows"]]
     march = "2026-03", 31_000, pytest.approx(10_000, rel=0.01)
     assert rows == [("2026-02", 28_000, 0), march, ("2026-04", 30_000, 1000)]
+
+
+@pytest.mark.parametrize(
+    "rival",
+    [
+        {"priority": 1},
+        {"priority": 1, "targeting": GOLF},
+        {"priority": 1, "max_daily_impressions": 100},
+        {"share": 0.3},
+        {"goal": 9000},
+        {"goal": 9000, "priority": -1},
+        {"cpm": 9},
+    ],
+    ids=str,
+)
+def test_the_inventory_calls_free_what_the_editor_calls_available(rival):
+    march = {"starts": "2026-03-01", "ends": "2026-03-31"}
+    site = books(rival=campaign(**rival | march))
+    available = site.forecast(campaign(**march))["available"]
+    assert site.inventory(2)["rows"][1]["free"] == pytest.approx(available, abs=100)
+
+
+@pytest.mark.parametrize(("width", "matching"), [(600, 28_000), (640, 28_000), (728, 0)])
+def test_a_banner_of_any_width_is_forecast_where_it_fits(width, matching):
+    banner = ad("a", size=f"{width}x90", image_url="https://shop.example/a.png")
+    assert books().forecast(campaign(ads=[banner]))["matching"] == matching
+
+
+@pytest.mark.parametrize("bids", [2000, 4000, 6000])
+def test_a_problem_that_is_sampled_down_gives_nearly_the_same_answer(monkeypatch, bids):
+    rng = np.random.default_rng(0)
+
+    def deal():
+        day, hour = rng.integers(1, 15), int(rng.integers(14))
+        targeting = {"hours": list(range(hour, hour + 10))} | (GOLF if rng.random() < 0.3 else {})
+        dates = {"starts": f"2026-03-{day:02}", "ends": f"2026-03-{day + 14}"}
+        return campaign(int(rng.integers(200, 600)), targeting=targeting, **dates)
+
+    site = books(**{f"deal{number}": deal() for number in range(40)})
+    exact = site.forecast(campaign())
+    monkeypatch.setattr(supply, "MOST_BIDS", bids)
+    sampled = site.forecast(campaign())
+    assert sampled["matching"] == exact["matching"]
+    assert 0 < abs(sampled["available"] - exact["available"]) < 0.03 * exact["matching"]
 
 
 def test_deals_that_fit_together_are_delivered_although_one_must_run_ahead():
@@ -128,11 +175,10 @@ def test_deals_that_fit_together_are_delivered_although_one_must_run_ahead():
         rates={f"{id}/a": {"default": {"news": 0.01}} for id in campaigns},
     )
     site = SimulatedSite(world, parse_policy("thompson"), np.random.default_rng(0), Conditions())
-    plain = AdRequest("default", "news")
-    pages = {plain: 150, plain._replace(keywords=frozenset(["golf"])): 50}
+    plain = Page((("default", None),), "news")
+    pages = {plain: 150, replace(plain, keywords=frozenset(["golf"])): 50}
     for second in range(0, 7 * 86_400, 3600):
         site.replan(START + second, review=False)
-        asked = Counter({(("default",), request, ()): n for request, n in pages.items()})
-        site.visit(asked, second, second + 3600)
+        site.visit(pages, second, second + 3600)
     delivered = {id: site.result()[id].impressions / goal for id, (goal, _) in deals.items()}
     assert delivered == pytest.approx(dict.fromkeys(deals, 1), abs=0.01)

@@ -11,16 +11,18 @@ import pytest
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.edits import plan_changes
-from adbandit.catalog.lineup import MAX_CONTEXTS, SlotAds
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.request import AdRequest, Page
+from adbandit.catalog.slot_ads import MAX_CONTEXTS, SlotAds
 from adbandit.catalog.targeting import Targeting
-from adbandit.planning.audience import MOST_ROWS, Sampler, mix_of
-from adbandit.planning.forecast import Forecast, Group
+from adbandit.catalog.week import Week
+from adbandit.planning.sample import MOST_ROWS, Sample, Sampler, days_used
+from adbandit.planning.traffic import RequestKind, RequestTable
 from tests.sites import ad
 from tests.traffic import day_and_night
 
 ZONE = ZoneInfo("America/New_York")
 HOUR, DAY = 3600, 86_400
+TOP = RequestKind("top", "", "")
 WEDNESDAY = int(datetime(2026, 1, 7, tzinfo=ZONE).timestamp() // HOUR)
 
 
@@ -30,15 +32,14 @@ def rhythmic(hour):
 
 
 def trained(usual, first, hours):
-    forecast, rng, now = Forecast(ZONE), np.random.default_rng(1), (first + hours) * HOUR
-    counts = {h: {Group("top", "", ""): rng.poisson(usual(h))} for h in range(first, first + hours)}
-    forecast.observe(counts, now)
-    return forecast, now
+    table, rng, now = RequestTable(ZONE), np.random.default_rng(1), (first + hours) * HOUR
+    table.observe({h: {TOP: rng.poisson(usual(h))} for h in range(first, first + hours)}, now)
+    return table.forecast(now), now
 
 
-def expected(forecast, now, first, hours):
-    [rate] = forecast.usual_rates(now)
-    return rate * forecast.rhythm.span(first * HOUR, (first + hours) * HOUR)
+def expected(forecast, first, hours, slot="top"):
+    [(_, _, rate)] = forecast.rates[slot]
+    return rate * Week(ZONE, forecast.rhythm).span(first * HOUR, (first + hours) * HOUR)
 
 
 @pytest.mark.parametrize("start", [0, 15, 3 * 24 + 7])
@@ -46,19 +47,19 @@ def test_two_weeks_give_every_part_of_the_week_within_a_tenth(start):
     forecast, now = trained(rhythmic, WEDNESDAY + start, 14 * 24)
     for first in range(now // HOUR, now // HOUR + 168, 6):
         actual = sum(map(rhythmic, range(first, first + 6)))
-        assert expected(forecast, now, first, 6) == pytest.approx(actual, rel=0.1)
+        assert expected(forecast, first, 6) == pytest.approx(actual, rel=0.1)
 
 
 def test_two_days_give_the_daily_rhythm_and_no_weekly_one():
     forecast, _ = trained(rhythmic, WEDNESDAY, 48)
-    days = np.reshape(forecast.rhythm.weights, (7, 24))
+    days = np.reshape(forecast.rhythm, (7, 24))
     assert days[0, 15] / days[0, 3] == pytest.approx(7, rel=0.2)
     assert days.sum(1) == pytest.approx(24)
 
 
 def test_noise_and_a_single_spike_are_not_taken_for_a_rhythm():
     forecast, _ = trained(lambda h: 2000 if h == WEDNESDAY + 100 else 50, WEDNESDAY, 28 * 24)
-    assert np.array(forecast.rhythm.weights) == pytest.approx(1, abs=0.25)
+    assert np.array(forecast.rhythm) == pytest.approx(1, abs=0.25)
 
 
 def test_a_schedule_counts_its_local_hours_across_a_change_of_clocks():
@@ -80,35 +81,93 @@ def test_the_sample_is_bounded_and_true_although_no_two_pages_are_alike():
     for number in range(100_000):
         if weight := sampler.next_weight():
             words = {f"secret-{number}", *["golf"] * (rng.random() < 0.3)}
-            request = AdRequest("default", f"secret-{number}", keywords=frozenset(words))
-            sampler.note([request, AdRequest("unknown")], weight, catalog, number / 100)
+            slots = [("default", None), ("unknown", None)]
+            sampler.note(
+                Page(slots, f"secret-{number}", frozenset(words)), weight, catalog, number / 100
+            )
     totals = Counter({row: count for (_, row), count in sampler.unsaved.items()})
     assert len(totals) < MOST_ROWS / 2
     assert not any("secret" in row or "unknown" in row for row in totals)
-    [kinds] = mix_of(totals, {"default": SlotAds("default", catalog)}).values()
-    by_ads = {kind.ads: count / 100_000 for kind, count in kinds.items()}
+    [kinds] = Sample(totals).mix(SlotAds("default", catalog)).values()
+    by_ads = {ads: count / 100_000 for ads, count in kinds.items()}
     assert by_ads == pytest.approx({0: 0.7, 1: 0.3}, abs=0.06)
 
 
-def test_requests_make_a_bounded_number_of_groups_that_keep_their_meaning():
+def test_requests_make_a_bounded_number_of_contexts_that_keep_their_meaning():
     words = list("abcdefghij")
     ads = SlotAds("default", catalog_for(*words))
     requests = [
-        AdRequest("default", keywords=frozenset(w for at, w in enumerate(words) if n >> at & 1))
+        AdRequest(Page([], keywords=frozenset(w for at, w in enumerate(words) if n >> at & 1)))
         for n in range(1024)
     ]
     assert len(set(map(ads.context_of, requests))) == MAX_CONTEXTS
     edited = SlotAds("default", catalog_for("0", *words))
-    group = edited.request_in("", ads.context_of(requests[0b101]))
-    assert [each.name for each in edited.members(edited.eligible(group, edited.usable))] == [
-        "a:a",
-        "c:a",
-    ]
+    eligible = edited.eligible_in(ads.context_of(requests[0b101]))
+    assert [each.name for each in edited.members(eligible)] == ["a:a", "c:a"]
 
 
 @pytest.mark.parametrize(("quiet_at", "rate"), [(1800, 1), (10**7, 0.5)])
 def test_a_new_site_counts_from_its_last_quiet_moment_unless_the_clock_was_wrong(quiet_at, rate):
-    forecast = Forecast(ZoneInfo("UTC"))
-    forecast.observe({}, quiet_at)
-    forecast.observe({0: {Group("top", "", ""): 1800}}, 3599)
-    assert forecast.usual_rates(3599) == pytest.approx([rate], rel=0.01)
+    table = RequestTable(ZoneInfo("UTC"))
+    table.observe({}, quiet_at)
+    table.observe({0: {TOP: 1800}}, 3599)
+    assert table.forecast(3599).rates == {"top": [("", "", pytest.approx(rate, rel=0.01))]}
+
+
+def assert_next_week_is_foreseen(forecast, now, usual, within=0.03):
+    first = now // HOUR
+    actual = sum(map(usual, range(first, first + 168)))
+    assert expected(forecast, first, 168) == pytest.approx(actual, rel=within)
+
+
+@pytest.mark.parametrize("hours_ago", [1, 2, 30, 150])
+@pytest.mark.parametrize("length", [1, 6])
+def test_a_spike_does_not_raise_the_forecast(hours_ago, length):
+    end = WEDNESDAY + 21 * 24 - hours_ago + 1
+
+    def spiked(hour):
+        return rhythmic(hour) + 10_000 * (end - length <= hour < end)
+
+    forecast, now = trained(spiked, WEDNESDAY, 21 * 24)
+    assert_next_week_is_foreseen(forecast, now, rhythmic)
+    assert (end - 1) // 24 not in days_used(now, forecast.spike_days)
+
+
+@pytest.mark.parametrize("days_before", [1, 3, 14])
+def test_a_silent_week_does_not_lower_the_forecast(days_before):
+    def daily(hour):
+        return 500 * day_and_night(hour)
+
+    def with_silence(hour):
+        return daily(hour) * (not 0 <= hour - WEDNESDAY - 24 * days_before < 168)
+
+    assert_next_week_is_foreseen(*trained(with_silence, WEDNESDAY, (days_before + 8) * 24), daily)
+
+
+def test_an_outage_of_two_days_does_not_lower_the_forecast():
+    def with_outage(hour):
+        return rhythmic(hour) * (not 0 <= hour - WEDNESDAY - 21 * 24 < 48)
+
+    assert_next_week_is_foreseen(*trained(with_outage, WEDNESDAY, 25 * 24), rhythmic)
+
+
+@pytest.mark.parametrize("days", [7, 21])
+def test_a_site_that_is_silent_at_weekends_is_not_overrated(days):
+    def office(hour):
+        return 500 * (datetime.fromtimestamp(hour * HOUR, ZONE).weekday() < 5)
+
+    assert_next_week_is_foreseen(*trained(office, WEDNESDAY, days * 24), office)
+
+
+def test_a_lasting_rise_is_believed_and_a_lasting_silence_too():
+    for after in 0, 5000:
+        forecast, _ = trained(lambda h: 500 if h < WEDNESDAY + 336 else after, WEDNESDAY, 21 * 24)  # noqa: B023
+        rates = [rate for _, _, rate in forecast.rates.get("top", [])]
+        assert sum(rates) * HOUR == pytest.approx(after, rel=0.05, abs=5)
+
+
+def test_a_new_slot_of_an_old_site_is_forecast_from_its_own_first_request():
+    table, now = RequestTable(ZONE), (WEDNESDAY + 200) * HOUR + 600
+    table.observe({hour: {TOP: 500} for hour in range(WEDNESDAY, WEDNESDAY + 200)}, now)
+    table.observe({WEDNESDAY + 200: {TOP: 100, RequestKind("new", "", ""): 120}}, now + 120)
+    assert expected(table.forecast(now + 120), WEDNESDAY, 1, "new") == pytest.approx(3600)

@@ -5,10 +5,17 @@ import os
 import re
 import signal
 import subprocess
+import time
 
+import pytest
+
+from adbandit.planning import process
 from adbandit.planning.planner import Planner
 from adbandit.planning.service import MOST_SLOTS_IN_A_THREAD
+from adbandit.settings import Settings
 from tests.servers import wait_until
+from tests.sites import threaded_site
+from tests.traffic import visitors_of
 
 MONTH = {"pacing": "even", "starts": "2026-03-01", "ends": "2026-03-30"}
 
@@ -49,29 +56,59 @@ def test_goals_are_paced_and_ads_served_while_planning_fails(open_site, clock, m
     assert len([each for each in caplog.records if each.levelno >= logging.ERROR]) == 1
 
 
-def test_reading_reports_changes_nothing_that_serves(site, own_redis, open_site):
+@pytest.mark.anyio
+async def test_reading_reports_changes_nothing_that_serves(own_redis, open_site, clock):
     site = open_site(redis_url=own_redis.url, policy="gradient")
     server = site.app.server
     site.book(ads=["a", "b"])
-    site.select()
-    wait_until(lambda: own_redis.call("KEYS", "*:preferences:*") and not server.tallies)
-    server.planning.enabled = False
-    site.feedback("forged")  # It is answered after a commit, so none is still on its way.
-    planning = server.planning
-    wait_until(lambda: not planning._planning.locked() and server.feed._stamp == planning._stamp)
+    async with visitors_of(site, clock, {"acme/a": 0.5}) as visitors:
+        for _ in range(2):
+            await visitors.visit(20)
+        await visitors.replan()
+        plan = visitors.workers[0].decider.plan
+        wait_until(lambda: server.decider.plan.made_at == plan.made_at)
 
-    def state():
-        keys = [key for key in own_redis.call("KEYS", "*") if ":preferences:" in key]
-        return [own_redis.call("GET", key) for key in keys], server.decider.slot(
-            "default", server.clock()
-        )
+        def state():
+            preferences = own_redis.call("GET", server.database.keys.preferences("default", ""))
+            return preferences, server.decider.slot("default", server.clock())
 
-    before = wait_until(
-        lambda: server.decider.plan.slots["default"].total.impressions.any() and state()
+        before = state()
+        for path in ("slots/default/stats", "dashboard/slots/default", "campaigns", "gain"):
+            site.get(path)
+        assert before[0]
+        assert state() == before
+
+
+@pytest.mark.anyio
+async def test_a_restart_in_the_first_hour_keeps_the_forecast(site, clock):
+    clock.set("2026-03-01T00:48Z")
+    site.book()
+    async with visitors_of(site, clock) as visitors:
+        await visitors.visit(720)
+        clock.advance(720 - 1)
+    async with visitors_of(site, clock) as restarted:
+        await restarted.replan()
+        [(_, _, rate)] = restarted.workers[0].decider.plan.forecast.rates["default"]
+    assert rate == pytest.approx(1, rel=0.01)
+
+
+def test_a_frozen_planner_is_replaced(defaults, monkeypatch, caplog):
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1]
     )
-    for path in ("slots/default/stats", "dashboard/slots/default", "campaigns", "gain"):
-        site.get(path)
-    assert state() == before
+    with threaded_site(Settings(_env_prefix="NO_SUCH_PREFIX_", **defaults), time.time) as site:
+        server = site.app.server
+        site.book(slots=[f"slot{n}" for n in range(MOST_SLOTS_IN_A_THREAD + 1)])
+        wait_until(lambda: server.decider.plan.catalog_version == server.replica.version)
+        [first] = started
+        first.send_signal(signal.SIGSTOP)
+        with monkeypatch.context() as impatient:
+            impatient.setattr(process, "MOST_SILENT_CHECKS", 1)
+            wait_until(lambda: "The planner has stopped responding" in caplog.text)
+        site.book("later")
+        wait_until(lambda: server.decider.plan.catalog_version == server.replica.version)
+        assert (first.poll(), len(started)) == (-signal.SIGKILL, 2)
 
 
 def test_a_large_site_is_planned_in_a_process_that_is_replaced_and_ends_with_its_worker(serve):

@@ -88,3 +88,47 @@ def test_a_sold_site_captures_most_of_the_gain_and_keeps_its_promises(kind, cond
             ]
         )
         assert campaign.pacing == "asap" or 0.99 <= done <= 1 + 1e-9, name
+
+
+@pytest.mark.parametrize(
+    "rivals",
+    [
+        {"budget": {"pacing": "even", "cpc": 1, "budget": 10**6, "ends": 10}},
+        {"budget": {"pacing": "even", "cpc": 1, "budget": 10**6, "starts": 3, "ends": 10}},
+        {"later": paced(4200, slots=["top"], starts=3)},
+    ],
+    ids=["a budget that cannot be spent", "one that begins later", "a rival that begins later"],
+)
+def test_a_deal_that_fits_on_its_line_stays_there(rivals):
+    world = two_slots(deal=paced(3500, slots=["top"]), house={"priority": -1}, **rivals)
+    run = simulate_site(world, Thompson(), 1, Conditions(plans=100))
+    assert (run.result["deal"].impressions, run.off_pace < 0.05) == (3500, True)
+
+
+def test_a_deals_floor_holds_against_a_budget_that_wants_its_best_slot():
+    budget = {"pacing": "even", "cpc": 1, "budget": 10**6, "ends": 10}
+    world = two_slots(deal=paced(6000), budget=budget, house={"priority": -1}).scaled(200_000)
+    for rates in world.rates.values():
+        rates["side"]["all"] = 0.01
+    result = simulate_site(world, Thompson(), 1, QUICK).result
+    assert fairness(result, Yardsticks.of(world)) == pytest.approx(1.02, abs=0.05)
+
+
+def test_a_deal_takes_the_requests_that_a_dear_filler_does_not_target():
+    dear = {"cpm": 20, "slots": ["top"], "targeting": {"segments": ["rare"]}}
+    world = two_slots(deal=paced(6000), dear=dear, cheap={"cpm": 2, "slots": ["side"]})
+    world.traffic["top"] = {"all": 0.49, "rare": 0.01}
+    for rates in world.rates.values():
+        rates["top"]["rare"] = 0.05
+    served = impressions(world, Thompson())
+    assert served["deal"] == 6000
+    assert served["cheap"] > 9500
+    assert served["dear"] > 180
+
+
+def test_swings_multiply_a_slots_click_rates_day_by_day():
+    world = two_slots(early={"slots": ["top"], "ends": 5}, late={"slots": ["top"], "starts": 5})
+    world = SiteWorld(**world.model_dump() | {"swings": {"top": [1.5] * 5 + [0.5] * 5}})
+    result = simulate_site(world, Random(), 1, QUICK).result
+    rates = [totals.expected_clicks / totals.impressions for totals in result.values()]
+    assert rates == pytest.approx([0.075, 0.025])

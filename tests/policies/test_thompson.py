@@ -3,9 +3,18 @@
 import numpy as np
 import pytest
 
+from adbandit.inference.best import chance_of_best
 from adbandit.inference.learner import Learner
 from adbandit.inference.model import Cells
-from adbandit.policies import DELAY_BUCKETS, Record, Tally, Thompson, delay_bucket, gather, review
+from adbandit.policies import (
+    DELAY_BUCKETS,
+    SlotRecord,
+    Tally,
+    Thompson,
+    delay_bucket,
+    gather,
+    review,
+)
 from adbandit.policies.thompson import TRICKLE, second_looks
 from tests.evidence import evidence, record, tally
 
@@ -16,7 +25,7 @@ def reviewed(impressions, rates, delays=None, imported=None):
     hourly = Tally(1.0 * impressions, 1.0 * np.random.default_rng(3).binomial(impressions, rates))
     total, now = hourly.summed(), len(rates) * 3600 - 1
     delays = np.zeros(DELAY_BUCKETS) if delays is None else delays
-    counts = Record(total, imported or Tally.zeros(rates.shape[1]), delays)
+    counts = SlotRecord(total, imported or Tally.zeros(rates.shape[1]), delays)
     return gather(counts, review(total, hourly, now, delays), now)
 
 
@@ -27,7 +36,14 @@ def steady(hours, *rates):
 def test_an_unseen_ad_is_expected_to_do_like_the_others():
     counts = evidence((20_000, 200), (20_000, 260), (20_000, 160), (0, 0))
     assert counts.belief.posterior.mean[-1] == pytest.approx(0.0103, rel=0.1)
-    assert 0.1 < Thompson().probabilities(counts)[-1] < 0.8
+    assert 0.1 < chance_of_best(counts.belief.posterior, counts.live, counts.prices)[-1] < 0.4
+
+
+def test_an_unseen_ad_gets_a_short_trial_above_its_chance_of_being_best():
+    """A bound of 0.4 suits that chance, and not the share: the policy is optimistic on purpose."""
+    known = (20_000, 200), (20_000, 260), (20_000, 160)
+    assert 0.1 < Thompson().probabilities(evidence(*known, (0, 0)))[-1] < 0.8
+    assert Thompson().probabilities(evidence(*known, (1000, 10)))[-1] < 0.4
 
 
 def test_steady_ads_keep_all_their_evidence():

@@ -13,7 +13,7 @@ from tests.sites import GOOGLEBOT, adbandit
 
 COLUMNS = (
     "id time slot segment campaign_id ad_id policy holdout probability rivals viewed clicked "
-    "conversions value"
+    "conversions value page position"
 )
 
 
@@ -56,7 +56,7 @@ def test_each_counted_decision_is_there_as_it_was_answered(open_site, clock, sha
         "rival/a",
         "acme/c rival/a",
     ]
-    assert [list(row.values())[-4:] for row in rows[:3]] == [
+    assert [list(row.values())[-6:-2] for row in rows[:3]] == [
         [True, False, 0, 0],
         [False, True, 2, 0.3],
         [False, False, 0, 0],

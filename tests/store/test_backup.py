@@ -13,7 +13,7 @@ from adbandit.errors import UserError
 from adbandit.store.backup.file import reading
 from adbandit.store.backup.restore import check_backup, restore_backup
 from adbandit.store.backup.take import READERS, take_backup
-from adbandit.store.database import SCAN_CHUNK, Database, RedisAway
+from adbandit.store.database import DOCUMENTS_PER_CALL, Database, RedisAway
 from adbandit.store.keys import SCHEMA, Backup, Keys, Metric
 from tests.api.test_images import picture, upload
 from tests.api.test_roles import call, issue
@@ -347,7 +347,7 @@ def test_a_bad_file_changes_nothing(site, back_up, restore, path, shared_redis, 
         (repacked(b'"key":"catalog"', b'"key":"site"'), "damaged"),
         (repacked(b"https://", b"javascript:"), "damaged"),
         (repacked(b'"adbandit_backup":1', b'"adbandit_backup":2'), "newer adbandit"),
-        (repacked(b'"format":2', b'"format":3'), "newer adbandit"),
+        (repacked(b'"format":3', b'"format":4'), "newer adbandit"),
     ]:
         path.write_bytes(spoil(good))
         with pytest.raises(UserError, match=cause):
@@ -394,7 +394,7 @@ def test_hashes_larger_than_one_read_come_whole(
     rows = {f"top::acme:ad{n}:{metric}": n + 1 for n in range(2000) for metric in "ivcs"}
     with shared_redis.client() as client:
         client.hset(keys.day("2026-03-01"), mapping=rows)
-        for hour in range(SCAN_CHUNK + 50):
+        for hour in range(DOCUMENTS_PER_CALL + 50):
             ads = range(700 if hour % 100 == 0 else 3)
             client.hset(keys.hour("top", "", hour), mapping={f"acme:ad{n}:i": 1 for n in ads})
     assert back_up().counts["c"] == 2001 * 1000

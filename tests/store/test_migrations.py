@@ -1,9 +1,7 @@
 """Redis data, a backup and links that the last build of format 1 made."""
 
 import asyncio
-import gzip
 import json
-import re
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -16,10 +14,11 @@ from adbandit.store.backup.file import reading
 from adbandit.store.backup.restore import check_backup, restore_backup
 from adbandit.store.backup.take import take_backup
 from adbandit.store.database import Database
-from adbandit.store.keys import Keys
+from adbandit.store.keys import FORMAT, Keys
 from adbandit.store.migrations import migrate
 from adbandit.store.site import agree
 from tests.servers import wait_until
+from tests.store import releases
 
 FILES = Path(__file__).parent / "format1"
 OLD = json.loads((FILES / "site.json").read_text())
@@ -32,22 +31,7 @@ def soon_after(clock):
 
 @pytest.fixture
 def load(shared_redis):
-    def load(namespace):
-        with shared_redis.client() as client:
-            for name, held in OLD["redis"].items():
-                key, value = name.replace("{default}", f"{{{namespace}}}"), held["value"]
-                match held["type"]:
-                    case "hash":
-                        client.hset(key, mapping=value)
-                    case "string":
-                        client.set(key, bytes.fromhex(value))
-                    case kind:
-                        (client.sadd if kind == "set" else client.rpush)(key, *value)
-                if held["ttl"] > 0:
-                    client.expire(key, held["ttl"])
-        return namespace
-
-    return load
+    return lambda namespace: releases.load(shared_redis, OLD["redis"], namespace)
 
 
 @pytest.fixture
@@ -109,11 +93,7 @@ def test_redis_data_and_links_open_whole(load, defaults, open_site):
 
 
 def test_a_backup_opens_whole(restore, open_site, tmp_path):
-    # Redis goes by the real time, so the file's expiries are moved to the year 3000.
-    lines = gzip.decompress((FILES / "site.backup").read_bytes())
-    path = tmp_path / "site.backup"
-    path.write_bytes(gzip.compress(re.sub(rb'"expires":\d+', b'"expires":32503680000000', lines)))
-    restore(path)
+    restore(releases.unexpired(FILES / "site.backup", tmp_path))
     assert_whole(open_site())
 
 
@@ -163,7 +143,7 @@ def test_a_host_of_format_1_cannot_catch_up(load, defaults, open_site, shared_re
 
 def test_a_running_host_stops_counting_at_a_newer_format(site, shared_redis, caplog):
     site.book()
-    shared_redis.call("HSET", Keys(site.settings.namespace).site, "format", 3)
+    shared_redis.call("HSET", Keys(site.settings.namespace).site, "format", FORMAT + 1)
     assert not site.select()["counted"]
     wait_until(lambda: "upgrade adbandit" in caplog.text)
 

@@ -9,7 +9,7 @@ import pytest
 
 from adbandit.settings import Settings
 from adbandit.store import pending
-from adbandit.store.batch import Batch, Conversion, Event, Impressions, Place
+from adbandit.store.batch import AdPlace, Batch, Conversion, Event, Impressions
 from adbandit.store.database import Database
 from adbandit.store.pending import fold
 from adbandit.store.site import agree
@@ -48,7 +48,7 @@ async def test_folds_that_race_each_other_and_commits_move_every_count_once(data
 
     async def visit():
         for _ in range(300):
-            place = Place(pick("xy"), pick(["", "news"]), "acme", pick("ab"))
+            place = AdPlace(pick("xy"), pick(["", "news"]), "acme", pick("ab"))
             hour, ad = HOUR + pick([0, 1]), f"acme:{place.ad_id}"
             await serve(writer, place, hour, "view")
             for scope in {"", place.segment}:
@@ -76,7 +76,7 @@ async def test_folds_that_race_each_other_and_commits_move_every_count_once(data
 
 
 async def test_a_sum_past_what_lua_can_hold_stays_exact(database):
-    writer, place, value = await open_writer(database), Place("x", "", "acme", "a"), 10**15 - 1
+    writer, place, value = await open_writer(database), AdPlace("x", "", "acme", "a"), 10**15 - 1
     for order in range(23):
         await serve(writer, place, HOUR, "conversion", Conversion(str(order), value, True, 600))
         if order in (0, 11):
@@ -87,7 +87,7 @@ async def test_a_sum_past_what_lua_can_hold_stays_exact(database):
 
 async def test_a_torn_fold_counts_once_also_after_the_next_restart(own_redis):
     async with Database(own_redis.url, "site") as database:
-        await serve(await open_writer(database), Place("x", "news", "acme", "a"))
+        await serve(await open_writer(database), AdPlace("x", "news", "acme", "a"))
         await fold(database)
         own_redis.kill()
         [path] = own_redis.directory.glob("appendonlydir/*.incr.aof")

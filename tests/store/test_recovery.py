@@ -10,13 +10,13 @@ import redis
 
 from adbandit.settings import Settings
 from adbandit.store import redo
-from adbandit.store.batch import Batch, Event, Impressions, Increment, Place
+from adbandit.store.batch import AdPlace, Batch, Event, Impressions, Increment
 from adbandit.store.database import Database, RedisAway
 from adbandit.store.site import agree
 from adbandit.store.writer import Mark, Receipt, Writer
 from tests.store.days import read_day
 
-DAY, PLACE = "2026-03-01", Place("default", "", "acme", "a")
+DAY, PLACE = "2026-03-01", AdPlace("default", "", "acme", "a")
 IMPRESSION_PRICE, CLICK_PRICE = 3, 1000
 
 
@@ -114,7 +114,7 @@ def test_a_million_counts_fit_in_the_redo_log(monkeypatch):
     monkeypatch.setattr(redo, "MAX_BYTES", redo.MAX_BYTES // 100)
     random, log = Random(1).randrange, redo.RedoLog()
     for number in range(10**6, 10**6 + 10_000):
-        place = Place(f"slot-{random(200)}", f"seg{random(8)}", f"campaign-{random(60)}", "a")
+        place = AdPlace(f"slot-{random(200)}", f"seg{random(8)}", f"campaign-{random(60)}", "a")
         served_at = 1.8e9 + random(60_000) / 1000
         view = Event("view", f"{random(4):016x}", random(10**6), place, DAY, served_at, 0, 0)
         log.append(redo.NumberedBatch(number, "0123456789ab0001", 0, 0, Batch([], [view], [])))

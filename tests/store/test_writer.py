@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from adbandit.catalog.booking import Delivery
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.edits import plan_changes
-from adbandit.catalog.eligibility import room
+from adbandit.catalog.limits import room
 from adbandit.catalog.pacing import Allowance
 from adbandit.settings import Settings
-from adbandit.store.batch import Batch, Event, Impressions, Place
+from adbandit.store.batch import AdPlace, Batch, Event, Impressions
 from adbandit.store.counts import read_ad_totals, read_deliveries
 from adbandit.store.database import Database, RedisAway
 from adbandit.store.events import CLICK, VIEW
@@ -27,7 +27,7 @@ from tests.sites import ad
 from tests.store.days import read_day
 
 DAY, UTC = "2026-03-01", ZoneInfo("UTC")
-PLACE = Place("default", "", "acme", "a")
+PLACE = AdPlace("default", "", "acme", "a")
 ROW = ":".join(PLACE)
 
 

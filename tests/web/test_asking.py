@@ -52,6 +52,22 @@ def test_slots_far_down_are_asked_for_together_as_the_reader_nears(publisher, pa
     assert len(set(reader.ads.all_inner_texts())) == 3
 
 
+def test_the_requests_of_a_page_view_share_a_random_value(publisher, page, reader, book):
+    book("a", "b", slots=["top", "end"])
+    address = publisher.publish(slot("top"), FOLD * 3, slot("end"))
+    page.goto(address)
+    reader.expect_drawn(1)
+    page.locator(SLOT).last.scroll_into_view_if_needed()
+    reader.expect_drawn(2)
+    page.evaluate("history.pushState(null, '', '/next'); document.body.append('Next')")
+    reader.expect_drawn(3)
+    first, second, routed = (body["page"] for body in reader.asked())
+    page.goto(address)
+    wait_until(reader.asked)
+    assert first == second
+    assert len({first, routed, reader.asked()[0]["page"]}) == 3
+
+
 def test_an_eager_slot_is_asked_for_at_once_with_the_others(publisher, page, reader, book):
     book("a", "b", "c", slots=["top", "far", "hidden"])
     eager = f"<main data-adbandit-load=eager>{slot('far')}<div hidden>{slot('hidden')}</div></main>"

@@ -19,7 +19,7 @@ def test_a_deal_shows_its_shortfall_its_places_and_its_rivals(dashboard, site, p
 
     def forecast_has_begun():
         clock.advance(1)
-        return site.app.server.decider.plan.history[1]
+        return site.app.server.decider.plan.outline.history[1]
 
     wait_until(forecast_has_begun)
     for _ in range(60):

@@ -59,10 +59,9 @@ def test_an_ad_is_a_labelled_sponsored_link_and_stores_nothing(
     assert page.evaluate("sessionStorage.length") == 0
     [selection] = [each for each in requests if each.url.endswith("/select/page")]
     assert not {"cookie", "referer"} & selection.all_headers().keys()
-    assert json.loads(selection.post_data) == {
-        "slots": [{"slot": "default", "width": 1184}],
-        "shown": [],
-    }
+    asked = json.loads(selection.post_data)
+    assert asked.pop("page").isdigit()
+    assert asked == {"slots": [{"slot": "default", "width": 1184}], "shown": []}
 
 
 def test_an_ad_takes_the_pages_colour_and_yields_to_its_css(site, publisher, page, ads):

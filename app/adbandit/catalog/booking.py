@@ -43,6 +43,10 @@ class Booking:
     targeting: Targeting
     schedule: Week | None
     """The hours in which it may run, unless that is all of them."""
+    targeted_at: float
+    """This is when its slots, its targeting or the widths of its banners last changed."""
+    promised: float = inf
+    """A paced goal is promised up to this many impressions in its life."""
 
     @classmethod
     def of(
@@ -74,6 +78,7 @@ class Booking:
             fees=fees,
             targeting=targeting,
             schedule=targeting.schedule(zone),
+            targeted_at=booked_at,
         )
 
     def is_open(self, now: float) -> bool:
@@ -91,6 +96,21 @@ class Booking:
     def action_price(self) -> int:
         """Of a click or of a conversion, whichever it pays for."""
         return self.click_price or self.conversion_price
+
+    @property
+    def impression_goal(self) -> float:
+        """This is the most impressions that it can have, whether or not they are clicked."""
+        price = self.impression_price
+        return min(self.max_impressions, self.budget / price if price else inf)
+
+    @property
+    def has_response_budget(self) -> bool:
+        """Such a budget is spent by views, clicks or conversions, which nobody can promise."""
+        return self.budget < inf and bool(self.action_price or self.view_price)
+
+    @property
+    def has_banners(self) -> bool:
+        return any(ad.size for ad in self.campaign.ads)
 
     @property
     def has_click_floor(self) -> bool:

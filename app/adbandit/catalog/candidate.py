@@ -28,13 +28,6 @@ class Candidate:
     def revision_id(self) -> str:
         return Revision.of(self.booking, self.ad).id
 
-    @cached_property
-    def terms(self) -> tuple[str, int, bool, bool, bool]:
-        """The same for the ads that claim the same requests at the same turn."""
-        booking, campaign = self.booking, self.booking.campaign
-        turn = campaign.priority, campaign.share is None, booking.paced, booking.priced
-        return booking.targeting.audience, *turn
-
 
 class Candidates:
     """Makes them for one catalog's slots, so that a campaign in many slots is worked out once."""

@@ -1,7 +1,7 @@
 """All of a site's campaigns and slots."""
 
 from bisect import bisect_left, insort
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
@@ -81,6 +81,22 @@ class Catalog:
     @property
     def _declared_slots(self) -> tuple[str, ...]:
         return DEFAULT_SLOT, *self.slots, *self.histories
+
+    @cached_property
+    def ad_counts(self) -> dict[str, int]:
+        """This gives the number of ads in each slot."""
+        listed = [each for each in self.bookings.values() if each.campaign.status != "archived"]
+        everywhere = {each: sum(ad.slots is None for ad in each.campaign.ads) for each in listed}
+        only_in = Counter(id for b in listed for ad in b.campaign.ads for id in ad.slots or ())
+        return {
+            slot_id: sum(map(everywhere.__getitem__, bookings)) + only_in[slot_id]
+            for slot_id, bookings in self.by_slot.items()
+        }
+
+    @cached_property
+    def cells(self) -> int:
+        """A cell is one ad in one segment of a slot. The work of planning grows with them."""
+        return sum(n * (1 + len(self.settings(id).segments)) for id, n in self.ad_counts.items())
 
     def candidates(self, slot_id: str) -> tuple[Candidate, ...]:
         """In the order of campaign ids, so that a campaign's ads stand together."""

@@ -1,6 +1,5 @@
 """Turning what an administrator sends into changes to the catalog, if they fit in with the rest."""
 
-from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
@@ -16,6 +15,7 @@ from adbandit.catalog.fees import MAX_FEE_DAYS
 from adbandit.catalog.links import IMAGES_PATH
 from adbandit.catalog.money import to_micros
 from adbandit.catalog.patches import changed_fields
+from adbandit.catalog.promises import renews_promise
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.shares import overbooked
 from adbandit.catalog.slot import HistoryRow, Slot
@@ -24,6 +24,8 @@ from adbandit.errors import FieldError
 
 SCHEDULE = {"starts", "ends", "max_impressions", "budget", "pacing", "targeting"}
 NAMED_SPONSORS = 5
+MAX_CELLS = 3_000_000
+"""A site of this many `Catalog.cells` takes about 2 GB to plan."""
 
 
 class Usage(NamedTuple):
@@ -72,6 +74,7 @@ def plan_changes(
 
     after = catalog | changes
     _check(after, changes.bookings.values(), usage, now)
+    _check_size(catalog, after, changes)
     for booking in changes.bookings.values():
         revisions = (Revision.of(booking, ad) for ad in booking.campaign.ads)
         changes.revisions.update((each.id, each) for each in revisions)
@@ -113,9 +116,26 @@ def _rebook(
     if campaign.pacing == "even" and SCHEDULE.intersection(changed):
         baseline = Baseline(now, delivery.impressions, delivery.spend)
     booking = Booking.of(earlier.id, campaign, earlier.booked_at, zone, baseline, earlier.fees)
+    booking = as_edited(earlier, booking, now)
+    if not renews_promise(earlier, booking):
+        booking = replace(booking, promised=earlier.promised)
     if _fee_terms(earlier.campaign) == _fee_terms(campaign):
         return booking
     return _billed(booking, earlier, now, zone)
+
+
+def as_edited(earlier: Booking | None, booking: Booking, now: float) -> Booking:
+    """Set `targeted_at` for a booking that takes the place of an earlier one, or of none."""
+    if earlier and _audience_terms(earlier) == _audience_terms(booking):
+        return replace(booking, targeted_at=earlier.targeted_at)
+    return replace(booking, targeted_at=now)
+
+
+def _audience_terms(booking: Booking) -> tuple[object, ...]:
+    """The table of requests tells requests apart by these, while a campaign is not archived."""
+    campaign = booking.campaign
+    widths = {(ad.width, *sorted(ad.slots or ())) for ad in campaign.ads}
+    return booking.targeting.audience, set(campaign.slots), widths, campaign.status == "archived"
 
 
 def _fee_terms(campaign: Campaign) -> tuple[object, ...]:
@@ -152,10 +172,8 @@ def _check(catalog: Catalog, changed: Iterable[Booking], usage: Usage, now: floa
         if _holds_a_share(booking, usage, now):
             sponsored |= dict.fromkeys(booking.campaign.slots, booking)
 
-    everywhere, only_in = _ad_counts(catalog)
     for slot_id, booking in sorted(touched.items()):
-        ads = sum(map(everywhere.__getitem__, catalog.by_slot[slot_id])) + only_in[slot_id]
-        if ads > MAX_ADS_PER_SLOT:
+        if (ads := catalog.ad_counts[slot_id]) > MAX_ADS_PER_SLOT:
             raise Misfit(
                 booking,
                 "ads",
@@ -169,20 +187,25 @@ def _check(catalog: Catalog, changed: Iterable[Booking], usage: Usage, now: floa
             raise _overbooking(booking, slot_id, together)
 
 
+def _check_size(before: Catalog, after: Catalog, changes: Catalog) -> None:
+    """A site that is past the limit already may still be edited, if it does not grow."""
+    if (cells := after.cells) <= MAX_CELLS or cells <= before.cells:
+        return
+    cause = (
+        f"the site would hold {cells:,} ads, counting each once for every slot and segment in "
+        f"which it runs, and the limit is {MAX_CELLS:,}; archive campaigns that are over, or "
+        "declare fewer segments"
+    )
+    if changes.bookings:
+        raise Misfit(next(iter(changes.bookings.values())), "slots", cause)
+    raise FieldError("segments", cause)
+
+
 def _check_images(booking: Booking, uploaded: Container[str] | None) -> None:
     for index, ad in enumerate(booking.campaign.ads if uploaded is not None else ()):
         path = ad.image_url or ""
         if path.startswith(IMAGES_PATH) and path.removeprefix(IMAGES_PATH) not in (uploaded or ()):
             raise Misfit(booking, f"ads.{index}.image_url", "is not stored here; upload it again")
-
-
-def _ad_counts(catalog: Catalog) -> tuple[dict[Booking, int], Counter[str]]:
-    """Each campaign's ads that run in all its slots, and the other ads by slot."""
-    listed = [each for each in catalog.bookings.values() if each.campaign.status != "archived"]
-    return (
-        {each: sum(ad.slots is None for ad in each.campaign.ads) for each in listed},
-        Counter(id for each in listed for ad in each.campaign.ads for id in ad.slots or ()),
-    )
 
 
 def _holds_a_share(booking: Booking, usage: Usage, now: float) -> bool:

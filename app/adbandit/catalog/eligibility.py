@@ -1,153 +1,160 @@
-"""Whether an ad may fill a request, as tables of named predicates.
+"""The table of rules that say which of a slot's ads may fill a request.
 
-`LIMITS` stop a whole campaign, whatever is asked. `RULES` and `TARGETING` set an ad against one
-request. `SlotAds.eligible` and `Audiences.of` apply those, from answers that they remember.
+Serving, the forecast and "why not here" all apply this table, so a new rule needs only an entry.
+
+A set of ads is an integer, with a bit for each of the slot's candidates. A rule looks at a slot's
+ads once, and returns a *filter*, which takes a set of them and a request and returns those that
+pass. A rule that does not depend on the request returns the set of ads that it stops instead, so
+0 means that it has nothing to do in this slot.
 """
 
-from collections.abc import Callable
-from enum import StrEnum
+from bisect import bisect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from math import inf
+from operator import attrgetter
 from typing import NamedTuple
 
-from adbandit.catalog.booking import Booking, Delivery
+from adbandit.catalog.booking import Booking
 from adbandit.catalog.candidate import Candidate
-from adbandit.catalog.pacing import Allowance
 from adbandit.catalog.request import AdRequest
-from adbandit.catalog.targeting import Targeting
+
+Filter = Callable[[int, AdRequest], int]
 
 
-class State(StrEnum):
-    SERVING = "serving"
-    PAUSED = "paused"
-    ARCHIVED = "archived"
-    NOT_STARTED = "not_started"
-    ENDED = "ended"
-    CAPPED = "capped"
-    BUDGET_SPENT = "budget_spent"
-    CAPPED_TODAY = "capped_today"
-    OFF_SCHEDULE = "off_schedule"
-    AHEAD_OF_PACE = "ahead_of_pace"
-    NO_ADS = "no_ads"
-    OUTRANKED = "outranked"
-    OUTBID = "outbid"
+class Ads(NamedTuple):
+    """A slot's ads, as the rules are given them."""
 
+    candidates: Sequence[Candidate]
+    by_name: Mapping[str, int]
+    """This gives the position of each `Candidate.name`."""
+    by_campaign: Mapping[Booking, int]
 
-class Progress(NamedTuple):
-    """A campaign at one moment."""
+    def where(self, test: Callable[[Candidate], object]) -> int:
+        return sum([1 << at for at, each in enumerate(self.candidates) if test(each)])
 
-    booking: Booking
-    delivery: Delivery
-    pace: Allowance
-    now: float
-
-    @property
-    def obstacle(self) -> State | None:
-        """What keeps it from competing."""
-        return next((state for state, stops in LIMITS.items() if stops(self)), None)
-
-
-# The most lasting cause comes first.
-LIMITS: dict[State, Callable[[Progress], bool]] = {
-    State.ARCHIVED: lambda it: it.booking.campaign.status == "archived",
-    State.PAUSED: lambda it: it.booking.campaign.status == "paused",
-    State.ENDED: lambda it: it.now >= it.booking.ends,
-    State.NOT_STARTED: lambda it: it.now < it.booking.starts,
-    State.CAPPED: lambda it: (
-        it.delivery.impressions >= it.booking.max_impressions
-        or it.delivery.clicks >= it.booking.max_clicks
-    ),
-    State.BUDGET_SPENT: lambda it: it.delivery.spend >= it.booking.budget,
-    State.CAPPED_TODAY: lambda it: (
-        it.delivery.impressions_today >= it.booking.max_daily_impressions
-    ),
-    State.OFF_SCHEDULE: lambda it: not it.booking.is_open(it.now),
-    State.AHEAD_OF_PACE: lambda it: room(it.booking, it.delivery, it.pace) <= 0,
-}
-
-
-def room(booking: Booking, delivery: Delivery, pace: Allowance) -> float:
-    """How many more impressions its limits allow. commit.lua enforces the same rule in Redis."""
-    money = min(booking.budget, pace.spend) - delivery.spend
-    if money <= 0 or delivery.clicks >= booking.max_clicks:
-        return 0
-    price = booking.impression_price
-    return min(
-        min(booking.max_impressions, pace.impressions) - delivery.impressions,
-        booking.max_daily_impressions - delivery.impressions_today,
-        -(-money // price) if price and money < inf else inf,
-    )
-
-
-def is_active(candidate: Candidate, _: AdRequest) -> bool:
-    return candidate.ad.status == "active"
-
-
-def has_a_size_of_the_slot(candidate: Candidate, _: AdRequest) -> bool:
-    return candidate.has_a_size_of_the_slot
-
-
-def is_widest_that_fits(candidate: Candidate, request: AdRequest) -> bool:
-    """Among its campaign's banners. A card always fits."""
-    if not candidate.ad.size:
-        return True
-    if request.width is None:
-        return candidate.next_width == inf
-    return candidate.ad.width <= request.width < candidate.next_width
-
-
-def is_not_excluded(candidate: Candidate, request: AdRequest) -> bool:
-    return candidate.booking.id not in request.exclude
-
-
-def has_room_on_the_page(candidate: Candidate, request: AdRequest) -> bool:
-    """A share holds in each of its slots, so such a sponsor may appear in all of them."""
-    booking = candidate.booking
-    campaign = booking.campaign
-    return campaign.share is not None or request.shown.count(booking.id) < campaign.max_per_page
-
-
-def can_be_counted_or_is_unlimited(candidate: Candidate, request: AdRequest) -> bool:
-    return request.counted or not candidate.booking.limited
+    def named(self, name: str) -> int:
+        return 1 << self.by_name[name] if name in self.by_name else 0
 
 
 class Rule(NamedTuple):
-    passes: Callable[[Candidate, AdRequest], bool]
-    reads: str
-    """The one field of the request that it depends on."""
+    prepare: Callable[[Ads], Filter | int]
+    reason: str
+    """This says why a campaign is stopped. `{}` stands for its targeting list of the same name."""
 
+
+def _paused(ads: Ads) -> int:
+    return ads.where(lambda each: each.ad.status != "active")
+
+
+def _size(ads: Ads) -> int:
+    return ads.where(lambda each: not each.has_a_size_of_the_slot)
+
+
+def _width(ads: Ads) -> Filter | int:
+    """Each campaign offers the widest of its banners that fit. A card always fits."""
+    widths = sorted({0, *(each.ad.width for each in ads.candidates)})
+    if widths == [0]:
+        return 0
+
+    @cache
+    def fitting(narrower: int) -> int:
+        width = widths[narrower - 1]
+        return ads.where(lambda it: not it.ad.size or it.ad.width <= width < it.next_width)
+
+    def passing(eligible: int, request: AdRequest) -> int:
+        return eligible & fitting(bisect(widths, inf if request.width is None else request.width))
+
+    return passing
+
+
+def _exclude(ads: Ads) -> Filter:
+    campaigns = {booking.id: bits for booking, bits in ads.by_campaign.items()}
+
+    def passing(eligible: int, request: AdRequest) -> int:
+        for name in request.page.exclude:
+            eligible &= ~(campaigns.get(name) or ads.named(name.replace("/", ":")))
+        return eligible
+
+    return passing
+
+
+def _max_per_page(ads: Ads) -> Filter:
+    """A campaign that appears again shows another ad, if it has one.
+
+    A share holds in each of its slots, so such a sponsor may appear in all of them.
+    """
+    campaigns = {booking.id: (booking.campaign, bits) for booking, bits in ads.by_campaign.items()}
+
+    def passing(eligible: int, request: AdRequest) -> int:
+        for campaign_id in request.shown:
+            if campaign_id in campaigns:
+                campaign, own = campaigns[campaign_id]
+                appearances = request.shown.count(campaign_id)
+                if campaign.share is None and appearances >= campaign.max_per_page:
+                    eligible &= ~own
+                    continue
+                for name in request.shown_ads:
+                    if others := eligible & own & ~ads.named(name):
+                        eligible = eligible & ~own | others
+        return eligible
+
+    return passing
+
+
+def _uncounted(ads: Ads) -> Filter | int:
+    """An impression that is not counted could take a campaign past its cap or budget."""
+    limited = sum([bits for booking, bits in ads.by_campaign.items() if booking.limited])
+
+    def passing(eligible: int, request: AdRequest) -> int:
+        return eligible if request.page.counted else eligible & ~limited
+
+    return passing if limited else 0
+
+
+def _targeting(name: str, field: str) -> Callable[[Ads], Filter | int]:
+    """A list must hold one of the page's values for `field`, and a `not_` list none of them."""
+    read, is_avoided = attrgetter(field), name.startswith("not_")
+
+    def prepare(ads: Ads) -> Filter | int:
+        listing: dict[str | None, int] = {}
+        having_a_list = 0
+        for booking, bits in ads.by_campaign.items():
+            for value in getattr(booking.targeting, name) or ():
+                listing[value] = listing.get(value, 0) | bits
+                having_a_list |= bits
+
+        def by_one_value(eligible: int, request: AdRequest) -> int:
+            return eligible & passed.get(read(request.page), passed_by_others)
+
+        def by_keywords(eligible: int, request: AdRequest) -> int:
+            listed = 0
+            for value in request.page.keywords:
+                listed |= listing.get(value, 0)
+            return eligible & ~(listed if is_avoided else having_a_list ^ listed)
+
+        passed_by_others = -1 if is_avoided else ~having_a_list
+        passed = {value: passed_by_others ^ bits for value, bits in listing.items()}
+        return 0 if not listing else by_keywords if field == "keywords" else by_one_value
+
+    return prepare
+
+
+TARGETING = {
+    "segments": Rule(_targeting("segments", "segment"), "it is only for the segments {}"),
+    "keywords": Rule(_targeting("keywords", "keywords"), "it needs one of the keywords {}"),
+    "not_keywords": Rule(_targeting("not_keywords", "keywords"), "it avoids the keywords {}"),
+    "countries": Rule(_targeting("countries", "country"), "it is only for the countries {}"),
+    "not_countries": Rule(_targeting("not_countries", "country"), "it avoids the countries {}"),
+    "devices": Rule(_targeting("devices", "device"), "it is only for {} devices"),
+}
 
 RULES = {
-    "ad_paused": Rule(is_active, "slot_id"),
-    "size": Rule(has_a_size_of_the_slot, "slot_id"),
-    "width": Rule(is_widest_that_fits, "width"),
-    "exclude": Rule(is_not_excluded, "exclude"),
-    "max_per_page": Rule(has_room_on_the_page, "shown"),
-    "uncounted": Rule(can_be_counted_or_is_unlimited, "counted"),
+    "ad_paused": Rule(_paused, "its ads here are paused"),
+    "size": Rule(_size, "the slot takes none of its sizes"),
+    "width": Rule(_width, "none of its banners fits the width"),
+    "exclude": Rule(_exclude, "the request excludes it"),
+    "max_per_page": Rule(_max_per_page, "the page already shows it as often as it may"),
+    "uncounted": Rule(_uncounted, "it has a cap or a budget, and the request is not counted"),
+    **TARGETING,
 }
-
-
-# The field of a request that each list in `Targeting` is about.
-TARGETED_FIELDS = {
-    "segments": "segment",
-    "keywords": "keywords",
-    "not_keywords": "keywords",
-    "countries": "country",
-    "not_countries": "country",
-    "devices": "device",
-}
-
-
-def matches(targeting: Targeting, name: str, request: AdRequest) -> bool:
-    """Whether one of its lists holds a value of the request, or for a `not_` list holds none."""
-    listed, value = getattr(targeting, name), getattr(request, TARGETED_FIELDS[name])
-    if listed is None:
-        return True
-    is_listed = not value.isdisjoint(listed) if isinstance(value, frozenset) else value in listed
-    return is_listed != name.startswith("not_")
-
-
-def _targeting(name: str) -> Rule:
-    return Rule(lambda ad, request: matches(ad.booking.targeting, name, request), "matched")
-
-
-TARGETING = {name: _targeting(name) for name in TARGETED_FIELDS}

@@ -22,7 +22,7 @@ from pydantic_core.core_schema import custom_error_schema, str_schema
 
 from adbandit.errors import CAUSES, FieldError
 
-ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 ID_RULE = (
     "use up to 64 letters (a-z), digits, dots, dashes and underscores, "
     "starting with a letter or a digit"
@@ -45,8 +45,13 @@ def _one_spelling(text: str) -> str:
     return " ".join(words)
 
 
-_ID = custom_error_schema(str_schema(pattern=ID_PATTERN), "id", custom_error_message=ID_RULE)
-Id = Annotated[str, GetPydanticSchema(lambda *_: _ID.copy())]
+def _made_of_ids(pattern: str) -> GetPydanticSchema:
+    schema = custom_error_schema(str_schema(pattern=pattern), "id", custom_error_message=ID_RULE)
+    return GetPydanticSchema(lambda *_: schema.copy())
+
+
+Id = Annotated[str, _made_of_ids(f"^{ID_PATTERN}$")]
+CampaignOrAd = Annotated[str, _made_of_ids(f"^{ID_PATTERN}(/{ID_PATTERN})?$")]
 Label = Annotated[str, StringConstraints(max_length=200), AfterValidator(_one_spelling)]
 Distinct = AfterValidator(refuse_repeats)
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]

@@ -1,29 +1,38 @@
 """What a page asks for. It describes the page, and nothing that tells one visitor from another."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 
-class AdRequest(NamedTuple):
-    """One slot to fill."""
+@dataclass(slots=True, unsafe_hash=True)
+class Page:
+    """One call for ads, which may be for only some of the slots of a page view.
 
-    slot_id: str
+    Nothing changes it, but it is not frozen, which would make it slower to build.
+    """
+
+    slots: Sequence[tuple[str, float | None]]
+    """Each slot is given by its id, and the CSS pixels that it has."""
     segment: str | None = None
-    exclude: frozenset[str] = frozenset()
-    width: int | None = None
-    """The CSS pixels available."""
-    counted: bool = True
     keywords: frozenset[str] = frozenset()
     country: str | None = None
     device: str | None = None
-    matched: frozenset[str] | None = None
-    """The audiences that it is in, once those are known. They then stand for its other fields."""
+    exclude: frozenset[str] = frozenset()
+    """This names campaigns, and single ads as `campaign/ad`."""
     shown: tuple[str, ...] = ()
-    """The campaigns already on the page, once for each appearance."""
-    shown_ads: tuple[str, ...] = ()
-    """Those of `shown` whose ad is known, by `Candidate.name`."""
+    """The campaigns that earlier calls put on the page are listed once for each appearance."""
+    view: str | None = None
+    """The calls of one page view share this random value."""
+    counted: bool = True
 
-    def on_page(
-        self, matched: frozenset[str] | None, shown: tuple[str, ...], shown_ads: tuple[str, ...]
-    ) -> "AdRequest":
-        """With these shown too. `_replace` would take three times as long."""
-        return tuple.__new__(AdRequest, self[:-3] + (matched, self.shown + shown, shown_ads))  # noqa: RUF005
+
+@dataclass(slots=True)
+class AdRequest:
+    """One slot of a page, at the moment when it is filled."""
+
+    page: Page
+    width: float | None = None
+    shown: tuple[str, ...] = ()
+    """The campaigns on the page so far are listed once for each appearance."""
+    shown_ads: tuple[str, ...] = ()
+    """The ads that this call has chosen so far are listed by `Candidate.name`."""

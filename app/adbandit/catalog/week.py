@@ -1,12 +1,15 @@
 """Time that is weighted by the hour of the site's week: a campaign's hours, or the traffic's."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import accumulate
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from adbandit.catalog.days import HOUR
+from adbandit.inference.tally import Floats
 
 HOURS = 7 * 24
 DAY, WEEK = 24 * HOUR, HOURS * HOUR
@@ -41,6 +44,18 @@ class Week:
         first = self._shift(start)
         last = self._shift(end) if end - start > DAY else first
         return self._reading(end + last) - self._reading(start + first)
+
+    def spans_by_hour(self, edges: Sequence[float]) -> Floats:
+        """Give the `span` between each two successive times, split by hour: (spans, `HOURS`)."""
+        times, shifts = np.array(edges), np.array([self._shift(each) for each in edges])
+
+        def elapsed(local: Floats) -> Floats:
+            weeks, rest = np.divmod(local[:, None], WEEK)
+            seconds: Floats = weeks * HOUR + (rest - HOUR * np.arange(HOURS)).clip(0, HOUR)
+            return seconds
+
+        last = np.where(np.diff(times) > DAY, shifts[1:], shifts[:-1])
+        return (elapsed(times[1:] + last) - elapsed(times[:-1] + shifts[:-1])) * self.weights
 
     def after(self, start: float, seconds: float) -> float:
         """The first time that is so many weighted seconds on."""

@@ -63,6 +63,7 @@ def _to_parquet(lines: Path) -> Path:
         | {"holdout": pa.bool_(), "probability": pa.float64(), "rivals": pa.string()}
         | {"viewed": pa.bool_(), "clicked": pa.bool_()}
         | {"conversions": pa.int64(), "value": pa.float64()}
+        | {"page": pa.string(), "position": pa.int64()}
     )
     path = lines.with_suffix(".parquet")
     with parquet.ParquetWriter(path, schema) as writer:

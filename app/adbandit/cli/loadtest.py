@@ -103,7 +103,7 @@ def loadtest(
     from adbandit.cli.terminal import warn
     from adbandit.importers.counts import Columns, read_counts
     from adbandit.importers.sites import read_sites
-    from adbandit.importers.worlds import Change, World, read_worlds, worlds_from_counts
+    from adbandit.importers.worlds import RateChange, World, read_worlds, worlds_from_counts
     from adbandit.policies import parse_policy
     from adbandit_loadtest.audience import Sales
     from adbandit_loadtest.outcome import Regret
@@ -128,7 +128,7 @@ def loadtest(
     elif worlds:
         truth = read_worlds(worlds)
     else:
-        truth = [World("built-in", [Change(0, str(ctr), ctr) for ctr in BUILT_IN_RATES])]
+        truth = [World("built-in", [RateChange(0, str(ctr), ctr) for ctr in BUILT_IN_RATES])]
     truth = truth[: slots or SLOTS]
     rates = [[(c.step, c.ad, c.ctr) for c in world.changes] for world in truth]
     # An ad's sales are those of its first row.
@@ -195,7 +195,11 @@ def _workload(
     slots = {
         name: {"segments": list(parts), "policy": policy} for name, parts in world.traffic.items()
     }
-    site = Site(slots, campaigns, world.traffic, world.rates)
+    swings = {
+        slot: [(day / world.days, factor) for day, factor in enumerate(factors)]
+        for slot, factors in (world.swings or {}).items()
+    }
+    site = Site(slots, campaigns, world.traffic, world.rates, swings)
     return WholeSite(site, replace(traffic, requests=world.requests, seconds=seconds))
 
 

@@ -34,7 +34,7 @@ DAYS = 14
 FOR_SITES = "Whole sites"
 
 
-class Traffic(StrEnum):
+class TrafficShape(StrEnum):
     EVEN = "even"
     DAY_AND_NIGHT = "day-and-night"
     FALLING = "falling"
@@ -110,11 +110,11 @@ def simulate(
         int, typer.Option(min=1, max=20, help="Slots on a page.", rich_help_panel=FOR_SITES)
     ] = 1,
     traffic: Annotated[
-        Traffic,
+        TrafficShape,
         typer.Option(
             help="How requests arrive; falling loses a third halfway.", rich_help_panel=FOR_SITES
         ),
-    ] = Traffic.EVEN,
+    ] = TrafficShape.EVEN,
     click_rate: Annotated[
         float | None,
         typer.Option(
@@ -174,7 +174,7 @@ def simulate(
         return
     if scenario is not None and scenario not in SCENARIOS.split(", "):
         raise UserError(f"unknown scenario {scenario!r}: choose from {SCENARIOS}, {SITE_SCENARIOS}")
-    _refuse("for single slots", page_size=page_size > 1, traffic=traffic != Traffic.EVEN)
+    _refuse("for single slots", page_size=page_size > 1, traffic=traffic != TrafficShape.EVEN)
     _refuse("for single slots", click_rate=click_rate, save=save)
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UserError(f"--plot {plot}: the name must end in .png, .svg or .pdf")

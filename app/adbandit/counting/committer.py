@@ -2,24 +2,24 @@
 
 import asyncio
 import secrets
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from math import inf
 from time import monotonic
 
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.days import HOUR, Calendar
-from adbandit.catalog.request import AdRequest
 from adbandit.counting.backlog import Backlog
-from adbandit.counting.jobs import Feedback, Job, Selection, Served
+from adbandit.counting.jobs import Feedback, Filled, Job, Selection, Served
 from adbandit.counting.metrics import Metrics
 from adbandit.counting.recorder import Recorder
 from adbandit.counting.session import Session
 from adbandit.counting.uncounted import Miss, Reason, miss_increments
-from adbandit.decision.decide import Decision, NoAd
-from adbandit.decision.decider import Round
 from adbandit.decision.deliveries import UNPACED
+from adbandit.decision.draws import page_draws
 from adbandit.decision.feed import Feed
+from adbandit.decision.page import Decision, NoAd, fill_page
+from adbandit.decision.round import Round
 from adbandit.decision.tallies import Tallies
 from adbandit.store.batch import Batch, Impressions
 from adbandit.store.events import IMPRESSION
@@ -29,8 +29,6 @@ from adbandit.store.writer import Mark, Refusal, Refused
 MAX_HELD_EVENTS = 250
 # More than other workers are likely to take in the second between two readings of the deliveries.
 SAFE_ROOM = 1000
-
-Page = tuple[Selection, list[Decision | NoAd]]
 
 
 class Committer:
@@ -102,9 +100,7 @@ class Committer:
         """From memory, and from the campaigns that have no cap or budget."""
         now = self._clock()
         selection.leave_uncounted(failure)
-        pages = [
-            (selection, Round(self._decider, now, self._random).decide_page(selection.requests))
-        ]
+        pages = self._fill([selection], Round(self._decider, now, self._random))
         self._answer(pages, now, "", 0)
         for miss, count in _misses(pages).items():
             self._backlog.note(miss, count)
@@ -120,39 +116,36 @@ class Committer:
         writer, version, now = self._session.writer, self._session.replica.version, self._clock()
         day, hour = self._calendar.day(now), int(now // HOUR)
         round = Round(self._decider, now, self._random)
-        held_back = self._nearly_full(now, seconds_left())
-        pages = [
-            (each, round.decide_page(_excluding(held_back, each) if held_back else each.requests))
-            for each in selections
-        ]
+        round.full = self._nearly_full(now, seconds_left())
+        pages = self._fill(selections, round)
         counted = _counted(pages)
-        all_counted = len(counted) == sum([len(decisions) for _, decisions in pages])
+        all_counted = len(counted) == sum([len(answers) for _, _, answers in pages])
         misses = {} if all_counted else _misses(pages)
 
         reversals, held, increments, notes, _ = self._backlog.next_writes(MAX_HELD_EVENTS, now, day)
         stream_id, serial = writer.next_impression()
         if counted and self._session.logs_decisions:
-            notes += (self._recorder.note(counted, stream_id, serial, now, day),)
+            notes += (self._recorder.note(pages, stream_id, serial, now, day),)
         batch = Batch(
-            _impressions(round.taken, day, hour) + reversals,
+            _impressions(counted, day, hour) + reversals,
             [job.event for job in feedback] + held,
             [*increments, *miss_increments(self._keys, misses, day)] if misses else increments,
             notes,
             self._recorder.undeclared,
         )
         demands = [
-            (booking.id, day, len(taken), booking.impression_price, pace or UNPACED)
+            (booking.id, day, taken, booking.impression_price, pace or UNPACED)
             for booking, taken in round.taken.items()
             # Without the check of the version, any campaign may have been given a cap.
-            if (pace := round.paces.get(booking)) or not strict
+            if (pace := round.allowances.get(booking)) or not strict
         ]
         receipt = await writer.commit(batch, demands, version, strict, seconds_left())
         if isinstance(receipt, Refused):
             return receipt
 
+        self._tallies.note([each.page for each in selections if each.page.counted], now, day)
         round.settle()
         self._recorder.undeclared = ()
-        self._tallies.note(round, day)
         self._answer(pages, now, stream_id, serial)
         for miss, count in misses.items():
             self._metrics.count_miss(miss, count)
@@ -165,22 +158,27 @@ class Committer:
                 (batch.impressions[at].campaign_id, batch.impressions[at].rows[-1]): rest
                 for at, rest in receipt.unpaid.items()
             }
-            lost = self._undelivered(pages, stream_id, serial)
-            taken = {b: [each for each in own if each in lost] for b, own in round.taken.items()}
-            for each in _impressions(taken, day, hour):
+            for each in _impressions(self._undelivered(pages, stream_id, serial), day, hour):
                 self._backlog.take_back(each, unpaid.get((each.campaign_id, each.rows[-1]), 0))
                 delivered -= len(each.rows)
         if delivered:
             self._metrics.events[IMPRESSION.name].inc(delivered)
         return None
 
-    def _undelivered(self, pages: list[Page], stream_id: str, serial: int) -> set[Decision]:
-        """The impressions of callers that have hung up. They are struck from the decision log."""
-        undelivered: set[Decision] = set()
+    def _fill(self, selections: list[Selection], round: Round) -> list[Filled]:
+        pages, secret = [], self._session.signer.secret
+        for each in selections:
+            page_id, holdout_draw = page_draws(each.page.view, secret, self._random)
+            pages.append((each, page_id, fill_page(each.page, holdout_draw, round)))
+        return pages
+
+    def _undelivered(self, pages: list[Filled], stream_id: str, serial: int) -> list[Decision]:
+        """List the impressions of callers that have hung up, and strike them from the log."""
+        undelivered: list[Decision] = []
         for page in pages:
             decisions, hung_up = _counted([page]), page[0].hung_up
             if decisions and hung_up and hung_up():
-                undelivered.update(decisions)
+                undelivered += decisions
                 self._backlog.strike_from_log(stream_id, serial, serial + len(decisions))
             serial += len(decisions)
         return undelivered
@@ -196,11 +194,11 @@ class Committer:
         bookings, room = self._decider.catalog().bookings.values(), self._decider.deliveries.room
         return frozenset(b.id for b in bookings if b.limited and room(b, now) < SAFE_ROOM)
 
-    def _answer(self, pages: list[Page], now: float, stream_id: str, serial: int) -> None:
+    def _answer(self, pages: list[Filled], now: float, stream_id: str, serial: int) -> None:
         """Give every decision its token. The counted ones are numbered as the stream has them."""
         signer, day = self._session.signer, self._calendar.day(now)
         prefixes = {True: signer.prefix(stream_id, now, day), False: signer.prefix("", now, day)}
-        for selection, decisions in pages:
+        for selection, _, decisions in pages:
             counted = not selection.uncounted
             selection.answers = []
             for decision in decisions:
@@ -212,7 +210,7 @@ class Committer:
                     prefixes[counted],
                     number,
                     ad.revision_id,
-                    decision.request.slot_id,
+                    decision.ads.slot_id,
                     decision.segment,
                     decision.arm,
                 )
@@ -229,45 +227,39 @@ class Committer:
             self._metrics.events[kind].inc(count)
 
 
-def _excluding(campaign_ids: frozenset[str], selection: Selection) -> list[AdRequest]:
-    return [each._replace(exclude=each.exclude | campaign_ids) for each in selection.requests]
-
-
-def _counted(pages: list[Page]) -> list[Decision]:
-    """In the order of their serials."""
+def _counted(pages: list[Filled]) -> list[Decision]:
+    """List the counted decisions in the order of their serials."""
     return [
         decision
-        for selection, decisions in pages
+        for selection, _, decisions in pages
         if not selection.uncounted
         for decision in decisions
         if type(decision) is Decision
     ]
 
 
-def _impressions(taken: dict[Booking, list[Decision]], day: str, hour: int) -> list[Impressions]:
-    """One for each campaign, and a further one for each arm of a holdout that it had."""
-    impressions = []
-    for booking, decisions in taken.items():
-        by_arm: dict[str, list[str]] = {}
-        for each in decisions:
-            slot_id = each.request.slot_id
-            rows = by_arm.setdefault(each.arm and f"{slot_id}:{each.arm}", [])
-            rows.append(f"{slot_id}:{each.segment}:{each.candidate.name}")
-        for arm, rows in by_arm.items():
-            price = booking.impression_price
-            impressions.append(Impressions(booking.id, day, hour, rows, price, arm))
-    return impressions
+def _impressions(decisions: list[Decision], day: str, hour: int) -> list[Impressions]:
+    """Group decisions by campaign, and by the arm of any holdout."""
+    rows: dict[tuple[Booking, str], list[str]] = defaultdict(list)
+    for ads, _, _, ad, segment, _, _, arm in decisions:
+        rows[ad.booking, arm and f"{ads.slot_id}:{arm}"].append(
+            f"{ads.slot_id}:{segment}:{ad.name}"
+        )
+    return [
+        Impressions(booking.id, day, hour, own, booking.impression_price, arm)
+        for (booking, arm), own in rows.items()
+    ]
 
 
-def _misses(pages: list[Page]) -> Counter[Miss]:
+def _misses(pages: list[Filled]) -> Counter[Miss]:
     misses: Counter[Miss] = Counter()
-    for selection, decisions in pages:
-        for request, decision in zip(selection.requests, decisions, strict=True):
+    for selection, _, decisions in pages:
+        for (slot_id, _width), decision in zip(selection.page.slots, decisions, strict=True):
             if decision is NoAd.UNKNOWN_SLOT:
                 misses[Miss("select", Reason.UNKNOWN_SLOT)] += 1
-            elif decision is NoAd.NONE_ELIGIBLE:
-                misses[Miss("select", Reason.NO_AD, request.slot_id)] += 1
+            elif decision is NoAd.LEFT_EMPTY:
+                misses[Miss("select", Reason.NO_AD, slot_id)] += 1
             elif selection.uncounted:
                 campaign_id = decision.candidate.booking.id
-                misses[Miss("select", selection.uncounted, request.slot_id, campaign_id)] += 1
+                misses[Miss("select", selection.uncounted, slot_id, campaign_id)] += 1
     return misses

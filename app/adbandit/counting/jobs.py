@@ -1,12 +1,12 @@
 """What a request asks of the next commit."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.request import Page
 from adbandit.counting.uncounted import Reason
-from adbandit.decision.decide import Decision, NoAd
+from adbandit.decision.page import Decision, NoAd
 from adbandit.store.batch import Event
 from adbandit.store.writer import Mark
 
@@ -39,13 +39,11 @@ class Served:
 class Selection(Job):
     """An ad for each slot of a page."""
 
-    __slots__ = ("answers", "hung_up", "requests", "uncounted")
+    __slots__ = ("answers", "hung_up", "page", "uncounted")
 
-    def __init__(
-        self, requests: Sequence[AdRequest], uncounted: Reason | None, hung_up: HungUp
-    ) -> None:
+    def __init__(self, page: Page, uncounted: Reason | None, hung_up: HungUp) -> None:
         self.hung_up = hung_up
-        self.requests = requests
+        self.page = page
         self.uncounted: Reason | None = None
         self.answers: list[Served | NoAd] = []
         if uncounted:
@@ -53,7 +51,11 @@ class Selection(Job):
 
     def leave_uncounted(self, reason: Reason) -> None:
         self.uncounted = self.uncounted or reason
-        self.requests = [request._replace(counted=False) for request in self.requests]
+        self.page = replace(self.page, counted=False)
+
+
+Filled = tuple[Selection, str, list[Decision | NoAd]]
+"""A selection is listed with the id of its page, and the answer for each of its slots."""
 
 
 class Feedback(Job):

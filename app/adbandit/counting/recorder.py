@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from pydantic_core import to_json
 
-from adbandit.catalog.lineup import SlotAds
-from adbandit.decision.decide import Decision
+from adbandit.catalog.slot_ads import SlotAds
+from adbandit.counting.jobs import Filled
+from adbandit.decision.page import Decision
 from adbandit.store.decisions import DECIDED, Lineup
 
 
@@ -18,17 +19,21 @@ class Recorder:
         self._lineups: dict[SlotAds, tuple[str, int]] = {}
 
     def note(
-        self, decisions: Iterable[Decision], stream_id: str, serial: int, now: float, day: str
+        self, pages: Iterable[Filled], stream_id: str, serial: int, now: float, day: str
     ) -> str:
-        """The decisions are in the order of their serials."""
+        """The pages are in the order of their serials."""
         if stream_id != self._stream_id:
             self._stream_id, self._lineups, self.undeclared = stream_id, {}, ()
         rows, known = [], self._lineups.get
-        for each in decisions:
-            ads, eligible = each.rivals.ads, each.rivals.bits
-            lineup, all_ads = known(ads) or self._declare(ads, each.policy)
-            absent = all_ads ^ eligible
-            rows.append((lineup, each.index, each.segment, each.arm, each.probability, absent))
+        for selection, page_id, answers in pages:
+            for place, each in enumerate(() if selection.uncounted else answers, 1):
+                if type(each) is Decision:
+                    ads, rivals, ad, _, segment, policy, chance, arm = each
+                    lineup, all_ads = known(ads) or self._declare(ads, policy)
+                    rows.append(
+                        (lineup, ad, segment, arm, chance, all_ads ^ rivals, page_id, place)
+                    )
+                    page_id = ""
         return to_json((DECIDED, stream_id, serial, int(now * 1000), day, rows)).decode()
 
     def _declare(self, ads: SlotAds, policy: str) -> tuple[str, int]:

@@ -44,6 +44,8 @@ class Signer:
     def __init__(self, keyring: Keyring) -> None:
         self.keyring = keyring
         self._key_id = keyring.keys[-1].id if keyring.keys else ""
+        self.secret = bytes.fromhex(keyring.keys[-1].secret) if keyring.keys else b""
+        """This is the secret of the key that signs."""
         self._keys = {
             key.id: (
                 blake2b(key=bytes.fromhex(key.secret), digest_size=SIGNATURE_BYTES),

@@ -13,47 +13,48 @@ from zoneinfo import ZoneInfo
 from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.days import end_of, local_day, start_of
-from adbandit.catalog.eligibility import Progress, room
+from adbandit.catalog.limits import Progress, room
 from adbandit.catalog.pacing import Allowance, allowance, is_behind, next_step
+from adbandit.planning.plan import Plan
 
 UNPACED = Allowance()
 
 
-class Standing(NamedTuple):
-    """Campaign ids."""
-
-    running: frozenset[str]
+class Running(NamedTuple):
+    ids: frozenset[str]
+    """These campaigns may serve."""
     behind: frozenset[str]
+    """These paced campaigns are behind their lines."""
     plan_is_late: bool
 
 
 class Deliveries:
-    def __init__(self, zone: ZoneInfo, early: Callable[[], Mapping[str, float]]) -> None:
-        self._early = early
+    def __init__(self, zone: ZoneInfo, plan: Callable[[], Plan]) -> None:
+        self._plan = plan
         self._zone = zone
         self._deliveries: dict[str, Delivery] = defaultdict(Delivery)
-        self._paces: dict[str, tuple[Booking, float, float, Allowance]] = {}
+        self._steps: dict[str, tuple[tuple[object, ...], Allowance]] = {}
         self.rooms: dict[Booking, float] = {}
-        """The room of each running campaign, as of the last `standing`."""
-        self.paces: dict[Booking, Allowance] = {}
-        """The allowance of those that have any limit."""
-        self._standing = Standing(frozenset(), frozenset(), True)
+        """Each running campaign had room for this many impressions at the last `running`."""
+        self.allowances: dict[Booking, Allowance] = {}
+        """Those of them that have any limit had this allowance."""
+        self._running = Running(frozenset(), frozenset(), True)
         self._checked: tuple[Catalog, float] | None = None
         self._holds_from = self._holds_until = 0.0
         self._day = -inf, inf
 
-    def standing(self, catalog: Catalog, late_at: float, now: float) -> Standing:
-        """The same object for as long as it is true, so that slots notice a change at a glance."""
-        checked = self._checked
+    def running(self, catalog: Catalog, now: float) -> Running:
+        """The same object is returned while it is true, so a change is seen at a glance."""
+        checked, late_at = self._checked, self._plan().late_at
         if (
             checked
             and checked[0] is catalog
             and checked[1] == late_at
             and self._holds_from <= now < self._holds_until
         ):
-            return self._standing
+            return self._running
         self._turn_day(now)
-        self.rooms, self.paces = {}, {}
+        self.rooms, self.allowances = {}, {}
         behind, changes = set(), [self._day[1], late_at]
         for id, booking in catalog.bookings.items():
             changes += booking.starts, booking.ends
@@ -65,15 +66,15 @@ class Deliveries:
                 if not booking.conversion_price and is_behind(booking, self._deliveries[id], now):
                     behind.add(id)
             if not (progress := self.progress(booking, now)).obstacle:
-                self.rooms[booking] = room(booking, progress.delivery, progress.pace)
+                self.rooms[booking] = room(booking, progress.delivery, progress.allowance)
                 if booking.limited:
-                    self.paces[booking] = progress.pace
+                    self.allowances[booking] = progress.allowance
         self._checked = catalog, late_at
         self._holds_from, self._holds_until = now, min(at for at in changes if at > now)
-        running = frozenset([booking.id for booking in self.rooms])
-        fresh = Standing(running, frozenset(behind), now >= late_at)
-        self._standing = self._standing if fresh == self._standing else fresh
-        return self._standing
+        ids = frozenset([booking.id for booking in self.rooms])
+        fresh = Running(ids, frozenset(behind), now >= late_at)
+        self._running = self._running if fresh == self._running else fresh
+        return self._running
 
     def update(self, deliveries: Mapping[str, Delivery], now: float) -> None:
         """Take what Redis holds for some campaigns."""
@@ -85,21 +86,23 @@ class Deliveries:
         self._checked = None
 
     def progress(self, booking: Booking, now: float) -> Progress:
-        return Progress(booking, self._deliveries[booking.id], self.pace(booking, now), now)
+        return Progress(booking, self._deliveries[booking.id], self.allowance(booking, now), now)
 
-    def pace(self, booking: Booking, now: float) -> Allowance:
-        """The allowance, which is fixed for a whole step by the delivery first seen in it."""
+    def allowance(self, booking: Booking, now: float) -> Allowance:
+        """An allowance is fixed for a whole step by the delivery that is first seen in it."""
         if not booking.paced:
             return UNPACED
-        step, early = next_step(booking, now), self._early().get(booking.id, 0)
-        held = self._paces.get(booking.id)
-        if held is None or held[:3] != (booking, step, early):
-            fresh = allowance(booking, self._deliveries[booking.id], now, early)
-            held = self._paces[booking.id] = booking, step, early, fresh
-        return held[3]
+        plan = self._plan()
+        early, response = plan.early.get(booking.id, 0), plan.responses.get(booking.id)
+        step = booking, next_step(booking, now), early, response is None
+        held = self._steps.get(booking.id)
+        if held is None or held[0] != step:
+            had, spend_rate = self._deliveries[booking.id], response and response.spend
+            held = self._steps[booking.id] = step, allowance(booking, had, now, early, spend_rate)
+        return held[1]
 
     def room(self, booking: Booking, now: float) -> float:
-        return room(booking, self._deliveries[booking.id], self.pace(booking, now))
+        return room(booking, self._deliveries[booking.id], self.allowance(booking, now))
 
     def use(self, booking: Booking, impressions: int) -> None:
         delivery = self._deliveries[booking.id]

@@ -1,4 +1,4 @@
-"""Keeps a worker's decider supplied with the plan and the deliveries, in the background."""
+"""The feed supplies a worker's decider with the plan and the deliveries, in the background."""
 
 import asyncio
 import json
@@ -20,7 +20,9 @@ logger = logging.getLogger(__name__)
 TICK = 0.1
 TICKS_PER_DELIVERIES = 10
 LONGEST_WAIT = 1.5
+"""A small site's plan follows an edit well within this, and a report waits no longer."""
 SLOTS_AT_ONCE, BETWEEN_SLOTS = 8, 0.01
+"""These keep the pauses of `python -m benchmarks.speed pauses` near 10 ms."""
 # This much text takes about 5 ms. A thread would make every request in that time wait its turn.
 UNPACKED_ON_THE_LOOP = 500_000
 
@@ -59,7 +61,7 @@ class Feed:
         self.decider.deliveries.update(deliveries, now)
 
     async def wait_for(self, is_fresh: Callable[[Plan], bool]) -> Plan:
-        """For a report: the plan once it is fresh enough, or as it is after a short wait."""
+        """Give a report the plan once it is fresh enough, or as it is after a short wait."""
         with suppress(TimeoutError):
             async with asyncio.timeout(LONGEST_WAIT), self._adopted:
                 await self._adopted.wait_for(lambda: is_fresh(self.decider.plan))
@@ -95,7 +97,7 @@ class Feed:
             await asyncio.sleep(BETWEEN_SLOTS)
         fresh = await self._read_slots(changed)
         kept = {id: slot for id, slot in self.decider.plan.slots.items() if id in digests}
-        self.decider.adopt(Plan(kept | fresh, **head))
+        self.decider.adopt(Plan.from_head(head, kept | fresh))
         self._digests = digests
 
     async def _read_slots(self, slot_ids: list[str]) -> dict[str, SlotPlan]:

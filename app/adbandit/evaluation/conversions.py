@@ -3,7 +3,7 @@
 import numpy as np
 
 from adbandit.evaluation.clicks import Clicks, InFlight, Integers
-from adbandit.evaluation.player import Ledger, PolicyPlayer
+from adbandit.evaluation.player import PolicyPlayer, RunCounts
 from adbandit.evaluation.schedule import Schedule
 from adbandit.evaluation.truth import Truth
 from adbandit.inference.funnel import FIRST_LAGS, FunnelLearner
@@ -42,7 +42,7 @@ class FunnelPlayer(PolicyPlayer):
         self, policy: Policy, shape: tuple[int, int], schedule: Schedule, rng: np.random.Generator
     ) -> None:
         super().__init__(policy, shape, schedule, rng)
-        self.conversions = Ledger(shape, schedule, by_hour=policy.uses_model)
+        self.conversions = RunCounts(shape, schedule, by_hour=policy.uses_model)
         self.conversions.delays += FIRST_LAGS
         self.orders = Orders.zeros(shape[0] * shape[1])
         self.funnel = FunnelLearner(Cells.of_runs(shape))
@@ -56,7 +56,7 @@ class FunnelPlayer(PolicyPlayer):
 
     def update(self, live: Mask, step: int) -> None:
         now, goal = step * self.schedule.seconds_per_step, self.schedule.goal
-        clicks = self.learner.learn([self.ledger.read(step)], now)
+        clicks = self.learner.learn([self.counts.read(step)], now)
         orders = self.orders if goal == "value" else None
         [learned] = self.funnel.learn([self.conversions.read(step)], clicks, orders, now)
         after = learned.toward(goal)

@@ -76,7 +76,7 @@ def replay_slot(
     earned, traffic = np.zeros(shape), np.zeros(shape[1])
 
     for part in _batches(len(rows.ad), growth):
-        evidence, total = learner.evidence(policy.update), learner.total
+        evidence, total = learner.evidence(policy.update), learner.counts.total
         orders = _shrunk(earned.sum(0), total.clicks.sum(0), 1) + 1e-9
         model = orders * _rates(total)
         ad, segment, reward = rows.ad[part], rows.segment[part], rows.reward[part]

@@ -7,7 +7,7 @@ import numpy as np
 
 from adbandit.errors import UserError
 from adbandit.evaluation.schedule import Schedule
-from adbandit.importers.worlds import USUAL_CVR, USUAL_VALUE, Change, World
+from adbandit.importers.worlds import USUAL_CVR, USUAL_VALUE, RateChange, World
 from adbandit.policies import Floats
 
 WORLDS = 40
@@ -27,71 +27,71 @@ class Setting:
     def rates(self, ads: int | None = None) -> Floats:
         return self.rate * self.rng.lognormal(0, self.spread, ads or self.ads)
 
-    def at(self, part: float, rates: Iterable[float], first_ad: int = 0) -> list[Change]:
+    def at(self, part: float, rates: Iterable[float], first_ad: int = 0) -> list[RateChange]:
         """New rates from this part of the run on."""
         step = int(part * self.schedule.steps)
         return [
-            Change(step, f"ad{ad}", min(float(rate), 0.95))
+            RateChange(step, f"ad{ad}", min(float(rate), 0.95))
             for ad, rate in enumerate(rates, first_ad)
         ]
 
 
-def steady(setting: Setting) -> list[Change]:
+def steady(setting: Setting) -> list[RateChange]:
     """Ten ads near 1% that never change."""
     return setting.at(0, setting.rates())
 
 
-def paper(setting: Setting) -> list[Change]:
+def paper(setting: Setting) -> list[RateChange]:
     """Ten ads with rates uniform on 0-50%."""
     return setting.at(0, setting.rng.uniform(0, 0.5, setting.ads))
 
 
-def headlines(setting: Setting) -> list[Change]:
+def headlines(setting: Setting) -> list[RateChange]:
     """Two to six close variants, at a level of their own."""
     level = setting.rng.lognormal(0, 0.6)
     return setting.at(0, level * setting.rates(int(setting.rng.integers(2, 7))))
 
 
-def catalog(setting: Setting) -> list[Change]:
+def catalog(setting: Setting) -> list[RateChange]:
     """Eighty items near 0.3%."""
     return setting.at(0, 0.3 * setting.rates(8 * setting.ads))
 
 
-def needle(setting: Setting) -> list[Change]:
+def needle(setting: Setting) -> list[RateChange]:
     """Twenty equal ads, but for one that is three times as good."""
     rates = np.full(2 * setting.ads, setting.rate)
     rates[setting.rng.integers(len(rates))] *= 3
     return setting.at(0, rates)
 
 
-def churn(setting: Setting) -> list[Change]:
+def churn(setting: Setting) -> list[RateChange]:
     """Forty times, the oldest ad leaves and a new one arrives."""
     changes = steady(setting)
     for oldest in range(40):
         (new,) = setting.at((oldest + 1) / 41, setting.rates(1), oldest + setting.ads)
-        changes += [Change(new.step, f"ad{oldest}", None), new]
+        changes += [RateChange(new.step, f"ad{oldest}", None), new]
     return changes
 
 
-def drop(setting: Setting) -> list[Change]:
+def drop(setting: Setting) -> list[RateChange]:
     """The leader loses 60% of its clicks mid-run."""
     rates, when = setting.rates(), setting.rng.uniform(0.3, 0.7)
     return setting.at(0, rates) + setting.at(when, [0.4 * rates.max()], int(rates.argmax()))
 
 
-def rise(setting: Setting) -> list[Change]:
+def rise(setting: Setting) -> list[RateChange]:
     """A losing ad becomes half as good again as the leader."""
     rates, when = setting.rates(), setting.rng.uniform(0.2, 0.5)
     loser = int(setting.rng.choice(np.argsort(rates)[:-1]))
     return setting.at(0, rates) + setting.at(when, [1.5 * rates.max()], loser)
 
 
-def switch(setting: Setting) -> list[Change]:
+def switch(setting: Setting) -> list[RateChange]:
     """All rates are drawn afresh three times."""
     return [change for part in range(4) for change in setting.at(part / 4, setting.rates())]
 
 
-def fatigue(setting: Setting) -> list[Change]:
+def fatigue(setting: Setting) -> list[RateChange]:
     """Each ad wears out at its own pace, towards 40% of its first rate."""
     rates, pace = setting.rates(), setting.rng.uniform(0.3, 3, setting.ads)
     return [
@@ -101,7 +101,7 @@ def fatigue(setting: Setting) -> list[Change]:
     ]
 
 
-def season(setting: Setting) -> list[Change]:
+def season(setting: Setting) -> list[RateChange]:
     """All rates swing together through the day and dip at weekends."""
     rates, peak = setting.rates(), setting.rng.random()
     days = np.arange(0, setting.schedule.days, 1 / 8)
@@ -113,27 +113,27 @@ def season(setting: Setting) -> list[Change]:
     ]
 
 
-def shop(setting: Setting) -> list[Change]:
+def shop(setting: Setting) -> list[RateChange]:
     """Ten ads near 2% whose clicks convert much alike, so clicks and conversions go together."""
     rates = 2 * setting.rates()
     return _selling(setting, rates, setting.rng.lognormal(0, 0.15, setting.ads))
 
 
-def clickbait(setting: Setting) -> list[Change]:
+def clickbait(setting: Setting) -> list[RateChange]:
     """A shop whose best-clicked ad brings a fifth fewer conversions than any other."""
     rates, quality = 2 * setting.rates(), setting.rng.lognormal(0, 0.15, setting.ads)
     quality[rates.argmax()] = 0.8 * (rates * quality).min() / rates.max()
     return _selling(setting, rates, quality)
 
 
-def reversal(setting: Setting) -> list[Change]:
+def reversal(setting: Setting) -> list[RateChange]:
     """A shop in which the more an ad is clicked, the fewer conversions it brings."""
     rates = np.sort(2 * setting.rates())
     converting = np.sort(setting.rates())[::-1] * 2
     return _selling(setting, rates, converting / rates)
 
 
-def _selling(setting: Setting, rates: Floats, quality: Floats) -> list[Change]:
+def _selling(setting: Setting, rates: Floats, quality: Floats) -> list[RateChange]:
     values = USUAL_VALUE * setting.rng.lognormal(0, 0.15, setting.ads)
     return [
         replace(change, cvr=min(USUAL_CVR * float(own), 1), value=float(value))
@@ -141,23 +141,25 @@ def _selling(setting: Setting, rates: Floats, quality: Floats) -> list[Change]:
     ]
 
 
-def families(setting: Setting) -> list[Change]:
+def families(setting: Setting) -> list[RateChange]:
     """Ten campaigns of five ads, where a campaign's ads are much alike."""
     return _in_campaigns(
         np.repeat(setting.rates(), 5) * setting.rng.lognormal(0, 0.1, 5 * setting.ads)
     )
 
 
-def strangers(setting: Setting) -> list[Change]:
+def strangers(setting: Setting) -> list[RateChange]:
     """The same ads, dealt out to the campaigns at random."""
     return _in_campaigns(setting.rng.permutation([each.ctr or 0 for each in families(setting)]))
 
 
-def _in_campaigns(rates: Floats) -> list[Change]:
-    return [Change(0, f"campaign{n // 5}/ad{n % 5}", rate) for n, rate in enumerate(rates.tolist())]
+def _in_campaigns(rates: Floats) -> list[RateChange]:
+    return [
+        RateChange(0, f"campaign{n // 5}/ad{n % 5}", rate) for n, rate in enumerate(rates.tolist())
+    ]
 
 
-SCENARIOS: dict[str, Callable[[Setting], list[Change]]] = {
+SCENARIOS: dict[str, Callable[[Setting], list[RateChange]]] = {
     kind.__name__: kind
     for kind in (
         steady,

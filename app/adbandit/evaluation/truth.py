@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from adbandit.importers.worlds import Change, World
+from adbandit.importers.worlds import RateChange, World
 from adbandit.inference.funnel import Goal
 from adbandit.inference.online import campaigns_of
 from adbandit.policies import Floats, Mask
@@ -28,7 +28,7 @@ class Truth:
         self.gaps: Floats = np.zeros(self.shape)
         """How far each ad is behind the best live one, in the goal's events per impression."""
         self.even_rates: Floats = np.zeros(len(worlds))
-        self.changes: defaultdict[int, list[tuple[int, int, Change]]] = defaultdict(list)
+        self.changes: defaultdict[int, list[tuple[int, int, RateChange]]] = defaultdict(list)
         self.campaigns = np.zeros(self.shape, np.intp)
         for run, world in enumerate(worlds):
             column = {ad: index for index, ad in enumerate(ads_of(world))}

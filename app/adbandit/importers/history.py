@@ -15,7 +15,7 @@ Campaign = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Placement:
+class AdInSlot:
     """An ad in one of its campaign's slots."""
 
     slot: str
@@ -28,7 +28,7 @@ class Match:
     """`placement` is None for a row that did not match, and then `reason` says why."""
 
     row: CountsRow
-    placement: Placement | None
+    placement: AdInSlot | None
     reason: str = ""
 
 
@@ -44,14 +44,14 @@ def into_slot(rows: Sequence[CountsRow], slot: str) -> list[CountsRow]:
 
 def match_rows(rows: Sequence[CountsRow], campaigns: Sequence[Campaign]) -> list[Match]:
     """Find each row's ad by its exact id, or else by its id or title however that is typed."""
-    exact: defaultdict[str, list[Placement]] = defaultdict(list)
-    loose: defaultdict[str, list[Placement]] = defaultdict(list)
+    exact: defaultdict[str, list[AdInSlot]] = defaultdict(list)
+    loose: defaultdict[str, list[AdInSlot]] = defaultdict(list)
     known: defaultdict[str, set[str]] = defaultdict(set)
     for campaign in campaigns:
         for name in (campaign["id"], campaign["name"] or campaign["id"]):
             known[_plain(name)].add(campaign["id"])
         for ad in campaign["ads"]:
-            placements = [Placement(slot, campaign["id"], ad["id"]) for slot in campaign["slots"]]
+            placements = [AdInSlot(slot, campaign["id"], ad["id"]) for slot in campaign["slots"]]
             exact[ad["id"]] += placements
             for name in {_plain(ad["id"]), _plain(ad["title"])}:
                 loose[name] += placements
@@ -75,11 +75,11 @@ def match_rows(rows: Sequence[CountsRow], campaigns: Sequence[Campaign]) -> list
     return matches
 
 
-def _choose(row: CountsRow, by_id: list[Placement], by_name: list[Placement]) -> Match:
+def _choose(row: CountsRow, by_id: list[AdInSlot], by_name: list[AdInSlot]) -> Match:
     if not by_name:
         return Match(row, None, "no ad has this id or title")
 
-    def in_slot(places: list[Placement]) -> list[Placement]:
+    def in_slot(places: list[AdInSlot]) -> list[AdInSlot]:
         return [place for place in places if _plain(row.slot or place.slot) == _plain(place.slot)]
 
     places = in_slot(by_id) or in_slot(by_name)
@@ -98,7 +98,7 @@ def _choose(row: CountsRow, by_id: list[Placement], by_name: list[Placement]) ->
 
 def histories(matches: Iterable[Match]) -> dict[str, list[dict[str, Any]]]:
     """For each slot, its matched ads in the shape that the service stores."""
-    slots: defaultdict[str, dict[Placement, dict[str, Any]]] = defaultdict(dict)
+    slots: defaultdict[str, dict[AdInSlot, dict[str, Any]]] = defaultdict(dict)
     for match in matches:
         if place := match.placement:
             ad = {"campaign_id": place.campaign_id, "ad_id": place.ad_id}

@@ -3,7 +3,9 @@
 import json
 import re
 from datetime import UTC, datetime
+from math import ceil
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
@@ -25,6 +27,7 @@ DECIMALS_OF_LIMITS = dict.fromkeys(("max_impressions", "max_daily_impressions", 
 }
 
 Part = Annotated[float, Field(ge=0, le=1, strict=True)]
+Factor = Annotated[float, Field(ge=0, le=100, strict=True)]
 Day = Annotated[float, Field(ge=0, le=MAX_DAYS, strict=True)]
 BySlotAndSegment = dict[Id, Annotated[dict[Id, Part], Field(min_length=1)]]
 
@@ -66,6 +69,14 @@ class SiteWorld(Model):
     traffic: BySlotAndSegment = Field(min_length=1, description="Parts of the requests.")
     campaigns: dict[Id, Deal] = Field(min_length=1)
     rates: dict[str, BySlotAndSegment] = Field(description="By CAMPAIGN/AD, slot and segment.")
+    swings: dict[Id, list[Factor]] | None = Field(
+        None, description="By slot and day, a factor on every click rate."
+    )
+
+    def swing(self, slot: str, day: float) -> float:
+        """Give the factor on a slot's click rates, so many days into the run."""
+        factors = (self.swings or {}).get(slot)
+        return factors[min(int(day), len(factors) - 1)] if factors else 1.0
 
     def slots(self) -> dict[str, Slot]:
         return {slot: Slot(segments=list(parts)) for slot, parts in self.traffic.items()}
@@ -110,7 +121,17 @@ class SiteWorld(Model):
         ads = {f"{name}/{ad}" for name, deal in self.campaigns.items() for ad in deal.ads}
         if unknown := [ad for ad in self.rates if ad not in ads]:
             raise ValueError(f"rates: {unknown[0]!r} is not a CAMPAIGN/AD of this world")
+        for slot, factors in (self.swings or {}).items():
+            self._check_swings(slot, factors)
         return self
+
+    def _check_swings(self, slot: str, factors: list[float]) -> None:
+        if slot not in self.traffic:
+            raise ValueError(f"swings: slot {slot!r} is not in `traffic`")
+        if len(factors) != (days := ceil(self.days)):
+            raise ValueError(f"swings.{slot}: {len(factors)} factors, and the run has {days} days")
+        if abs((mean := fmean(factors)) - 1) > ROUNDING:
+            raise ValueError(f"swings.{slot}: the mean is {mean:.3g}, and should be 1")
 
     def _check_campaign(self, name: str) -> None:
         try:

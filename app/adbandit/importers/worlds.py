@@ -23,7 +23,7 @@ USUAL_CVR, USUAL_VALUE = 0.05, 50.0
 
 
 @dataclass(frozen=True)
-class Change:
+class RateChange:
     """From `step` on, the ad has this click rate. `None` withdraws it."""
 
     step: int
@@ -40,19 +40,19 @@ class World:
     """One slot's ads over time. The changes are in order of step."""
 
     name: str
-    changes: list[Change]
+    changes: list[RateChange]
 
 
 def read_worlds(path: Path) -> list[World]:
     """The worlds of a `world,step,ad,ctr` file, in order of first appearance."""
     rows = read_table(path, COLUMNS)
-    worlds: defaultdict[str, dict[tuple[int, str], Change]] = defaultdict(dict)
+    worlds: defaultdict[str, dict[tuple[int, str], RateChange]] = defaultdict(dict)
     spellings: dict[str, str] = {}
     for row, (step,) in zip(rows, whole_numbers(rows, ["step"]), strict=True):
         for name in ("world", "step", "ad"):
             if not row.values[name]:
                 raise row.error(f"the {name} is blank; fill it in")
-        change = Change(
+        change = RateChange(
             step,
             row.values["ad"],
             rate(row, "ctr") if row.values["ctr"] else None,
@@ -87,7 +87,7 @@ def worlds_from_counts(rows: Sequence[CountsRow]) -> list[World]:
             raise UserError(f"in the counts file, slot {doubt}")
         owner = "/".join(row.ids) or row.campaign
         ad = row.ad if namesakes[row.slot, row.ad] == 1 else f"{row.ad} ({owner})"
-        slots[row.slot or "default"].append(Change(0, ad, row.clicks / row.impressions))
+        slots[row.slot or "default"].append(RateChange(0, ad, row.clicks / row.impressions))
     return [World(name, changes) for name, changes in slots.items()]
 
 

@@ -56,16 +56,19 @@ class Belief:
 
     counts: Tally
     predicted: Floats
-    doubt: Floats
+    prior_variance: Floats
     """The variance of the prediction's logarithm."""
 
     def __getitem__(self, index: Any) -> "Belief":
-        return Belief(self.counts[index], self.predicted[index], self.doubt[index])
+        return Belief(self.counts[index], self.predicted[index], self.prior_variance[index])
 
     @cached_property
     def posterior(self) -> Beta:
         """The counts overrule a prediction that they contradict: the ad is then an outlier."""
-        priors = self._prior(self.doubt), self._prior(self.doubt + OUTLIER_VARIANCE)
+        priors = (
+            self._prior(self.prior_variance),
+            self._prior(self.prior_variance + OUTLIER_VARIANCE),
+        )
         usual, outlier = (prior.after(self.counts) for prior in priors)
         fits = [
             betaln(after.alpha, after.beta) - betaln(prior.alpha, prior.beta)
@@ -79,7 +82,7 @@ class Belief:
     @property
     def wary(self) -> "Belief":
         """For statistics. Real ads lie further from a prediction than a Beta prior allows for."""
-        return Belief(self.counts, self.predicted, WARY * self.doubt)
+        return Belief(self.counts, self.predicted, WARY * self.prior_variance)
 
     def averaged(self, weights: Floats) -> Beta:
         """Each ad's mean rate over the rows, which have these parts of the traffic.
@@ -91,6 +94,6 @@ class Belief:
         shared = weights @ np.sqrt(rates.variance * (1 - own))
         return Beta.matching(weights @ rates.mean, shared**2 + weights**2 @ (rates.variance * own))
 
-    def _prior(self, doubt: Floats) -> Beta:
+    def _prior(self, prior_variance: Floats) -> Beta:
         mean = np.minimum(self.predicted, HIGHEST_MEAN)
-        return Beta(1 / (doubt * (1 - mean)), 1 / (doubt * mean))
+        return Beta(1 / (prior_variance * (1 - mean)), 1 / (prior_variance * mean))

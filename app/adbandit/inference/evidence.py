@@ -63,14 +63,14 @@ class Evidence:
 
     @classmethod
     def from_tables(cls, tables: Sequence[Floats]) -> Self:
-        *counts, predicted, doubt, preferences = tables
+        *counts, predicted, prior_variance, preferences = tables
         lifetime, trusted, recent = map(Tally, counts[::2], counts[1::2])
-        return cls.of(lifetime, Belief(trusted, predicted, doubt), recent, preferences)
+        return cls.of(lifetime, Belief(trusted, predicted, prior_variance), recent, preferences)
 
     def tables(self) -> list[Floats]:
         tallies = self.lifetime, self.trusted, self.recent
         counts = [table for each in tallies for table in (each.impressions, each.clicks)]
-        return [*counts, self.belief.predicted, self.belief.doubt, self.preferences]
+        return [*counts, self.belief.predicted, self.belief.prior_variance, self.preferences]
 
     def where(self, chosen: Mask, other: "Evidence") -> "Evidence":
         """This for the `chosen` ads, and the other for the rest."""

@@ -17,7 +17,7 @@ import numpy as np
 from adbandit.inference.belief import Belief, Beta
 from adbandit.inference.delay import DELAY_BUCKETS
 from adbandit.inference.evidence import Evidence
-from adbandit.inference.learner import Record, learn_by
+from adbandit.inference.learner import SlotRecord, learn_by
 from adbandit.inference.model import Cells, ClickModel
 from adbandit.inference.orders import OrderModel, Orders, Worth, variance_among_ads
 from adbandit.inference.review import Review
@@ -32,7 +32,7 @@ FIRST_STEPS = 6
 FIRST_LAGS = np.full(DELAY_BUCKETS, 0.01)
 """Until conversions have come, any delay from a second to weeks is taken to be as likely."""
 BETWEEN_ADVERTISERS = 0.5
-"""The doubt that is added under a `cpa`, as each advertiser means another thing by a conversion."""
+"""A `cpa` adds this variance, as each advertiser means another thing by a conversion."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Conversions:
     """What is believed of some cells' conversions, which the `evidence` has in place of clicks."""
 
     evidence: Evidence
-    own_doubt: Floats
-    """The belief's doubt without the part that all the ads share, which cannot change a ranking."""
+    own_variance: Floats
+    """This leaves out the prior variance that all ads share, which cannot change a ranking."""
     worth: Worth
 
     @classmethod
@@ -49,14 +49,14 @@ class Conversions:
         none, rates = Tally.zeros(clicks.live.shape), clicks.belief.posterior
         belief = Belief(none, rates.mean, 1 / rates.alpha)
         evidence = Evidence.of(none, belief, none, none.clicks)
-        return cls(evidence, belief.doubt, Worth.unknown(none.clicks.shape))
+        return cls(evidence, belief.prior_variance, Worth.unknown(none.clicks.shape))
 
     @classmethod
     def from_tables(cls, tables: Sequence[Floats]) -> Self:
         return cls(Evidence.from_tables(tables[5:]), tables[4], Worth(*tables[:4]))
 
     def tables(self) -> list[Floats]:
-        return [*self.worth, self.own_doubt, *self.evidence.tables()]
+        return [*self.worth, self.own_variance, *self.evidence.tables()]
 
     def newcomer(self) -> list[Floats]:
         """The tables of an ad that has no counts, and is thought to be like the others."""
@@ -75,17 +75,20 @@ class Conversions:
         """Under `value`, a conversion counts for its worth over that of the dearest ad's."""
         evidence, worth = self.evidence, self.worth
         if for_ranking:
-            evidence = replace(evidence, belief=replace(evidence.belief, doubt=self.own_doubt))
+            evidence = replace(
+                evidence, belief=replace(evidence.belief, prior_variance=self.own_variance)
+            )
         if goal != "value":
             return evidence
         unit = worth.mean.max(-1, keepdims=True, initial=0)
         mean, observed = ((each + 1e-3) / (unit + 1e-3) for each in (worth.mean, worth.observed))
-        return _weighed(evidence, mean, observed, worth.doubt)
+        return _weighed(evidence, mean, observed, worth.log_variance)
 
     def charged(self) -> Evidence:
         """The conversions that a `cpa` pays for."""
         belief = replace(
-            self.evidence.belief, doubt=self.evidence.belief.doubt + BETWEEN_ADVERTISERS
+            self.evidence.belief,
+            prior_variance=self.evidence.belief.prior_variance + BETWEEN_ADVERTISERS,
         )
         keyed = self.worth.keyed
         return _weighed(replace(self.evidence, belief=belief), keyed, keyed, 0 * keyed)
@@ -108,7 +111,7 @@ class FunnelLearner:
 
     def learn(
         self,
-        slots: Sequence[tuple[Record, Review | None]],
+        slots: Sequence[tuple[SlotRecord, Review | None]],
         clicks: Sequence[Evidence],
         orders: Orders | None,
         now: float,
@@ -131,7 +134,7 @@ class FunnelLearner:
             cells = np.arange(start, start := start + evidence.live.size).reshape(
                 evidence.live.shape
             )
-            results.append(Conversions(evidence, self._own_doubt[cells], worth.at(cells)))
+            results.append(Conversions(evidence, self._own_variance[cells], worth.at(cells)))
         return results
 
     def _fit(self, clicks: Beta, tracked: Mask | bool, counts: Tally) -> Belief:
@@ -145,8 +148,10 @@ class FunnelLearner:
         factor = np.exp(slope * appeal)
         belief = self._model.fit(Tally(counts.impressions * factor, counts.clicks))
         of_clicks = slope**2 / clicks.alpha + variances[site] * (appeal - centres[site]) ** 2
-        self._own_doubt = np.minimum(belief.doubt, variance_among_ads(self._model)) + of_clicks
-        return Belief(counts, belief.predicted * factor, belief.doubt + of_clicks)
+        self._own_variance = (
+            np.minimum(belief.prior_variance, variance_among_ads(self._model)) + of_clicks
+        )
+        return Belief(counts, belief.predicted * factor, belief.prior_variance + of_clicks)
 
     def _refit_slopes(self, appeal: Floats, counts: Tally) -> tuple[Floats, Floats]:
         """A Newton step of a negative binomial regression of the ads' conversions on their appeal.
@@ -172,16 +177,16 @@ class FunnelLearner:
         return centres, variances
 
 
-def _weighed(evidence: Evidence, part: Floats, observed: Floats, doubt: Floats) -> Evidence:
-    """The same events, each counting for a `part` of one, which is itself in `doubt`."""
+def _weighed(evidence: Evidence, part: Floats, observed: Floats, variance: Floats) -> Evidence:
+    """The same events, each counting for a `part` of one, whose logarithm has this `variance`."""
     belief = evidence.belief
-    kept = 1 / (1 + doubt * belief.posterior.alpha)
+    kept = 1 / (1 + variance * belief.posterior.alpha)
 
     def weighed(counts: Tally) -> Tally:
         return Tally(counts.impressions / part, counts.clicks) * kept
 
     lifetime = Tally(evidence.lifetime.impressions, evidence.lifetime.clicks * observed).clamped()
-    belief = Belief(weighed(belief.counts), belief.predicted * part, belief.doubt / kept)
+    belief = Belief(weighed(belief.counts), belief.predicted * part, belief.prior_variance / kept)
     return Evidence.of(lifetime, belief, weighed(evidence.recent), evidence.preferences)
 
 

@@ -17,7 +17,7 @@ FIRST_HOURS, IMPLAUSIBLE_FALL = 2, 10
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class SlotRecord:
     """What the store knows of one slot."""
 
     total: Tally
@@ -32,12 +32,14 @@ class Learner:
     def __init__(self, cells: Cells) -> None:
         self.model = ClickModel(cells)
 
-    def learn(self, slots: Sequence[tuple[Record, Review | None]], now: float) -> list[Evidence]:
+    def learn(
+        self, slots: Sequence[tuple[SlotRecord, Review | None]], now: float
+    ) -> list[Evidence]:
         return learn_by(self.model.fit, slots, now)
 
 
 def learn_by(
-    fit: Callable[[Tally], Belief], slots: Sequence[tuple[Record, Review | None]], now: float
+    fit: Callable[[Tally], Belief], slots: Sequence[tuple[SlotRecord, Review | None]], now: float
 ) -> list[Evidence]:
     """Join fresh totals to each slot's last review, and fit them all together."""
     weighed = [_weigh(record, review, now) for record, review in slots]
@@ -45,19 +47,22 @@ def learn_by(
     evidence, start = [], 0
     for (record, _), (trusted, recent) in zip(slots, weighed, strict=True):
         shape, part = trusted.clicks.shape, slice(start, start := start + trusted.clicks.size)
-        predicted, doubt = site.predicted[part].reshape(shape), site.doubt[part].reshape(shape)
+        predicted, prior_variance = (
+            site.predicted[part].reshape(shape),
+            site.prior_variance[part].reshape(shape),
+        )
         lifetime = (record.total + record.imported).clamped()
-        belief = Belief(trusted, predicted, doubt)
+        belief = Belief(trusted, predicted, prior_variance)
         evidence.append(Evidence.of(lifetime, belief, recent, np.zeros(shape)))
     return evidence
 
 
-def gather(record: Record, review: Review | None, now: float) -> Evidence:
+def gather(record: SlotRecord, review: Review | None, now: float) -> Evidence:
     """The evidence of one slot on its own, or of independent runs of it."""
     return Learner(Cells.of_runs(record.total.clicks.shape)).learn([(record, review)], now)[0]
 
 
-def _weigh(record: Record, review: Review | None, now: float) -> tuple[Tally, Tally]:
+def _weigh(record: SlotRecord, review: Review | None, now: float) -> tuple[Tally, Tally]:
     """The counts that are still trusted, and the recent ones."""
     if review is None:
         served = recent = record.total.clamped()
@@ -72,7 +77,9 @@ def _weigh(record: Record, review: Review | None, now: float) -> tuple[Tally, Ta
         served, recent = (Tally(each.impressions * kept, each.clicks) for each in (served, recent))
     # Imported counts are the oldest evidence of all, and go when the served ones refute them.
     imported *= ~refutes(imported, served)
-    return served + imported * (imported.kept_after(review.doubt) if review else 1.0), recent
+    return served + imported * (
+        imported.kept_after(review.change_variance) if review else 1.0
+    ), recent
 
 
 def _without_first_burst(served: Tally, imported: Tally) -> float:

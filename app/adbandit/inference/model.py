@@ -36,12 +36,14 @@ FAMILIES = {
     "site": Prior(("site",), 1.4, 1e9),
     "slot": Prior(("slot",), 0.6, 10),
     "place": Prior(("slot", "segment"), 0.2, 20),
-    "ad": Prior(("ad",), 0.35, 3),
+    "ad": Prior(("ad",), 0.2, 1),
     "campaign": Prior(("campaign",), 0.35, 3),
-    "ad in slot": Prior(("ad", "slot"), 0.2, 2),
+    "ad in slot": Prior(("ad", "slot"), 0.1, 1),
     "ad in segment": Prior(("ad", "segment"), 0.15, 1),
     "campaign in segment": Prior(("campaign", "segment"), 0.3, 3),
 }
+UNGROUPED_ADS = Prior(("ad",), 0.35, 3)
+"""A campaign's ads are much alike. Where campaigns do not group the ads, those have this prior."""
 # Between them these hold each family once, so their variances add up.
 HIERARCHIES = (
     ("slot", "place"),
@@ -181,6 +183,8 @@ class ClickModel:
             # With one slot, say, an ad in a slot is just the ad.
             if not any(_coincide(family, other) for other in self.families.values()):
                 self.families[name] = family
+        if "ad" in self.families and "campaign" not in self.families:
+            self.families["ad"] = Family.of(cells, UNGROUPED_ADS)
         self._hierarchies = self._chains(HIERARCHIES, shortest=1)
         self._shortcuts = self._chains(SHORTCUTS, shortest=2) if self._hierarchies[1:] else []
         self.rates: Floats = np.full(len(cells.ad), FIRST_GUESS)

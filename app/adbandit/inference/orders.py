@@ -64,7 +64,7 @@ class Worth(NamedTuple):
 
     observed: Floats
     mean: Floats
-    doubt: Floats
+    log_variance: Floats
     """The variance of the mean's logarithm."""
     keyed: Floats
     """The part of its conversions that come with a key."""
@@ -108,7 +108,8 @@ class OrderModel:
         return Worth(
             observed,
             typical * belief.posterior.mean / AS_A_RATE,
-            (1 / (1 / np.minimum(belief.doubt, apart) + known) + suspicion) * (typical > 0),
+            (1 / (1 / np.minimum(belief.prior_variance, apart) + known) + suspicion)
+            * (typical > 0),
             (orders.keyed + 1) / (count + 1),
         )
 

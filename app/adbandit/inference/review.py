@@ -34,7 +34,7 @@ class Review:
     recent: Tally
     awaited: Floats
     """Impressions left out of `trusted` and `recent`, as their clicks are still on their way."""
-    doubt: Floats
+    change_variance: Floats
     """The variance that change has added to each log click rate since before the first hour."""
     rhythm: Floats
     """How the present time of day multiplies click rates."""
@@ -52,9 +52,14 @@ class Review:
         clicks = np.maximum(total.clicks - self.total.clicks, 0)
         return Tally(fresh * of_fresh + self.awaited * of_awaited, clicks)
 
+    def still_awaited(self, total: Tally, now: float) -> Floats:
+        """Give the impressions whose clicks are still to come, now that the totals are `total`."""
+        fresh = (total.impressions - self.total.impressions) * self.rhythm
+        return np.maximum(self.awaited + fresh - self.growth(total, now).impressions, 0)
+
 
 def review(total: Tally, hourly: Tally, now: float, delays: Floats) -> Review:
-    """Study the counts by (hour, ad), up to the present hour. `delays` is as in `Record`.
+    """Study the counts by (hour, ad), up to the present hour. `delays` is as in `SlotRecord`.
 
     An impression weighs what it could have earned so far: more at a good time of day, and less
     while its click may still arrive.
@@ -74,7 +79,7 @@ def review(total: Tally, hourly: Tally, now: float, delays: Floats) -> Review:
     weights = rhythm * arrived
 
     by_run = weights.reshape(-1, count)
-    trusted, doubt, discounts = _since_changes(rows.reshape(*by_run.shape, ads), by_run)
+    trusted, change_variance, discounts = _since_changes(rows.reshape(*by_run.shape, ads), by_run)
     trusted = trusted.reshape(*total.clicks.shape)
     recent = rows[..., -RECENT_HOURS:, :].summed(weights[..., -RECENT_HOURS:])
     changed_lately = trusted.impressions < recent.impressions
@@ -84,7 +89,7 @@ def review(total: Tally, hourly: Tally, now: float, delays: Floats) -> Review:
         trusted=trusted,
         recent=trusted * changed_lately + recent * ~changed_lately,
         awaited=np.vecmat(rhythm - weights, rows.impressions),
-        doubt=doubt.reshape(total.clicks.shape),
+        change_variance=change_variance.reshape(total.clicks.shape),
         rhythm=rhythm[..., -1:],
         delays=learned,
         weights=weights,
@@ -114,26 +119,31 @@ class Entries(NamedTuple):
         return Entries(self.hour[kept], self.cell[kept], self.counts[kept])
 
 
-def review_segments(
+def review_entries(
     total: Tally, entries: Entries, hours: int, rates: Floats, now: float, delays: Floats
 ) -> Review:
-    """Review a slot as a whole, and apply what that finds to its (segments, ads) counts.
+    """Review (rows, ads) counts, whose entries have hours from 0 to the present one.
 
-    The entries' hours run from 0 to the present one. The `rates` last fitted put the segments on
-    one scale. Otherwise an ad would seem to change whenever the plan moved it to another segment.
+    If `delays` has a row for each of theirs, the rows are independent. Otherwise they are segments:
+    the slot is reviewed as a whole, and what that finds is applied to each. The `rates` last fitted
+    put them on one scale, or an ad would seem to change whenever it was moved to another segment.
     """
-    shape, ads = total.clicks.shape, total.clicks.shape[-1]
+    rows, ads = shape = total.clicks.shape
+    cell, impressions, clicks = entries.cell, entries.counts.impressions, entries.counts.clicks
+    if len(delays) == rows:
+        at = (cell // max(ads, 1) * (hours - 1) + entries.hour) * ads + cell
+        tables = (sum_by(at, each, rows * hours * ads) for each in (impressions, clicks))
+        return review(total, Tally(*tables).reshape(rows, hours, ads), now, delays)
 
     def by_cell(values: Floats) -> Floats:
         return sum_by(cell, values, total.clicks.size).reshape(shape)
 
-    cell, impressions, clicks = entries.cell, entries.counts.impressions, entries.counts.clicks
     usual = (rates * (total.impressions + 1)).sum(0) / (total.impressions + 1).sum(0)
     scale = rates / usual
     at = entries.hour * ads + cell % max(ads, 1)
     pooled = impressions * scale.ravel()[cell], clicks
     hourly = Tally(*(sum_by(at, each, hours * ads).reshape(hours, ads) for each in pooled))
-    whole = review(Tally(total.impressions * scale, total.clicks).summed(), hourly, now, delays)
+    whole = review(Tally(total.impressions * scale, total.clicks).summed(), hourly, now, delays[0])
 
     kept = np.ones((hours + 1, ads))
     for hour, part in whole.discounts:
@@ -180,12 +190,12 @@ def _since_changes(rows: Tally, weights: Floats) -> tuple[Tally, Floats, list[tu
     shared = np.zeros((runs, hours))
     np.add.at(shared, (run, hour), CONTAGION * traffic * size**2)
 
-    trusted, doubt = Tally.zeros((runs, ads)), np.zeros((runs, ads))
+    trusted, change_variance = Tally.zeros((runs, ads)), np.zeros((runs, ads))
     discounts = []
     for start, end in pairwise([0, *np.unique(hour), hours]):
         variance = shared[:, start, None].repeat(ads, 1)
         variance[run[hour == start], ad[hour == start]] = UNKNOWN
-        doubt += variance
+        change_variance += variance
         discounts.append((start, kept := trusted.kept_after(variance)))
         trusted = trusted * kept + rows[:, start:end].summed(weights[:, start:end])
-    return trusted, doubt, discounts
+    return trusted, change_variance, discounts

@@ -19,6 +19,11 @@ def sum_by(index: Indices, values: ArrayLike, size: int) -> Floats:
     return np.asarray(np.bincount(index, np.asarray(values, float), size), np.float64)
 
 
+def take_columns(table: Floats, columns: Sequence[int]) -> Floats:
+    """Pick columns of a table, where -1 gives a column of zeros."""
+    return np.pad(table, [(0, 0), (0, 1)])[:, list(columns)]
+
+
 @dataclass(frozen=True, slots=True)
 class Tally:
     """Impressions and clicks, with the ads along the last axis and any runs or hours before it."""
@@ -58,6 +63,9 @@ class Tally:
             np.vecmat(ones if weights is None else weights, self.impressions),
             np.vecmat(ones, self.clicks),
         )
+
+    def columns(self, columns: Sequence[int]) -> "Tally":
+        return Tally(take_columns(self.impressions, columns), take_columns(self.clicks, columns))
 
     def reshape(self, *shape: int) -> "Tally":
         return Tally(self.impressions.reshape(shape), self.clicks.reshape(shape))

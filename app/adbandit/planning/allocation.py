@@ -1,151 +1,240 @@
-"""Sharing traffic among goals: a transport problem, smoothed by entropy.
+"""Who gets the traffic: the one problem whose solution paces, forecasts and sells.
 
-In each group of requests, a campaign's share is in proportion to exp(score), beside a weight of 1
-for whatever else would fill the slot. The score is
+Let x[campaign, requests] be the impressions that a paced campaign gets of some requests. Those of
+supply.py that sponsors and unpaced campaigns of a higher priority take are set aside first.
 
-    (value + price x usage + premium x lift) / temperature
+Constraints
+    1. x is 0 unless the campaign is eligible for the requests, and runs at their time.
+    2. No requests are given out twice.
+    3. No campaign gets more than it wants, by demand.py.
 
-so the whole allocation comes down to two numbers for each campaign: the *price* that delivers its
-goal, and the *premium* that keeps its click rate up to its floor. They minimise a smooth convex
-function, the problem's dual, as in SHALE (Bharadwaj et al. 2012).
+Objectives, of which each counts only once those before it are met
+    1. Deliver the goals, by rank. A higher priority goes first, and within one the order is
+       promised impressions, promised budgets, other impressions, other budgets. Goals of one rank
+       fall short in proportion.
+    2. Keep each campaign on its pace. It leaves its pace only if a promise could not be kept
+       otherwise, with a `RESERVE` of the forecast held back.
+    3. Give each deal that is sold by the impression the click rate of even rotation, at least.
+    4. Earn the most revenue.
+    5. Get the most of each slot's goal.
+
+The objectives are met in that order, by the one solver. `Allocation` meets the first, over all the
+time to come. `Present` meets the second, which fixes how many impressions each campaign gets now.
+placement.py meets the others, by moving those impressions among the present requests.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from adbandit.catalog.booking import Booking
-from adbandit.inference.tally import Floats, Indices, sum_by
+from adbandit.catalog.bitsets import memberships
+from adbandit.catalog.pacing import part_delivered
+from adbandit.catalog.week import Week
+from adbandit.inference.tally import Floats, Mask, sum_by
+from adbandit.planning.demand import Demand, SiteState, contenders, demand_of, pace_of
+from adbandit.planning.market import Bids, Market, ShadowPrices
+from adbandit.planning.plan import Outlook
+from adbandit.planning.solver import TOLERANCE, Goals, solve, solve_by_rank
+from adbandit.planning.supply import Layer, Supply, blocks_of, layers_of
+from adbandit.planning.traffic import Forecast
 
-# Past its `ceiling`, a rise of this much in a price shrinks the goal e-fold. Rivals' prices differ
-# by a few units at most, so their goals shrink alike, to within a few percent.
-GIVE = 300.0
-# The price at which the rest of the slot has long lost, under rotation.
-SOLD_OUT = 10.0
-HIGHEST_PREMIUM = 3.0
-"""Floors that can be met need under 1. One that cannot must not crowd out all else."""
-# The error left in a goal of average size. The next plan makes up for it.
-TOLERANCE = 0.002
-MOST_STEPS = 100
+RESERVE = 0.04
+"""This part of the forecast is not sold. benchmarks/availability.py measures what it covers."""
 
-
-def ceilings(bookings: Sequence[Booking]) -> Floats:
-    """Under rotation. A lower priority gives up all of its goal before a higher one gives any.
-
-    Within a priority, promised impressions go before budgets for clicks or conversions.
-    """
-    order = [2 * each.campaign.priority - (each.action_price > 0) for each in bookings]
-    _, rank = np.unique(order, return_inverse=True)
-    return np.asarray(SOLD_OUT + 10 * GIVE * rank)
+K = TypeVar("K", bound=Hashable)
 
 
-class Bids(NamedTuple):
-    """Campaigns in groups of requests, as parallel arrays."""
+class Solution(NamedTuple):
+    """Arrays have an entry for each of the allocation's `demands`."""
 
-    campaign: Indices
-    value: Floats
-    """What an impression gains over whatever else would fill the slot."""
-    usage: Floats
-    """How far it takes the campaign towards its goal; about 1."""
-    lift: Floats
-    """By what part its click rate is above the campaign's floor."""
-    temperature: Floats
-
-    @classmethod
-    def even(cls, campaign: Indices) -> "Bids":
-        """With nothing to gain anywhere, goals are spread as evenly as they can be."""
-        zeros = np.zeros(len(campaign))
-        return cls(campaign, zeros, zeros + 1, zeros, zeros + 1)
-
-    def only(self, index: Indices) -> "Bids":
-        return Bids(*(column[index] for column in self))  # type: ignore[arg-type]
-
-    def scores(self, prices: Floats) -> Floats:
-        """`prices` has a row of prices and a row of premiums."""
-        price, premium = prices[0][self.campaign], prices[1][self.campaign]
-        scores: Floats = (self.value + price * self.usage + premium * self.lift) / self.temperature
-        return scores
+    prices: ShadowPrices
+    won: Floats
+    """Each bid of the market wins this many requests."""
+    delivered: Floats
 
 
-@dataclass(frozen=True)
 class Allocation:
-    """Bids in the order of their `group`, and each group's traffic."""
+    """It divides the traffic from now to the end of the last flight.
 
-    bids: Bids
-    group: Indices
-    traffic: Floats
-    campaigns: int
+    `drafts` names the campaigns that come last, to find out what is left for them. Time is also cut
+    at the `times`, and ends no sooner than the last of them.
+    """
 
-    def solve(self, wanted: Floats, ceiling: Floats, highest: Floats, start: Floats) -> Floats:
-        """The prices and premiums that give each campaign the usage `wanted`, if any do.
+    def __init__(
+        self,
+        site: SiteState,
+        forecast: Forecast,
+        drafts: Collection[str] = (),
+        times: Sequence[float] = (),
+    ) -> None:
+        self.site, self.rhythm = site, Week(site.zone, forecast.rhythm)
+        bookings = contenders(site, drafts)
+        self.supply = Supply(site, forecast, bookings)
+        self.demands = demands = [
+            demand_of(site, each, rate, self.rhythm, placed=each.placed or each.id in drafts)
+            for each, rate in zip(bookings, self.supply.by_campaign.tolist(), strict=True)
+        ]
+        self.is_placed: Mask = np.array([each.takes is None for each in demands], bool)
+        self.ranks = _ranks(demands, drafts)
+        end = max([site.now, *times, *(each.ends for each in demands if each.takes is None)])
+        self.blocks = blocks_of(self.supply, demands, self.rhythm, [site.now, *times, end])
+        self.layers = layers_of(self.blocks.campaigns, demands)
+        self.groups = group_requests(
+            (
+                (None, *block)
+                for block in zip(self.blocks.campaigns, self.blocks.requests, strict=True)
+            ),
+            self.layers,
+        )
+        self.market = market_of(self.groups, len(demands))
 
-        Campaigns of one `ceiling` share a shortfall in proportion, before any with a higher one.
+    def column(self, name: str) -> Floats:
+        """Give one field of all the demands."""
+        return np.array([getattr(each, name) for each in self.demands], float)
+
+    def goals(self) -> Floats:
+        """Give two rows of impressions: what each campaign was promised, and what more it wants."""
+        wanted = np.minimum(self.column("wanted"), self.column("whole"))
+        promised = np.minimum(self.column("promised"), wanted)
+        return np.where(self.is_placed, [promised, wanted - promised], 0)
+
+    def solve(self, goals: Floats, reserve: float = 0) -> Solution:
+        """Deliver as much as fits of `goals`, which are laid out as the method of that name's."""
+        # Where the blocks are a sample, they hold a little more or less than a campaign matches.
+        block, campaign = memberships(self.blocks.campaigns)
+        seen = sum_by(campaign, self.blocks.requests[block], len(self.demands))
+        scale = np.divide(seen, self.column("matching"), np.ones(len(seen)), where=seen > 0)
+        scale = np.where(self.is_placed, scale / (1 - reserve), 1)
+        most = self.column("most") * (1 - reserve)
+        prices = solve_by_rank(self.market, goals * scale, self.ranks, most * scale)
+        won = self.market.impressions(prices)
+        delivered, wanted = self.market.by_campaign(won) / scale, np.minimum(goals.sum(0), most)
+        is_met = delivered >= (1 - 2 * TOLERANCE) * wanted
+        return Solution(prices, won, np.where(is_met, wanted, delivered))
+
+    def outlooks(self, solution: Solution) -> dict[str, Outlook]:
+        """Say how each paced campaign, and each sponsor with an end, will finish."""
+        outlooks = {}
+        for demand, delivered in zip(self.demands, solution.delivered.tolist(), strict=True):
+            booking, had = demand.booking, self.site.delivery(demand.booking).impressions
+            if demand.takes is not None:
+                delivered = min(demand.wanted, demand.most)
+            if booking.paced:
+                shortfall = 1 - (had + delivered) / (had + demand.wanted or 1)
+                outlooks[booking.id] = Outlook(had + delivered, shortfall * bool(demand.wanted))
+            elif booking.campaign.share is not None and booking.ends < np.inf:
+                outlooks[booking.id] = Outlook(had + delivered, 0)
+        return outlooks
+
+
+class Present:
+    """It says how many impressions each paced campaign gets in an average second now.
+
+    Arrays have an entry for each of the allocation's `demands`. Its market takes each request by
+    itself. What `max_per_page` then keeps from a campaign raises its pace in the next plans.
+    """
+
+    def __init__(self, allocation: Allocation, recent: Forecast) -> None:
+        self.allocation, self.recent = allocation, recent
+        site, demands = allocation.site, allocation.demands
+        is_running = np.array([_runs_now(site, each) for each in demands], bool)
+        running = sum([1 << at for at in np.flatnonzero(is_running).tolist()])
+        supply = Supply(site, recent, [each.booking for each in demands])
+        requests = [(place, who & running, rate) for (place, who), rate in supply.by_place.items()]
+        self.groups = group_requests(requests, layers_of((who for _, who, _ in requests), demands))
+        self.market = market_of(self.groups, len(demands))
+
+        paces = np.zeros((3, len(demands)))
+        for at in np.flatnonzero(is_running & allocation.is_placed).tolist():
+            paces[:, at] = pace_of(site, demands[at], allocation.rhythm)
+        wanted, promised, self._horizon = paces
+        self._on_pace = np.array([promised, wanted - promised])
+        self.goals = self._with_promises_kept()
+        """Each campaign asks for this much now, in the rows of `Allocation.goals`."""
+        self.rotation = solve_by_rank(self.market, self.goals, allocation.ranks)
+        """These prices spread as much of the goals as fits, as evenly as it can be."""
+
+    def early(self) -> dict[str, float]:
+        """Give each campaign that must run ahead the part of its line that it should soon have."""
+        site, rhythm, early = self.allocation.site, self.allocation.rhythm, {}
+        rates = self.goals.sum(0)
+        for at in np.flatnonzero(rates > (1 + 2 * TOLERANCE) * self._on_pace.sum(0)).tolist():
+            demand = self.allocation.demands[at]
+            booking, rate = demand.booking, float(rates[at])
+            if rate * rhythm.within(booking.schedule).span(site.now, demand.ends) > demand.wanted:
+                done = part_delivered(booking, site.delivery(booking))
+                more = min(rate * float(self._horizon[at]) / demand.wanted, 1)
+                early[booking.id] = done + (1 - done) * more
+        return early
+
+    def _with_promises_kept(self) -> Floats:
+        """Bend each campaign's pace where the time to come could not otherwise keep the promises.
+
+        The *firm* goals are the promised impressions, and all that outranks any of them. Solving
+        for those over the whole flights gives each a price, which is high only if the traffic to
+        come is sold out. Each then gets its pace now as far as these bounds allow:
+
+            price - leeway <= its present price <= max(price, 0) + leeway
+            leeway = log(the unsold part of its traffic to come / the solver's tolerance)
+
+        So a campaign that will find no room later gets more than its pace now, and one that will
+        find room makes way for it. Any campaign may go up to 0, where it ties with the fillers.
         """
-        from scipy.optimize import Bounds, minimize  # 25 MB that only paced campaigns need.
-
-        bids, total = self.bids, self.traffic.sum()
-        goals = np.maximum(wanted / total, 1e-12) * (self.by_campaign(bids.usage) > 0)
-        reach = self.by_campaign(self.traffic[self.group] / total)
-        sizes, temperature = np.minimum(goals, reach) + 1e-12, bids.temperature.mean()
-        scale = np.sqrt(sizes / temperature)
-
-        def dual(scaled: Floats) -> tuple[float, Floats]:
-            prices = scaled.reshape(2, -1) / scale
-            impressions, worth = self._spread(prices)
-            given_up = np.maximum(prices[0] - ceiling, 0)
-            kept = np.exp(-given_up / GIVE)
-            cost = goals @ (prices[0] - given_up + GIVE * (1 - kept))
-            excess = self.by_campaign(impressions * bids.usage) / total - goals * kept
-            lift = self.by_campaign(impressions * bids.lift) / total
-            return worth / total - cost, np.concatenate([excess / scale, lift / scale])
-
-        low = np.array([np.full(len(goals), -np.inf), np.zeros(len(goals))])
-        high = np.array([highest, np.full(len(goals), HIGHEST_PREMIUM)])
-        found = minimize(
-            dual,
-            (start.clip(low, high) * scale).ravel(),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds((low * scale).ravel(), (high * scale).ravel()),
-            options={
-                "gtol": TOLERANCE * np.sqrt(sizes.mean() * temperature),
-                "ftol": 0,
-                "maxfun": MOST_STEPS,
-            },
+        allocation, on_pace = self.allocation, self._on_pace
+        goals, ranks = allocation.goals(), allocation.ranks
+        is_promise = (goals[0] > 0) & (allocation.column("is_budget") == 0)
+        is_firm = ranks >= ranks[0].min(where=is_promise, initial=np.inf)
+        whole_flight, won, _ = allocation.solve(goals * is_firm, RESERVE)
+        to_come = allocation.market
+        unsold = (1 - to_come.by_group(won) / to_come.requests)[to_come.bids.group]
+        unsold_part = to_come.by_campaign(won * unsold) / (to_come.by_campaign(won) + 1e-300)
+        leeway = np.log(np.maximum(unsold_part / TOLERANCE, 1))
+        has_firm_goal = (goals * is_firm).any(0)
+        present_prices = solve(
+            self.market,
+            # A goal of 0 would get no price at all, though its campaign may have to run ahead.
+            Goals.exactly((on_pace * is_firm).sum(0) + 1e-12 * has_firm_goal),
+            whole_flight,
+            lowest=whole_flight.price - leeway,
+            highest=np.maximum(whole_flight.price, 0) + leeway,
         )
-        prices: Floats = found.x.reshape(2, -1) / scale
-        # A tiny goal is lost in the tolerance, and too small to disturb others: set it by itself.
-        used = self.by_campaign(self.impressions(prices) * bids.usage) / total
-        tiny = (goals > 0) & (goals < 0.01 * reach)
-        step = temperature * np.log(goals[tiny] / np.maximum(used[tiny], 1e-300))
-        prices[0, tiny] += np.where(
-            prices[0, tiny] < ceiling[tiny], step.clip(max=3 * temperature), 0
-        )
-        return prices
+        firm = self.market.by_campaign(self.market.impressions(present_prices)) * has_firm_goal
+        # Split that rate back into the rows of what was promised and of the rest.
+        promised = np.where(is_firm[1], np.minimum(firm, on_pace[0]), firm)
+        return np.where(is_firm, [promised, firm - promised], on_pace)
 
-    def share_out(self, wanted: Floats, ceiling: Floats, start: Floats) -> Floats:
-        """As `solve`, for bids that have no floor to keep."""
-        return self.solve(wanted, ceiling, ceiling + 50 * GIVE, np.array([start, 0 * start]))
 
-    def impressions(self, prices: Floats) -> Floats:
-        """What each bid wins."""
-        return self._spread(prices)[0]
+def group_requests(
+    requests: Iterable[tuple[K, int, float]], layers: Mapping[int, list[Layer]]
+) -> dict[tuple[K, int], float]:
+    """Add up requests by a key of the caller's, and by the campaigns that may bid for them."""
+    groups: dict[tuple[K, int], float] = defaultdict(float)
+    for key, campaigns, count in requests:
+        for part, bidders, _ in layers[campaigns]:
+            if bidders and part * count > 1e-12:
+                groups[key, bidders] += part * count
+    return groups
 
-    def by_campaign(self, values: Floats) -> Floats:
-        return sum_by(self.bids.campaign, values, self.campaigns)
 
-    @cached_property
-    def _firsts(self) -> Indices:
-        return np.flatnonzero(np.diff(self.group, prepend=-1))
+def market_of(groups: Mapping[tuple[K, int], float], campaigns: int) -> Market:
+    bids = Bids(*memberships([bidders for _, bidders in groups]))
+    return Market(np.array(list(groups.values())), bids, campaigns)
 
-    def _spread(self, prices: Floats) -> tuple[Floats, float]:
-        scores, firsts = self.bids.scores(prices), self._firsts
-        top = np.maximum(np.maximum.reduceat(scores, firsts), 0)
-        # The floor on the exponent keeps clear of subnormal numbers, which are very slow.
-        weights = np.exp(np.maximum(scores - top[self.group], -200))
-        sums = np.add.reduceat(weights, firsts) + np.exp(np.maximum(-top, -200))
-        worth = (self.traffic * self.bids.temperature[firsts]) @ (top + np.log(sums))
-        return weights * (self.traffic / sums)[self.group], float(worth)
+
+def _ranks(demands: Sequence[Demand], drafts: Collection[str]) -> Floats:
+    """Rank each campaign's promise, and in a second row the rest of its goal. Higher is first.
+
+    rank = 4 x priority - 2 if it was not promised - 1 if it is a budget, and drafts come last.
+    """
+    ranks = np.array([4.0 * each.booking.campaign.priority - each.is_budget for each in demands])
+    ranks -= np.array([1e9 * (each.booking.id in drafts) for each in demands])
+    return np.array([ranks, ranks - 2])
+
+
+def _runs_now(site: SiteState, demand: Demand) -> bool:
+    """An unpaced campaign's daily cap is spread over the day, so it counts as running all day."""
+    if demand.takes is None:
+        return not site.obstacle(demand.booking)
+    return demand.starts <= site.now < demand.ends and demand.booking.is_open(site.now)

@@ -1,16 +1,17 @@
 """Pages of several slots, on which a campaign that one slot takes is lost to the others."""
 
-from collections import Counter
 from collections.abc import Mapping
 from math import log
 
+from adbandit.catalog.targeting import digest
 from adbandit.inference.evidence import Evidence
 from adbandit.inference.tally import Tally
-from adbandit.planning.audience import Mix
+from adbandit.planning.sample import Sample
 
-# Slots whose click rates differ by less than this, in logarithms, may keep the page's own order.
-STEP = 0.2
+ALIKE = 0.2
+"""Slots whose log click rates differ by less than this may keep the page's own order."""
 FEWEST_IMPRESSIONS = 1000
+"""A slot with fewer impressions is too new for its click rate to be judged."""
 
 
 def turn_of(total: Tally, evidence: Evidence) -> int:
@@ -20,22 +21,20 @@ def turn_of(total: Tally, evidence: Evidence) -> int:
     """
     if total.impressions.sum() < FEWEST_IMPRESSIONS:
         return 0
-    return 1 + max(round(-log(evidence.belief.predicted.mean()) / STEP), 0)
+    return 1 + max(round(-log(evidence.belief.predicted.mean()) / ALIKE), 0)
 
 
-def depths(mix: Mix, turns: Mapping[str, int]) -> dict[str, float]:
-    """For each slot, how many others have been filled before it on an average page."""
-    pages: dict[str, Counter[frozenset[str]]] = {}
-    for (slot_id, _), kinds in mix.items():
-        own = pages.setdefault(slot_id, Counter())
-        for kind, count in kinds.items():
-            own[kind.page] += count
+def depths(sample: Sample, turns: Mapping[str, int]) -> dict[str, float]:
+    """Say for each slot how many others are filled before it on an average page."""
+    by_digest = {digest(slot_id): turn for slot_id, turn in turns.items()}
 
-    def before(slot_id: str, page: frozenset[str]) -> float:
-        gaps = [turns[slot_id] - turns[other] for other in page - {slot_id} if other in turns]
-        return sum([(gap > 0) + (gap == 0) / 2 for gap in gaps])
+    def before(turn: int, layout: tuple[str, ...]) -> float:
+        gaps = [turn - by_digest[each] for each in layout if each in by_digest]
+        # A slot of the same turn comes first half of the time. The slot itself is one of those.
+        return max(sum([(gap > 0) + (gap == 0) / 2 for gap in gaps]) - 1 / 2, 0)
 
     return {
-        slot_id: sum([count * before(slot_id, page) for page, count in own.items()]) / own.total()
-        for slot_id, own in pages.items()
+        slot_id: sum([n * before(turns[slot_id], each) for each, n in own.items()]) / own.total()
+        for slot_id, own in sample.layouts.items()
+        if slot_id in turns
     }

@@ -7,7 +7,7 @@ Arrays hold the ads along their last axis, and may have leading axes of independ
 
 from adbandit.inference.delay import DELAY_BUCKETS, delay_bucket
 from adbandit.inference.evidence import Evidence
-from adbandit.inference.learner import Record, gather
+from adbandit.inference.learner import SlotRecord, gather
 from adbandit.inference.review import MEMORY_HOURS, Review, review
 from adbandit.inference.tally import Floats, Mask, Shares, Tally
 from adbandit.policies.classic_thompson import ClassicThompson
@@ -36,9 +36,9 @@ __all__ = [
     "Policy",
     "PolicyError",
     "Random",
-    "Record",
     "Review",
     "Shares",
+    "SlotRecord",
     "Softmax",
     "Tally",
     "Thompson",

@@ -59,7 +59,7 @@ class Thompson(Policy):
         worth = evidence.prices.value(rates.mean) ** POWER
         error = POWER * worth * np.sqrt(rates.variance) / rates.mean
         error *= evidence.prices.per_click > 0
-        hopeful = np.maximum(FEW_RIVALS / rivals, evidence.belief.doubt / WIDE)
+        hopeful = np.maximum(FEW_RIVALS / rivals, evidence.belief.prior_variance / WIDE)
         optimism = OPTIMISM * np.minimum(hopeful, 1)
         shares = _chance_of_highest(worth + optimism * error, error / np.sqrt(sharpness), live)
         looks = second_looks(evidence)

@@ -1,10 +1,9 @@
-"""What is left to sell: for a draft, and by slot and month. Both go by the plan's own forecast."""
+"""What is left to sell: for a draft, and by slot and month. Both read the plan's own problem."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
-from itertools import pairwise
+from datetime import datetime, timedelta
 from math import inf
 from typing import TypeVar
 from zoneinfo import ZoneInfo
@@ -15,23 +14,23 @@ from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.days import local_day, start_of
-from adbandit.catalog.lineup import SlotAds
-from adbandit.catalog.week import DAY, Week
+from adbandit.catalog.edits import as_edited
+from adbandit.catalog.promises import kept_promise, renews_promise
+from adbandit.catalog.week import DAY
 from adbandit.errors import FieldError
-from adbandit.planning.audience import Traffic, days_used, divide, mix_of
-from adbandit.planning.outlook import CAUTION, Outlook
+from adbandit.planning import selling
+from adbandit.planning.demand import SiteState
 from adbandit.planning.plan import Plan
+from adbandit.planning.sample import Sample, days_used
 from adbandit.server import AdServer
 from adbandit.store.counts import read_deliveries
-from adbandit.store.learning import read_audience
+from adbandit.store.learning import read_sample
 
 T = TypeVar("T")
 
 DRAFT = "(draft)"
 OPEN_ENDED = 30 * DAY
-"""How much is forecast of a flight without an end."""
-AT_RISK = 0.01
-"""A campaign is at risk if it is expected to lack more than this part of its goal."""
+"""This much is forecast of a flight without an end."""
 
 
 class History(TypedDict):
@@ -77,26 +76,28 @@ class Inventory(TypedDict):
 
 
 @dataclass(frozen=True)
-class Market:
-    """A site's bookings and forecast at one moment."""
+class Books:
+    """These are a site's bookings and its forecast, at one moment."""
 
     catalog: Catalog
     plan: Plan
-    audience: Mapping[str, int]
+    sample: Sample
     deliveries: Mapping[str, Delivery]
     zone: ZoneInfo
     now: float
 
     def forecast(self, campaign: Campaign, replacing: str | None = None) -> DraftForecast:
-        active = campaign.model_copy(update={"status": "active"})
-        draft = Booking.of(replacing or DRAFT, active, self.now, self.zone)
+        """The draft's own goal, caps, price and status do not change the answer."""
+        unset = ("max_impressions", "max_daily_impressions", "max_clicks", "budget")
+        unlimited = campaign.model_copy(update={"status": "active", **dict.fromkeys(unset)})
+        draft = Booking.of(replacing or DRAFT, unlimited, self.now, self.zone)
         if draft.starts >= draft.ends:
             raise FieldError("ends", "must be after `starts`")
         starts = max(draft.starts, self.now)
         ends = starts + OPEN_ENDED if draft.ends == inf else max(draft.ends, starts)
-        draft = replace(draft, ends=ends)
-        outlook = self._outlook(self.catalog | Catalog({draft.id: draft}), draft)
-        matching, available, contending = outlook.availability()
+        draft = as_edited(self.catalog.bookings.get(draft.id), replace(draft, ends=ends), self.now)
+        site = self._site(self.catalog | Catalog({draft.id: draft}), [draft.id])
+        matching, available, contending = selling.availability(site, self.plan.forecast, draft.id)
         return {
             "matching": round(matching),
             "available": round(available),
@@ -107,18 +108,12 @@ class Market:
         }
 
     def inventory(self, months: int) -> Inventory:
-        outlook, firsts = (
-            self._outlook(self.catalog),
-            [local_day(self.now, self.zone).replace(day=1)],
-        )
+        firsts = [local_day(self.now, self.zone).replace(day=1)]
         for _ in range(months):
             firsts.append((firsts[-1] + timedelta(days=31)).replace(day=1))
-        rows = [row for month in pairwise(firsts) for row in self._month(outlook, *month)]
-        return {"rows": sorted(rows, key=lambda row: row["slot"]), "history": self._history}
-
-    def _month(self, outlook: Outlook, first: date, following: date) -> list[SlotMonth]:
-        slots = outlook.inventory(start_of(first, self.zone), start_of(following, self.zone))
-        return [
+        ends = [start_of(first, self.zone) for first in firsts[1:]]
+        slots = selling.inventory(self._site(self.catalog), self.plan.forecast, ends)
+        rows: list[SlotMonth] = [
             {
                 "slot": slot_id,
                 "month": f"{first:%Y-%m}",
@@ -126,46 +121,71 @@ class Market:
                 "sold": round(sold),
                 "free": round(requests) - round(sold),
             }
-            for slot_id, (requests, sold) in slots.items()
+            for slot_id, by_month in sorted(slots.items())
+            for first, (requests, sold) in zip(firsts, by_month, strict=False)
             if requests
         ]
+        return {"rows": rows, "history": self._history}
 
-    def _outlook(self, catalog: Catalog, draft: Booking | None = None) -> Outlook:
-        slots = {slot_id: SlotAds(slot_id, catalog) for slot_id in catalog.by_slot}
-        mix, planned = mix_of(self.audience, slots), self.plan.slots
-        kinds = [
-            (ads, divide(ads, planned[slot_id].traffic if slot_id in planned else (), mix))
-            for slot_id, ads in slots.items()
-        ]
-        rhythm = Week(self.zone, (CAUTION * weight for weight in self.plan.rhythm))
-        return Outlook(Traffic(rhythm, kinds), self.deliveries, self.now, draft)
+    def promise(self, changes: Catalog, campaign_ids: Collection[str]) -> Catalog:
+        """Give these of the changed campaigns their promises. Between them, they share alike."""
+        site, bookings = self._site(self.catalog | changes, campaign_ids), dict(changes.bookings)
+        for id, promised in selling.promises(site, self.plan.forecast, campaign_ids).items():
+            kept = kept_promise(self.catalog.bookings.get(id), bookings[id])
+            bookings[id] = replace(bookings[id], promised=max(promised, kept))
+        return replace(changes, bookings=bookings)
+
+    def _site(self, catalog: Catalog, drafts: Collection[str] = ()) -> SiteState:
+        responses = {id: each for id, each in self.plan.responses.items() if id not in drafts}
+        return SiteState(catalog, self.deliveries, responses, self.sample, self.zone, self.now)
 
     @property
     def _history(self) -> History:
-        seconds, requests = self.plan.history
+        seconds, requests = self.plan.outline.history
         return {"days": round(seconds / DAY, 3), "requests": round(requests)}
 
 
-async def survey(server: AdServer, look: Callable[[Market], T]) -> T:
-    """Look at the site in a thread. It changes nothing."""
-    plan = await server.feed.wait_for(lambda plan: plan.catalog_version == server.replica.version)
-    catalog, now = server.replica.catalog, server.clock()
-    ids = [id for id, each in catalog.bookings.items() if each.campaign.status == "active"]
-    deliveries = await read_deliveries(server.database, ids, server.calendar.day(now))
-    audience = await read_audience(server.database, days_used(now))
-    market = Market(catalog, plan, audience, deliveries, server.settings.zone, now)
-    return await asyncio.to_thread(look, market)
+async def survey(server: AdServer, look: Callable[[Books], T]) -> T:
+    """Look at the site in a thread. It changes nothing.
+
+    Surveys take turns, and one whose caller has gone by its turn is cancelled before it begins.
+    """
+    await server.feed.wait_for(lambda plan: plan.catalog_version == server.replica.version)
+    async with server.surveying:
+        work = asyncio.create_task(_survey(server, server.replica.catalog, look))
+        try:
+            return await asyncio.shield(work)
+        finally:
+            await asyncio.wait([work])  # A thread cannot be stopped, so it keeps its turn.
+
+
+async def with_promises(server: AdServer, held: Catalog, changes: Catalog) -> Catalog:
+    """Promise each paced goal that an edit books, raises or resumes as far as it is available."""
+    changed = changes.bookings.items()
+    ids = {id for id, booking in changed if renews_promise(held.bookings.get(id), booking)}
+    if not (ids and server.decider.plan.outline.exists):
+        return changes
+    return await _survey(server, held, lambda books: books.promise(changes, ids))
+
+
+async def _survey(server: AdServer, catalog: Catalog, look: Callable[[Books], T]) -> T:
+    plan, now, database = server.decider.plan, server.clock(), server.database
+    ids = [id for id, each in catalog.bookings.items() if now < each.ends or each.placed]
+    deliveries = await read_deliveries(database, ids, server.calendar.day(now))
+    sample = Sample(await read_sample(database, days_used(now, plan.outline.spike_days)))
+    books = Books(catalog, plan, sample, deliveries, server.settings.zone, now)
+    return await asyncio.to_thread(look, books)
 
 
 def at_risk(catalog: Catalog, plan: Plan) -> list[Risk]:
-    """The worst first."""
+    """List the paced campaigns that will fall short, the worst first."""
     return [
         {
             "campaign_id": id,
             "name": catalog.bookings[id].campaign.name,
-            "expected_impressions": round(plan.expected[id]),
-            "shortfall": round(part, 4),
+            "expected_impressions": round(outlook.impressions),
+            "shortfall": round(outlook.shortfall, 4),
         }
-        for id, part in sorted(plan.shortfalls.items(), key=lambda each: -each[1])
-        if part > AT_RISK and id in catalog.bookings
+        for id, outlook in sorted(plan.outlooks.items(), key=lambda each: -each[1].shortfall)
+        if outlook.is_at_risk and id in catalog.bookings
     ]

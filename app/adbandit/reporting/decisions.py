@@ -12,14 +12,14 @@ from typing import Any
 from pydantic_core import from_json
 
 from adbandit.catalog.money import from_micros
-from adbandit.decision.holdout import HELD_OUT
+from adbandit.decision.holdout import is_held_out
 from adbandit.store.database import Database
 from adbandit.store.decisions import DECIDED, TAKEN_BACK, Lineup, read_entries, read_lineups
 from adbandit.store.keys import Metric
 
 COLUMNS = (
     *("id", "time", "slot", "segment", "campaign_id", "ad_id", "policy", "holdout", "probability"),
-    *("rivals", "viewed", "clicked", "conversions", "value"),
+    *("rivals", "viewed", "clicked", "conversions", "value", "page", "position"),
 )
 ROWS_PER_TURN = 100
 FLAGS = {Metric.VIEWS.value: 1, Metric.CLICKS.value: 2, TAKEN_BACK: 4}
@@ -89,7 +89,12 @@ class DecisionLog:
             self._flags[stream_id],
             self._values[stream_id],
         )
-        for serial, (id, ad, segment, arm, probability, absent) in enumerate(rows, first_serial):
+        page_id = None
+        for serial, (id, ad, segment, arm, probability, absent, *more) in enumerate(
+            rows, first_serial
+        ):
+            new_page, position = more or (None, None)
+            page_id = new_page or page_id
             lineup, flag = self._lineups.get(id), flags[serial] if serial < len(flags) else 0
             if lineup is None or flag & FLAGS[TAKEN_BACK] or slot_id not in (None, lineup.slot_id):
                 continue
@@ -97,9 +102,9 @@ class DecisionLog:
             yield (
                 *(f"{stream_id}-{serial}", time, lineup.slot_id, segment or None),
                 *lineup.ads[ad].split(":"),
-                *(lineup.policy, arm[:1] == HELD_OUT, probability, rivals(id, absent)),
+                *(lineup.policy, is_held_out(arm), probability, rivals(id, absent)),
                 *(bool(flag & FLAGS[Metric.VIEWS]), bool(flag & FLAGS[Metric.CLICKS])),
-                *(len(orders), from_micros(sum(orders))),
+                *(len(orders), from_micros(sum(orders)), page_id, position),
             )
 
     def _name_rivals(self, lineup_id: str, absent: int) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # The command line reads the table at every start.
     from adbandit.catalog.catalog import Catalog
-    from adbandit.store.batch import Place
+    from adbandit.store.batch import AdPlace
 
 
 # The slot, segment and ad of a fee. It is no name, so a fee has a row of its own, after the others.
@@ -20,7 +20,7 @@ class Source(NamedTuple):
     day: str
     hour: str
     advertiser: str
-    place: "Place"
+    place: "AdPlace"
 
 
 class Dimension(NamedTuple):

@@ -3,26 +3,13 @@
 from typing_extensions import TypedDict
 
 from adbandit.catalog.booking import Booking
-from adbandit.catalog.eligibility import RULES, TARGETING, State
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.eligibility import RULES
+from adbandit.catalog.limits import State
+from adbandit.catalog.request import AdRequest, Page
+from adbandit.reporting.obstacles import Obstacle, limit_reached
 from adbandit.reporting.serving import SiteNow
-from adbandit.reporting.status import ORDER, reason_for
 
-NEXT_TO_NOTHING = 0.0005
 NAMED_VALUES = 8
-REASONS = {
-    "ad_paused": "its ads here are paused",
-    "size": "the slot takes none of its sizes",
-    "width": "none of its banners fits the width",
-    "exclude": "the request excludes it",
-    "max_per_page": "the page already shows it as often as it may",
-    "segments": "it is only for the segments {}",
-    "keywords": "it needs one of the keywords {}",
-    "not_keywords": "it avoids the keywords {}",
-    "countries": "it is only for the countries {}",
-    "not_countries": "it avoids the countries {}",
-    "devices": "it is only for {} devices",
-}
 
 
 class Explanation(TypedDict):
@@ -35,47 +22,33 @@ class Explanation(TypedDict):
     reason: str | None
 
 
-def explain(site: SiteNow, request: AdRequest) -> list[Explanation]:
-    """The likeliest first."""
-    slot = site.slot(request.slot_id).state
-    ads, rivals = slot.ads, slot.eligible(request)
-    shares = slot.odds(rivals, slot.segment_of(request)).shares()
-    chances = {id: float(shares[ads.mask(bits)].sum()) for id, bits in ads.campaigns.items()}
-    sponsors, paced, rest = ads.line_up(rivals.bits)
-    reserved = sum(each.campaign.share or 0 for each, _ in ads.by_campaign(sponsors))
-    competing = sponsors | (paced | rest) * (reserved < 1 - 1e-9)
-    leader = max(chances, key=chances.__getitem__, default="")
+def explain(site: SiteNow, page: Page) -> list[Explanation]:
+    """Explain a page's only slot, with the likeliest campaign first."""
+    [(slot_id, width)] = page.slots
+    slot, request = site.slot(slot_id), AdRequest(page, width, page.shown)
+    ads = slot.state.ads
+    contest = slot.contest(ads.eligible(request, -1), ads.segment_of(page))
 
-    def obstacle(booking: Booking) -> tuple[str, str] | tuple[None, None]:
-        own = ads.campaigns.get(booking.id, 0)
-        if chances.get(booking.id, 0) >= NEXT_TO_NOTHING:
-            return None, None
-        if state := site.progress(booking.id).obstacle:
-            return state, reason_for(state, site.progress(booking.id))
-        if not own:
-            return State.NO_ADS, "none of its ads runs in this slot"
-        left = ads.members(own)
-        for name, rule in (RULES | TARGETING).items():
-            if not (left := [each for each in left if rule.passes(each, request)]):
-                return name, REASONS[name].format(_listed(getattr(booking.targeting, name, [])))
-        if booking.campaign.share is not None:
-            return State.OUTRANKED, f"its share is {booking.campaign.share:g}"
-        if not own & competing:
-            return State.OUTRANKED, f"outranked by {leader}: {ORDER}"
-        if booking.paced:
-            return "plan", "the plan delivers its goal in other places, or later"
-        return State.OUTBID, f"outbid by {leader}: it gets next to no traffic"
+    def obstacle(booking: Booking) -> Obstacle | None:
+        if limit := limit_reached(site.progress(booking.id)):
+            return limit
+        if booking.id not in ads.campaigns:
+            return Obstacle(State.NO_ADS, "none of its ads runs in this slot")
+        if name := ads.rule_against(ads.campaigns[booking.id], request):
+            listed = _listed(getattr(booking.targeting, name, []))
+            return Obstacle(name, RULES[name].reason.format(listed))
+        return contest.obstacle(booking)
 
     rows: list[Explanation] = [
         {
             "campaign_id": booking.id,
             "name": booking.campaign.name,
-            "chance": chances.get(booking.id, 0.0),
+            "chance": contest.chance(booking),
             "rule": rule,
             "reason": reason,
         }
         for booking in ads.bookings
-        for rule, reason in [obstacle(booking)]
+        for rule, reason in [obstacle(booking) or (None, None)]
     ]
     return sorted(rows, key=lambda row: -row["chance"])
 

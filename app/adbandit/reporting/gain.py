@@ -19,7 +19,7 @@ from adbandit.inference.orders import OrderModel, Orders, Worth
 from adbandit.inference.tally import Floats, Indices, Tally
 from adbandit.reporting.extent import Extent
 from adbandit.reporting.statistics import MIN_CLICKS
-from adbandit.store.batch import Place
+from adbandit.store.batch import AdPlace
 from adbandit.store.database import Database
 from adbandit.store.days import COLUMNS, DayRows, work_on
 from adbandit.store.keys import Metric, ad_name
@@ -80,14 +80,14 @@ def estimate_gain(
     if draw_weight:
         variance += _luck(total.impressions, rates * unit) + draw_weight * _luck(even, rates * unit)
     if worth and cells:
-        variance += (np.bincount(cells.ad, gained * np.sqrt(worth.doubt)) ** 2).sum()
+        variance += (np.bincount(cells.ad, gained * np.sqrt(worth.log_variance)) ** 2).sum()
     return Gain(float(gained.sum()), float(variance), events, events)
 
 
 class _Sums:
     """The `METRICS` for each of a reader's places, over all days."""
 
-    def __init__(self, places: list[Place]) -> None:
+    def __init__(self, places: list[AdPlace]) -> None:
         self._places = places
         self._sums = np.zeros((len(METRICS), 0))
 
@@ -141,7 +141,7 @@ async def read_gain(
     return goal, slot_ids, await asyncio.to_thread(sums.gain, goal, slot_ids, orders)
 
 
-def _cells(places: list[Place]) -> Cells:
+def _cells(places: list[AdPlace]) -> Cells:
     def numbered(names: Sequence[Hashable]) -> Indices:
         numbers: dict[Hashable, int] = {}
         return np.array([numbers.setdefault(name, len(numbers)) for name in names])
@@ -151,7 +151,7 @@ def _cells(places: list[Place]) -> Cells:
     return Cells(np.zeros_like(ad), slot, segment, campaign, ad)
 
 
-def _worth(places: list[Place], orders: Mapping[str, Counters]) -> Worth:
+def _worth(places: list[AdPlace], orders: Mapping[str, Counters]) -> Worth:
     ads = sorted({place._replace(segment="") for place in places})
     counted = [
         orders_in(orders[slot_id], [ad_name(each.campaign_id, each.ad_id) for each in own])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
 
-from adbandit.store.batch import Place
+from adbandit.store.batch import AdPlace
 from adbandit.store.days import COLUMNS, DayRows
 
 SAFE_SUM = 2.0**62
@@ -13,10 +13,10 @@ SAFE_SUM = 2.0**62
 class Groups:
     """`places` is a reader's growing list. Those with the same `key` are added together."""
 
-    def __init__(self, places: list[Place], key: Callable[[Place], Hashable]) -> None:
+    def __init__(self, places: list[AdPlace], key: Callable[[AdPlace], Hashable]) -> None:
         self.places, self._key = places, key
         self._numbers: dict[Hashable, int] = {}
-        self._examples: list[Place] = []
+        self._examples: list[AdPlace] = []
         self._of_place = np.zeros(0, np.int64)
         self._sums = np.zeros((0, len(COLUMNS)), np.int64)
         self._bound = 0.0
@@ -32,7 +32,7 @@ class Groups:
         cells = self._of_place[rows.places, None] * len(COLUMNS) + np.arange(len(COLUMNS))
         np.add.at(self._sums.reshape(-1), cells.ravel(), rows.counts.ravel())
 
-    def take(self) -> Iterator[tuple[Place, dict[str, int]]]:
+    def take(self) -> Iterator[tuple[AdPlace, dict[str, int]]]:
         """The sums since the last call, each under one of its places."""
         numbers = np.flatnonzero(self._sums.any(1))
         sums, self._sums[numbers] = self._sums[numbers], 0
@@ -41,7 +41,7 @@ class Groups:
             for number, row in zip(numbers.tolist(), sums, strict=True)
         )
 
-    def _number(self, place: Place) -> int:
+    def _number(self, place: AdPlace) -> int:
         number = self._numbers.setdefault(self._key(place), len(self._examples))
         if number == len(self._examples):
             self._examples.append(place)

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from adbandit.catalog.days import HOUR, end_of, start_of
-from adbandit.store.batch import Place
+from adbandit.store.batch import AdPlace
 from adbandit.store.database import Database
 from adbandit.store.days import COLUMNS, DayRows, work_on
 from adbandit.store.keys import ad_name
@@ -22,7 +22,7 @@ Scopes = dict[tuple[str, str], dict[str, int]]
 
 
 async def split_by_hour(
-    database: Database, rows: DayRows, places: list[Place], zone: ZoneInfo
+    database: Database, rows: DayRows, places: list[AdPlace], zone: ZoneInfo
 ) -> AsyncIterator[tuple[str, DayRows]]:
     """Each hour by its local start, and last, with no name, whatever no hour accounts for."""
     await fold(database)
@@ -36,7 +36,7 @@ async def split_by_hour(
     yield "", rows._replace(counts=rest)
 
 
-def _scopes(rows: DayRows, places: list[Place]) -> Scopes:
+def _scopes(rows: DayRows, places: list[AdPlace]) -> Scopes:
     """The counters of a whole slot include those of its segments, so these come first."""
     scopes: Scopes = defaultdict(dict)
     for row, at in enumerate(rows.places.tolist()):

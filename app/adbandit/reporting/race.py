@@ -7,7 +7,6 @@ from typing import Literal, Self
 import numpy as np
 from typing_extensions import TypedDict
 
-from adbandit.catalog.request import AdRequest
 from adbandit.reporting.slot import AdRow, SlotView
 from adbandit.reporting.statistics import MIN_CLICKS
 from adbandit.store.keys import ad_name
@@ -152,9 +151,7 @@ def _rivals(view: SlotView) -> int:
         bids = first.priced and not first.paced and first.campaign.share is None
         return min(pool.bit_count(), 2), bids, view.shares[ads.mask(pool)].sum()
 
-    widths = sorted({each.ad.width for each in ads.candidates}, reverse=True)[:MAX_WIDTHS]
-    requests = (AdRequest(ads.slot_id, width=width, matched=ads.audiences) for width in widths)
-    fitting = [ads.eligible(request, view.slot.competing) for request in requests]
+    fitting = [ads.fitting(width) & view.slot.competing for width in ads.widths[::-1][:MAX_WIDTHS]]
     contests = (pool & fit for pool in ads.pools() for fit in fitting)
     return max(filter(None, contests), key=interest, default=0)
 

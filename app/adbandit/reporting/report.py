@@ -21,7 +21,7 @@ from adbandit.reporting.extent import Extent
 from adbandit.reporting.groups import Groups
 from adbandit.reporting.hours import split_by_hour
 from adbandit.settings import Settings
-from adbandit.store.batch import Place
+from adbandit.store.batch import AdPlace
 from adbandit.store.counts import FIGURES
 from adbandit.store.database import Database
 from adbandit.store.days import DayRows, work_on
@@ -32,7 +32,7 @@ ROWS_PER_TURN = 500
 ROWS_PER_SORT = 5000
 # A click just inside its window may still be on its way, perhaps from a host with a slow clock.
 SETTLING_SECONDS = 60
-ANYWHERE = Place("", "", "", "")
+ANYWHERE = AdPlace("", "", "", "")
 
 Counted = tuple[Source, dict[str, int]]
 
@@ -116,14 +116,14 @@ class Report:
                 yield [self._row(key, sums[key], final[key in self._rows_with_cpa]) for key in page]
                 await asyncio.sleep(0)
 
-    def _likely_places(self) -> Iterator[Place]:
+    def _likely_places(self) -> Iterator[AdPlace]:
         """Where the campaigns that it is limited to run now."""
         catalog = self._catalog
         for id in catalog.bookings.keys() & (self.extent.campaign_ids or ()):
             ad_ids = catalog.ad_titles(id)
             for slot_id in catalog.bookings[id].campaign.slots:
                 for segment, ad_id in product(("", *catalog.settings(slot_id).segments), ad_ids):
-                    yield Place(slot_id, segment, id, ad_id)
+                    yield AdPlace(slot_id, segment, id, ad_id)
 
     async def _add_days(self, groups: Groups, days: AsyncIterator[DayRows]) -> None:
         """The days and places that share a row are summed first."""
@@ -143,17 +143,17 @@ class Report:
                 await work_on(len(rows.places), groups.add, rows)
                 await self._add(self._sources(rows.day, hour, groups.take()))
 
-    def _row_of(self, place: Place) -> tuple[object, ...]:
+    def _row_of(self, place: AdPlace) -> tuple[object, ...]:
         source = self._source("", "", place)
         return place.campaign_id in self._with_cpa, *[of.value(source) for of in self.by.values()]
 
-    def _source(self, day: str, hour: str, place: Place) -> Source:
+    def _source(self, day: str, hour: str, place: AdPlace) -> Source:
         booking = self._catalog.bookings.get(place.campaign_id)
         advertiser = booking.campaign.advertiser if booking else None
         return Source(day, hour, advertiser or "", place)
 
     def _sources(
-        self, day: str, hour: str, places: Iterable[tuple[Place, dict[str, int]]]
+        self, day: str, hour: str, places: Iterable[tuple[AdPlace, dict[str, int]]]
     ) -> Iterator[Counted]:
         return ((self._source(day, hour, place), counts) for place, counts in places)
 
@@ -161,7 +161,7 @@ class Report:
         last = min(self.extent.last, local_day(self._now, self._zone))
         for id, booking in self._catalog.bookings.items():
             if booking.fees.spreads and self.extent.covers_fee_of(id):
-                place = Place(NOWHERE, NOWHERE, id, NOWHERE)
+                place = AdPlace(NOWHERE, NOWHERE, id, NOWHERE)
                 for day, amount in booking.fees.daily(self.extent.first, last):
                     yield self._source(day.isoformat(), "", place), {Metric.SPEND: amount}
 

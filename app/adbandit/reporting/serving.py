@@ -1,18 +1,21 @@
 """What the slots are serving now, worked out as a worker does it."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from adbandit.catalog.eligibility import Progress, State
-from adbandit.catalog.lineup import Lineup
+from adbandit.catalog.limits import Progress, State
+from adbandit.catalog.week import Week
 from adbandit.decision.decider import Decider
-from adbandit.decision.slot import Rivals, SlotState
+from adbandit.decision.slot import SlotState
 from adbandit.inference.tally import Floats, sum_by
+from adbandit.reporting.obstacles import Contest
 from adbandit.server import AdServer
 from adbandit.store.counts import read_deliveries
 
@@ -25,31 +28,33 @@ class SlotNow:
 
     state: SlotState
     running: int
-    """With the campaigns that are only waiting for their pace."""
-    _lineups: dict[str, Lineup] = field(default_factory=dict)
-    _shares: dict[str, Floats] = field(default_factory=dict)
+    """These ads run, or are only waiting for their campaign's pace."""
+    _contests: dict[tuple[int, str], Contest] = field(default_factory=dict)
 
     @cached_property
     def competing(self) -> int:
-        """The ads that nothing outranks in the requests that they target."""
-        running = self.state.ads.by_campaign(self.running)
-        return sum(bits & sum(self.lineup_for(each.targeting.audience)) for each, bits in running)
+        """Nothing outranks these ads in the requests that they target."""
+        ads = self.state.ads
+        audiences = {each.targeting.audience for each, _ in ads.by_campaign(self.running)}
+        competing = 0
+        for audience in audiences:
+            own = ads.for_audiences(audience) ^ ads.for_audiences() if audience else -1
+            competing |= own & sum(ads.precedence(self.running & ads.for_audiences(audience)))
+        return competing
 
-    def lineup_for(self, audience: str) -> Lineup:
-        """Without the rivals that target other requests."""
-        if audience not in self._lineups:
-            ads = self.state.ads
-            self._lineups[audience] = ads.line_up(self.running & ads.sure_to_match(audience))
-        return self._lineups[audience]
+    def contest(self, eligible: int, segment: str) -> Contest:
+        key = eligible & self.state.running, segment
+        if key not in self._contests:
+            self._contests[key] = Contest(self.state, *key)
+        return self._contests[key]
 
-    def shares_for(self, audience: str) -> Floats:
-        """As `shares`, for requests that match this targeting alone."""
-        if audience not in self._shares:
-            state, ads = self.state, self.state.ads
-            rivals = Rivals(ads, state.running & ads.usable & ads.sure_to_match(audience))
-            odds = (state.odds(rivals, segment) for segment in ads.segments)
-            self._shares[audience] = np.array([each.shares() for each in odds])
-        return self._shares[audience]
+    @cached_property
+    def kinds(self) -> list[tuple[float, str, int]]:
+        """This lists the rate, segment and eligible ads of each kind of request, busiest first."""
+        ads, rates = self.state.ads, defaultdict[tuple[str, int], float](float)
+        for segment, context, rate in self.state.traffic:
+            rates[segment if segment in ads.rows else "", ads.eligible_in(context)] += rate
+        return sorted(((rate, *kind) for kind, rate in rates.items()), reverse=True)
 
     @cached_property
     def requests(self) -> Floats:
@@ -68,20 +73,20 @@ class SlotNow:
     @cached_property
     def shares(self) -> Floats:
         """Each ad's chance for the next request of each segment."""
-        state, ads = self.state, self.state.ads
-        unseen = [(segment, "", 0.0) for segment, row in ads.rows.items() if not self.requests[row]]
+        ads = self.state.ads
         shares = np.zeros((len(ads.segments), len(ads.names)))
-        for segment, context, rate in (*state.traffic, *unseen):
-            request = ads.request_in(segment, context)
-            row = ads.rows.get(segment, 0)
-            odds = state.odds(state.eligible(request), ads.segments[row])
-            shares[row] += odds.shares() * (rate / self.requests[row] if rate else 1)
+        for rate, segment, eligible in self.kinds:
+            row = ads.rows[segment]
+            shares[row] += self.contest(eligible, segment).by_ad * rate / self.requests[row]
+        for row in np.flatnonzero(self.requests == 0).tolist():
+            shares[row] = self.contest(ads.eligible_in(""), ads.segments[row]).by_ad
         return shares
 
 
 class SiteNow:
-    def __init__(self, decider: Decider, now: float) -> None:
+    def __init__(self, decider: Decider, zone: ZoneInfo, now: float) -> None:
         self.now = now
+        self.rhythm = Week(zone, decider.plan.outline.rhythm)
         self.catalog = decider.catalog()
         self.plan = decider.plan
         self._decider = decider
@@ -108,7 +113,7 @@ class SiteNow:
             state = self._decider.slot(slot_id, self.now)
             assert state
             ads, waiting = state.ads, 0
-            for booking, bits in ads.by_campaign(ads.all_paced & ~state.running):
+            for booking, bits in ads.by_campaign(ads.paced & ~state.running):
                 waiting |= bits * (self.progress(booking.id).obstacle is State.AHEAD_OF_PACE)
             self._slots[slot_id] = SlotNow(state, (state.running | waiting) & ads.usable)
         return self._slots[slot_id]
@@ -127,6 +132,6 @@ async def observe(
 
     def run() -> T:
         with server.observer.at(catalog, plan, deliveries, now) as decider:
-            return look(SiteNow(decider, now))
+            return look(SiteNow(decider, server.settings.zone, now))
 
     return await asyncio.to_thread(run)

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from typing_extensions import TypedDict
 
-from adbandit.catalog.lineup import SlotAds
 from adbandit.catalog.money import MICROS, from_micros
+from adbandit.catalog.slot_ads import SlotAds
 from adbandit.errors import FieldError
 from adbandit.inference.evidence import Evidence
 from adbandit.inference.funnel import Conversions
-from adbandit.inference.learner import Record, gather
+from adbandit.inference.learner import SlotRecord, gather
 from adbandit.inference.tally import Floats, Tally
 from adbandit.planning.plan import Plan
 from adbandit.policies import ClassicThompson
@@ -27,7 +27,7 @@ MOST_MISSING = 0.05
 Totals = dict[tuple[str, str], dict[str, int]]
 
 
-class Counts(TypedDict):
+class EvidenceCounts(TypedDict):
     impressions: float
     clicks: float
 
@@ -57,7 +57,7 @@ class AdRow(TypedDict):
     p_best_value: float | None
     revenue_per_1000: float | None
     probability: float
-    evidence: Counts
+    evidence: EvidenceCounts
     removed: bool
 
 
@@ -169,7 +169,7 @@ def _removed_rows(site: SiteNow, totals: Totals) -> list[AdRow]:
     ads = sorted(totals)
     counts = [[totals[ad].get(m, 0) for ad in ads] for m in (Metric.IMPRESSIONS, Metric.CLICKS)]
     served = Tally(*np.array(counts, dtype=float))
-    evidence = gather(Record(served, Tally.zeros(len(ads)), np.zeros(0)), None, 0)
+    evidence = gather(SlotRecord(served, Tally.zeros(len(ads)), np.zeros(0)), None, 0)
     summary = summarise(evidence.among(np.zeros(len(ads), dtype=bool)), ClassicThompson())
     titles = {id: site.catalog.ad_titles(id) for id in {campaign_id for campaign_id, _ in ads}}
     return [

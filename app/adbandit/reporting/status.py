@@ -1,42 +1,22 @@
 """How a campaign stands: whether it is serving and if not why, where, and how it will end."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from math import ceil, inf
-from typing import Any, NamedTuple, TypeVar, TypeVarTuple
+from typing import NamedTuple
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from adbandit.catalog.booking import Booking
-from adbandit.catalog.campaign import Campaign
-from adbandit.catalog.eligibility import Progress, State
-from adbandit.catalog.pacing import is_behind
-from adbandit.inference.tally import Floats, Indices, sum_by
+from adbandit.catalog.limits import State
+from adbandit.catalog.week import DAY
+from adbandit.planning.demand import impressions_left
+from adbandit.reporting.obstacles import PLAN, Contest, Obstacle, is_next_to_nothing, limit_reached
 from adbandit.reporting.serving import SiteNow, SlotNow
 
-T = TypeVar("T")
-Ts = TypeVarTuple("Ts")
-
-NAMED_RIVALS = 3
-# A campaign is outbid with less than this part of an even share, in every segment of every slot.
-# Second looks alone give a losing ad up to a third of that.
-NEXT_TO_NOTHING = 0.05
 MAX_PLACEMENTS = 100
-# A campaign is judged by its busiest slots, up to this many ads in all: 50 ms of work or so.
 MAX_ADS_LOOKED_AT = 20_000
-ORDER = "shares come first, then priority, then even pacing, then a price"
-REASONS = {
-    State.PAUSED: "it is paused",
-    State.ARCHIVED: "it is archived",
-    State.NOT_STARTED: "not started: its flight begins on {starts}",
-    State.ENDED: "its flight ended on {ends}",
-    State.CAPPED: "capped: it has had its max_impressions ({max_impressions:,})",
-    State.BUDGET_SPENT: "its budget ({budget}) is spent",
-    State.CAPPED_TODAY: "capped today: it has had its max_daily_impressions "
-    "({max_daily_impressions:,}), and resumes at midnight",
-    State.OFF_SCHEDULE: "this is not one of the weekdays and hours that it targets",
-    State.AHEAD_OF_PACE: "ahead of pace: it resumes as its schedule catches up",
-}
+"""A campaign is judged by its busiest slots, up to this many ads in all: 50 ms of work or so."""
 
 
 class Status(NamedTuple):
@@ -72,105 +52,55 @@ class Placements(TypedDict):
     rotation_ctr: float | None
 
 
-def _once(method: Callable[["Statuses", *Ts], T]) -> Callable[["Statuses", *Ts], T]:
-    """Unlike a cache of the bound method, this makes no cycle that keeps old plans in memory."""
-
-    def remembering(self: "Statuses", *arguments: *Ts) -> T:
-        if (key := (method, *arguments)) not in self.known:
-            self.known[key] = method(self, *arguments)
-        result: T = self.known[key]
-        return result
-
-    return remembering
+def status_of(site: SiteNow, campaign_id: str) -> Status:
+    booking = site.catalog.bookings[campaign_id]
+    rule, reason = _obstacle(site, booking) or (State.SERVING, None)
+    return Status(State(rule), reason, _expected_impressions(site, booking))
 
 
-class Statuses:
-    """What it works out about a slot for one campaign, it keeps for the next."""
+def _obstacle(site: SiteNow, booking: Booking) -> Obstacle | None:
+    """A campaign is serving if any kind of request gives it a fair chance."""
+    if limit := limit_reached(site.progress(booking.id)):
+        return limit
+    if all(ad.status == "paused" for ad in booking.campaign.ads):
+        return Obstacle(State.NO_ADS, "all its ads are paused")
+    outlook, seen, lost = site.plan.outlooks.get(booking.id), [], dict[str, Contest]()
+    for slot, own in _slots(site, booking):
+        seen.append(slot)
+        for contest in _contests(slot, booking, own):
+            rule = contest.rule_against(booking)
+            if rule is None or (rule == PLAN and not (outlook and outlook.is_at_risk)):
+                return None
+            lost.setdefault(rule, contest)
+        if _gets_later_slots_of_pages(site, slot, booking):
+            return None
+    where = f" in its {len(seen)} busiest slots" if _is_a_sample(seen, booking) else ""
+    if PLAN in lost:
+        rivals = lost[PLAN].rivals(booking)
+        return Obstacle(State.OUTBID, f"outbid by {rivals}{where}: it gets next to no traffic")
+    if busiest := lost.get(State.OUTBID) or lost.get(State.OUTRANKED):
+        return busiest.obstacle(booking, where)
+    return Obstacle(State.NO_ADS, "none of its active ads has a size that its slots take")
 
-    def __init__(self, site: SiteNow) -> None:
-        self._site = site
-        self._ids = sorted(site.catalog.bookings)
-        self._numbers = {id: number for number, id in enumerate(self._ids)}
-        self.known: dict[tuple[object, ...], Any] = {}
 
-    def of(self, campaign_id: str) -> Status:
-        booking = self._site.catalog.bookings[campaign_id]
-        return Status(*self._state(booking), _expected_impressions(self._site, booking))
+def _contests(slot: SlotNow, booking: Booking, own: int) -> Iterator[Contest]:
+    """In a segment that has had no request for it, only rivals that are sure to be there count."""
+    ads, segments = slot.state.ads, set()
+    for _, segment, eligible in slot.kinds:
+        if eligible & own:
+            segments.add(segment)
+            yield slot.contest(eligible, segment)
+    eligible = ads.usable & ads.for_audiences(booking.targeting.audience)
+    yield from (slot.contest(eligible, each) for each in ads.segments if each not in segments)
 
-    def _state(self, booking: Booking) -> tuple[State, str | None]:
-        site, campaign, audience = self._site, booking.campaign, booking.targeting.audience
-        if state := site.progress(booking.id).obstacle:
-            return state, reason_for(state, site.progress(booking.id))
-        if campaign.share == 0:
-            return State.OUTRANKED, "its share is 0"
-        if all(ad.status == "paused" for ad in campaign.ads):
-            return State.NO_ADS, "all its ads are paused"
-        ahead: list[SlotNow] = []
-        bid_in: list[SlotNow] = []
-        for slot, bits in _slots(site, booking):
-            if not bits & self._open_ads(slot, audience):
-                ahead.append(slot)
-            elif (
-                _gets_its_due(site, booking)
-                or site.plan.recent.get(booking.id, 0) > self._fewest_impressions(slot)
-                or self._has_odds(slot, booking, bits)
-            ):
-                return State.SERVING, None
-            else:
-                bid_in.append(slot)
-        if not ahead and not bid_in:
-            return State.NO_ADS, "none of its active ads has a size that its slots take"
-        rivals, seen = self._rivals(bid_in or ahead, booking), ahead + bid_in
-        if _is_a_sample(seen, booking):
-            rivals += f" in its {len(seen)} busiest slots"
-        if bid_in:
-            return State.OUTBID, f"outbid by {rivals}: it gets next to no traffic"
-        return State.OUTRANKED, f"outranked by {rivals}: {ORDER}"
 
-    def _has_odds(self, slot: SlotNow, booking: Booking, bits: int) -> bool:
-        _, paced, rest = slot.lineup_for(audience := booking.targeting.audience)
-        even = min(bits.bit_count() / (paced | rest).bit_count(), 0.2)
-        best = self._shares_at_best(slot, audience)[self._numbers[booking.id]]
-        return bool(best >= NEXT_TO_NOTHING * even)
-
-    def _rivals(self, slots: list[SlotNow], booking: Booking) -> str:
-        """Those that get its traffic, the largest first."""
-        shares = np.sum([self._shares_of_traffic(slot) for slot in slots], 0)
-        shares[self._numbers[booking.id]] = 0
-        rivals = np.flatnonzero(shares > NEXT_TO_NOTHING * shares.max())
-        named = rivals[np.argsort(-shares[rivals], kind="stable")[:NAMED_RIVALS]]
-        more = f" and {len(rivals) - NAMED_RIVALS} more" if len(rivals) > NAMED_RIVALS else ""
-        return ", ".join(self._ids[number] for number in named) + more
-
-    @_once
-    def _open_ads(self, slot: SlotNow, audience: str) -> int:
-        """Those that nothing outranks."""
-        sponsors, paced, rest = slot.lineup_for(audience)
-        reserved = sum(each.campaign.share or 0 for each, _ in slot.state.ads.by_campaign(sponsors))
-        return sponsors | (paced | rest) * (reserved < 1 - 1e-9)
-
-    @_once
-    def _fewest_impressions(self, slot: SlotNow) -> float:
-        """A campaign can lose every first slot of a page, and still get the later ones."""
-        counts = [self._site.plan.recent.get(id, 0) for id in slot.state.ads.campaigns]
-        return 1 + sum(counts) * min(1 / len(counts), 0.2) / 4
-
-    @_once
-    def _shares_at_best(self, slot: SlotNow, audience: str) -> Floats:
-        shares = slot.shares_for(audience) if audience else slot.shares
-        best: Floats = np.max([self._by_campaign(slot, row) for row in shares], 0)
-        return best
-
-    @_once
-    def _shares_of_traffic(self, slot: SlotNow) -> Floats:
-        return self._by_campaign(slot, slot.mix @ slot.shares)
-
-    def _by_campaign(self, slot: SlotNow, shares: Floats) -> Floats:
-        return sum_by(self._campaign_numbers(slot), shares, len(self._ids))
-
-    @_once
-    def _campaign_numbers(self, slot: SlotNow) -> Indices:
-        return np.array([self._numbers[each.booking.id] for each in slot.state.ads.candidates])
+def _gets_later_slots_of_pages(site: SiteNow, slot: SlotNow, booking: Booking) -> bool:
+    """A campaign can lose every first slot of a page, and still have had its share of late."""
+    recent, campaigns = site.plan.recent, slot.state.ads.campaigns
+    if recent.get(booking.id, 0) <= 1:
+        return False
+    share = recent[booking.id] / sum([recent.get(id, 0) for id in campaigns])
+    return not is_next_to_nothing(share, 1 / len(campaigns))
 
 
 def placements_of(site: SiteNow, campaign_id: str) -> Placements:
@@ -201,39 +131,22 @@ def placements_of(site: SiteNow, campaign_id: str) -> Placements:
     }
 
 
-def reason_for(state: State, progress: Progress) -> str:
-    campaign = progress.booking.campaign
-    if state is State.CAPPED and progress.delivery.clicks >= progress.booking.max_clicks:
-        return f"capped: it has had its max_clicks ({campaign.max_clicks:,})"
-    return REASONS[state].format_map(_terms(campaign))
-
-
-def _gets_its_due(site: SiteNow, booking: Booking) -> bool:
-    """Shares and goals do. A budget for clicks has to bid where there is too little traffic."""
-    if booking.placed and booking.click_price:
-        return not is_behind(booking, site.progress(booking.id).delivery, site.now)
-    return booking.placed or booking.campaign.share is not None
-
-
 def _expected_impressions(site: SiteNow, booking: Booking) -> int | None:
-    """None without an end, or while the site's traffic is unknown.
+    """Give None without an end, or while the site's traffic is unknown.
 
-    Unless the plan places it, it goes by what it gets now, and is None before its flight.
+    The plan says how sponsors and paced campaigns will end. It promises the others nothing, so they
+    are taken to keep the share that they have now, and have None before their flight.
     """
     progress = site.progress(booking.id)
-    had, seconds = progress.delivery, booking.ends - site.now
-    if seconds == inf or progress.obstacle in (State.PAUSED, State.ARCHIVED):
+    had = progress.delivery
+    if booking.ends == inf or progress.obstacle in (State.PAUSED, State.ARCHIVED):
         return None
     if progress.obstacle in (State.ENDED, State.CAPPED, State.BUDGET_SPENT):
         return had.impressions
-    if booking.placed:
-        expected = site.plan.expected.get(booking.id)
-        return (
-            None
-            if expected is None
-            else round(min(max(expected, had.impressions), booking.max_impressions))
-        )
-    if progress.obstacle in (State.NOT_STARTED, State.OFF_SCHEDULE):
+    if outlook := site.plan.outlooks.get(booking.id):
+        return round(min(max(outlook.impressions, had.impressions), booking.max_impressions))
+    is_waiting = progress.obstacle in (State.NOT_STARTED, State.OFF_SCHEDULE)
+    if booking.paced or booking.campaign.share or is_waiting:
         return None
     slots = list(_slots(site, booking))
     if not any(slot.requests.any() for slot, _ in slots):
@@ -245,12 +158,11 @@ def _expected_impressions(site: SiteNow, booking: Booking) -> int | None:
         everywhere = sum(map(site.requests.__getitem__, booking.campaign.slots))
         rate *= everywhere / sum(slot.requests.sum() for slot, _ in slots)
     more = min(
-        rate * booking.open_seconds(site.now, booking.ends),
-        booking.max_daily_impressions * ceil(seconds / 86_400),
+        rate * site.rhythm.within(booking.schedule).span(site.now, booking.ends),
+        booking.max_daily_impressions * ceil((booking.ends - site.now) / DAY),
+        impressions_left(booking, had, site.plan.responses.get(booking.id)),
     )
-    bought = booking.budget / had.spend * had.impressions if had.spend else inf
-    clicked = booking.max_clicks / had.clicks * had.impressions if had.clicks else inf
-    return round(min(had.impressions + more, booking.max_impressions, bought, clicked))
+    return round(had.impressions + more)
 
 
 def _slots(site: SiteNow, booking: Booking) -> Iterator[tuple[SlotNow, int]]:
@@ -272,10 +184,3 @@ def _slots(site: SiteNow, booking: Booking) -> Iterator[tuple[SlotNow, int]]:
 def _is_a_sample(slots: list[SlotNow], booking: Booking) -> bool:
     looked_at = sum(len(slot.state.ads.names) for slot in slots)
     return looked_at >= MAX_ADS_LOOKED_AT and len(slots) < len(booking.campaign.slots)
-
-
-def _terms(campaign: Campaign) -> dict[str, object]:
-    budget = f"{campaign.budget or 0:,.6f}"
-    return campaign.model_dump(mode="json", exclude={"ads"}) | {
-        "budget": budget[:-4] + budget[-4:].rstrip("0")
-    }

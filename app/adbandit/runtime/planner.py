@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 
+from adbandit.planning.process import HEARTBEAT_SECONDS
 from adbandit.planning.service import PlanningService
 from adbandit.policies import parse_policy
 from adbandit.runtime.supervisor import configure_logging
@@ -16,11 +17,19 @@ from adbandit.store.database import Database
 from adbandit.store.replica import Replica
 
 
-async def plan(settings: Settings, holder: str) -> None:
+async def beat(pipe: int) -> None:
+    """Show the worker that this process is not frozen."""
+    while True:
+        os.write(pipe, b".")
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+
+
+async def plan(settings: Settings, holder: str, pipe: int) -> None:
     assert settings.redis_url is not None
     async with Database(settings.redis_url, settings.namespace) as database:
         replica, policy = Replica(database, settings.zone), parse_policy(settings.policy)
-        await PlanningService(database, replica, policy, settings, time.time).run_for(holder)
+        service = PlanningService(database, replica, policy, settings, time.time)
+        await asyncio.gather(beat(pipe), service.run_for(holder))
 
 
 def main() -> None:
@@ -31,9 +40,9 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     configure_logging()
-    settings, holder = pickle.load(sys.stdin.buffer)
+    settings, holder, pipe = pickle.load(sys.stdin.buffer)
     threading.Thread(target=end_with_worker, daemon=True).start()
-    asyncio.run(plan(settings, holder))
+    asyncio.run(plan(settings, holder, pipe))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ CLOCK_MARGIN = 24 * HOUR
 LETTERS = {name: kind.metric.value for name, kind in EVENT_KINDS.items()}
 
 
-class Place(NamedTuple):
+class AdPlace(NamedTuple):
     """An ad in a slot. `segment` is empty for a request without one."""
 
     slot_id: str
@@ -33,7 +33,7 @@ class Impressions(NamedTuple):
     day: str
     hour: int
     rows: list[str]
-    """Each impression has a row, which is the parts of its `Place` with colons between."""
+    """Each impression has a row, which is the parts of its `AdPlace` with colons between."""
     price: int = 0
     arm: str = ""
     """The holdout arm is `SLOT:ARM`, or empty if the slot has no holdout."""
@@ -62,7 +62,7 @@ class Event(NamedTuple):
     kind: str
     stream_id: str
     serial: int
-    place: Place
+    place: AdPlace
     day: str
     served_at: float
     price: int

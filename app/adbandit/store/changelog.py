@@ -15,7 +15,7 @@ from adbandit.catalog.access import Access, Grant, Key
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.patches import Difference, differences
 from adbandit.catalog.slot import HistoryRow
-from adbandit.store.database import SCAN_CHUNK, Database
+from adbandit.store.database import DOCUMENTS_PER_CALL, Database
 
 LAST_CHANGE = "last_change"
 # docs/access.md states both limits. An entry holds more than the largest ad, so any one value fits.
@@ -95,8 +95,8 @@ async def read_entries(
     """Return the matching entries, newest first, starting at the one numbered `last`."""
     found: list[Entry] = []
     kinds, numbers = set(kinds), range(last, max(last - ENTRIES_KEPT, 0), -1)
-    for start in range(0, len(numbers), SCAN_CHUNK):
-        part = numbers[start : start + SCAN_CHUNK]
+    for start in range(0, len(numbers), DOCUMENTS_PER_CALL):
+        part = numbers[start : start + DOCUMENTS_PER_CALL]
         texts = await database.call("HMGET", database.keys.catalog, *map(_name, part))
         for number, text in zip(part, texts, strict=True):
             # Searching the text first makes the history of one campaign four times as quick.

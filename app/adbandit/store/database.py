@@ -21,7 +21,7 @@ ADDITIONS_PER_CALL = VALUES_PER_CALL // 8
 """Adding a count reads and writes about four counters."""
 BYTES_PER_CALL = 1 << 20
 """Redis saves this much of a catalog's documents in about 8 ms."""
-SCAN_CHUNK = 500
+DOCUMENTS_PER_CALL = 500
 """A call reads this many documents or keys. At 2 KB each, they come to `BYTES_PER_CALL`."""
 
 Argument = str | bytes | float
@@ -65,7 +65,7 @@ class Database:
         return await self.call("EVAL", script.source, len(keys), *keys, *args, resend=resend)
 
     async def scan(
-        self, key: str, match: str = "*", count: int = SCAN_CHUNK
+        self, key: str, match: str = "*", count: int = DOCUMENTS_PER_CALL
     ) -> AsyncIterator[dict[str, str]]:
         """Yield a hash in chunks, so that a large one stalls nobody. A field may come twice."""
         cursor = None

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from adbandit.store.batch import Place
+from adbandit.store.batch import AdPlace
 from adbandit.store.counts import read_numbers
 from adbandit.store.database import VALUES_PER_CALL, Database
 from adbandit.store.keys import Metric
@@ -52,7 +52,7 @@ class DayReader:
     def __init__(
         self, database: Database, slot_id: str | None = None, campaign_ids: Set[str] | None = None
     ) -> None:
-        self.places: list[Place] = []
+        self.places: list[AdPlace] = []
         """The places that have been read or asked for so far. The list only grows."""
         self._database, self._slot_id, self._campaign_ids = database, slot_id, campaign_ids
         self._names: list[str] = []
@@ -60,7 +60,7 @@ class DayReader:
         self._positions: dict[str, int] = {}
 
     async def read(
-        self, days: Sequence[str], likely: Iterable[Place] = ()
+        self, days: Sequence[str], likely: Iterable[AdPlace] = ()
     ) -> AsyncIterator[DayRows]:
         """Yield the days in order. For some campaigns, their `likely` places may save a scan."""
         ids = self._campaign_ids
@@ -75,7 +75,7 @@ class DayReader:
             yield rows
 
     async def _look_up(
-        self, ids: list[str], days: Sequence[str], likely: Iterable[Place]
+        self, ids: list[str], days: Sequence[str], likely: Iterable[AdPlace]
     ) -> AsyncIterator[DayRows]:
         """Ask for the known places' rows by name, which is up to ten times quicker than a scan.
 
@@ -182,7 +182,7 @@ class DayReader:
     def _position(self, row: str) -> int:
         if row not in self._positions:
             # Interning saves two fifths of the memory that a place takes.
-            place, ids = Place(*map(intern, row.split(":"))), self._campaign_ids
+            place, ids = AdPlace(*map(intern, row.split(":"))), self._campaign_ids
             self._positions[row] = UNWANTED
             if ids is None or place.campaign_id in ids:
                 self._positions[row] = len(self.places)

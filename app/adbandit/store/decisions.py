@@ -4,9 +4,10 @@
     ["x", stream, first serial, end]                            these were taken back
     [metric, stream, serial, value]                             commit.lua counted this event
 
-A row is `[lineup, ad, segment, arm, probability, absent]`. A *lineup* names a slot, its policy and
-its ads, and is stored once. `ad` is an index into those ads, and `absent` has a bit for each of
-them that was not eligible.
+A row is `[lineup, ad, segment, arm, probability, absent, page, position]`. A *lineup* names a slot,
+its policy and its ads, and is stored once. `ad` is an index into those ads, and `absent` has a bit
+for each of them that was not eligible. `page` is empty where it is that of the row before. Rows of
+format 2 end after `absent`.
 """
 
 import json
@@ -14,7 +15,7 @@ from collections.abc import AsyncIterator, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
-from adbandit.store.database import SCAN_CHUNK, Database
+from adbandit.store.database import DOCUMENTS_PER_CALL, Database
 
 DECIDED, TAKEN_BACK = "d", "x"
 # Reading and parsing this much holds up neither Redis nor the worker for more than milliseconds.
@@ -36,7 +37,7 @@ def taken_back(stream_id: str, first_serial: int, end: int) -> str:
 
 
 async def read_entries(database: Database) -> AsyncIterator[list[str | None]]:
-    """Pages of entries, oldest first. None stands where some have been dropped."""
+    """Yield the entries in portions, oldest first. None stands where some have been dropped."""
     log = database.keys.decisions
     at, end = (int(each or 0) for each in await database.call("HMGET", log, "first", "next"))
     if at:
@@ -46,7 +47,7 @@ async def read_entries(database: Database) -> AsyncIterator[list[str | None]]:
         page = await database.call("HMGET", log, *range(at, min(at + count, end)))
         at += len(page)
         size = sum(len(entry or "") for entry in page)
-        count = max(min(2 * count, count * BYTES_PER_READ // (size + 1), SCAN_CHUNK), 1)
+        count = max(min(2 * count, count * BYTES_PER_READ // (size + 1), DOCUMENTS_PER_CALL), 1)
         yield page
 
 

@@ -6,6 +6,8 @@ one added, within a format. A field that changes what is served or charged takes
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
+from math import inf
 from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter, ValidationError
@@ -30,6 +32,9 @@ class SavedCampaign(Model):
     booked_at: float
     baseline: Baseline | None = None
     fees: FeeSchedule = NO_FEES
+    targeted_at: float | None = None
+    promised: float | None = None
+    """Without it, the whole goal is promised."""
 
 
 def to_documents(changes: Catalog) -> dict[str, str]:
@@ -40,6 +45,8 @@ def to_documents(changes: Catalog) -> dict[str, str]:
             booked_at=booking.booked_at,
             baseline=booking.baseline,
             fees=booking.fees,
+            targeted_at=booking.targeted_at,
+            promised=booking.promised if booking.promised < inf else None,
         )
         documents[f"campaign:{name}"] = saved.model_dump_json(exclude_none=True)
     for name, slot in changes.slots.items():
@@ -60,8 +67,13 @@ def read_into(catalog: Catalog, documents: Mapping[str, str], zone: ZoneInfo) ->
         kind, _, name = document_name.partition(":")
         if kind == "campaign":
             saved = SavedCampaign.model_validate_json(text, extra="ignore")
-            catalog.bookings[name] = Booking.of(
+            booking = Booking.of(
                 name, saved.campaign, saved.booked_at, zone, saved.baseline, saved.fees
+            )
+            catalog.bookings[name] = replace(
+                booking,
+                targeted_at=saved.targeted_at or booking.baseline.at,
+                promised=inf if saved.promised is None else saved.promised,
             )
         elif kind == "slot":
             catalog.slots[name] = _read_slot(name, text)

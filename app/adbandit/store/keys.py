@@ -7,7 +7,7 @@ from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple
 
 # What an older or newer build must understand to read these keys.
-FORMAT = 2
+FORMAT = 3
 
 
 class Metric(StrEnum):

@@ -12,30 +12,30 @@ from adbandit.inference.delay import DELAY_BUCKETS
 from adbandit.inference.orders import Orders
 from adbandit.inference.review import Entries
 from adbandit.inference.tally import Floats, Tally
-from adbandit.store.database import Database, Script
+from adbandit.store.database import BYTES_PER_CALL, DOCUMENTS_PER_CALL, Database, Script
 from adbandit.store.keys import Metric, delay_field
 
 READ_COUNTERS = Script("read_counters")
 HOLD_LEASE = Script("hold_lease")
-KEYS_PER_CALL = 500
 HOURS_PER_STEP = 48
-BYTES_PER_CALL = 1 << 20
 HEAD, STAMP = ":head", ":stamp"
-"""The fields of the plan that are not a slot's part. Workers watch the stamp, which is short."""
+"""These fields of the plan are no slot's part. Workers watch the stamp, which is short."""
 
 Counters = dict[str, str]
 
 
 async def read_counters(database: Database, keys: Sequence[str]) -> AsyncGenerator[Counters]:
-    """Each of some hashes in turn."""
+    """Yield each of some hashes in turn."""
     done = 0
     while done < len(keys):
-        for flat in from_json(await database.run(READ_COUNTERS, keys[done : done + KEYS_PER_CALL])):
+        for flat in from_json(
+            await database.run(READ_COUNTERS, keys[done : done + DOCUMENTS_PER_CALL])
+        ):
             done += 1
             yield dict(zip(flat[::2], flat[1::2], strict=True)) if flat else {}
 
 
-async def read_audience(database: Database, days: Iterable[int]) -> Counter[str]:
+async def read_sample(database: Database, days: Iterable[int]) -> Counter[str]:
     totals: Counter[str] = Counter()
     for day in days:
         async for rows in read_counters(database, [database.keys.audience(day)]):
@@ -44,7 +44,7 @@ async def read_audience(database: Database, days: Iterable[int]) -> Counter[str]
 
 
 class Columns:
-    """Turns a slot's counters into arrays with a column for each of some ads."""
+    """It turns a slot's counters into arrays with a column for each of some ads."""
 
     def __init__(self, names: Sequence[str], events: Metric = Metric.CLICKS) -> None:
         self.count = len(names)
@@ -52,7 +52,7 @@ class Columns:
         self._positions = {f"{name}:{metric}": at for at, (metric, name) in enumerate(fields)}
 
     def table(self, hashes: Sequence[Counters]) -> Tally:
-        """A row for each hash."""
+        """Give a row for each hash."""
         table = np.zeros((len(hashes), 2 * self.count + 1))
         for row, counters in zip(table, hashes, strict=True):
             if counters:
@@ -81,7 +81,7 @@ async def read_orders(database: Database, slot_ids: Iterable[str]) -> dict[str, 
 
 
 def orders_in(counters: Counters, names: Sequence[str]) -> Orders:
-    """Of these ads, from a slot's `orders` hash."""
+    """Give the orders of these ads, from a slot's `orders` hash."""
     orders, rows = Orders.zeros(len(names)), {name: row for row, name in enumerate(names)}
     for field, count in counters.items():
         match field.split(":"):
@@ -120,7 +120,7 @@ async def read_hours(
         row, cell = np.nonzero(table.impressions + table.clicks)
         return Entries(np.array(some)[row], cell, table[row, cell])
 
-    step = max(min(HOURS_PER_STEP, KEYS_PER_CALL // len(segments)), 1)
+    step = max(min(HOURS_PER_STEP, DOCUMENTS_PER_CALL // len(segments)), 1)
     for end in range(len(hours), 0, -step):
         some = hours[max(end - step, 0) : end]
         keys = [database.keys.hour(slot_id, segment, hour) for hour in some for segment in segments]
@@ -136,7 +136,7 @@ async def read_hours(
 async def read_preferences(
     database: Database, slot_id: str, segments: Sequence[str], names: Sequence[str], total: Tally
 ) -> tuple[Floats, Tally]:
-    """The preferences and the totals behind them. An ad without one starts at 0, from `total`."""
+    """Read the preferences and the totals behind them. A new ad starts at 0, from `total`."""
     table = np.stack([0 * total.clicks, total.impressions, total.clicks], axis=-1)
     for row, segment in zip(table, segments, strict=True):
         text = await database.call("GET", database.keys.preferences(slot_id, segment))
@@ -162,7 +162,7 @@ async def write_preferences(
 
 
 async def hold_lease(database: Database, holder: str, seconds: float) -> bool:
-    """Whether `holder` is now the one that plans for the site."""
+    """Say whether `holder` is now the one that plans for the site."""
     return bool(
         await database.run(HOLD_LEASE, [database.keys.planner], holder, int(1000 * seconds))
     )

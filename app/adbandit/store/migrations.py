@@ -71,5 +71,10 @@ async def _to_format_2(database: Database) -> None:
         await database.call("HSETNX", keys.catalog, f"slot:{slot_id}", "{}")
 
 
+async def _to_format_3(database: Database) -> None:
+    """The plan has another form, and the next planner makes it afresh."""
+    await database.call("DEL", database.keys.plan)
+
+
 # By the format that each one leads to.
-MIGRATIONS: dict[int, Callable[[Database], Awaitable[None]]] = {2: _to_format_2}
+MIGRATIONS: dict[int, Callable[[Database], Awaitable[None]]] = {2: _to_format_2, 3: _to_format_3}

@@ -277,6 +277,9 @@
   //   own          the slot's own children, where they had to be taken out
   //   seen, stop   whether the ad has been viewed, and the way to stop watching for that
   const placements = new Set();
+  // The service draws once for all the requests that name one page view.
+  const newView = () => crypto.getRandomValues(new Uint32Array(3)).join("");
+  let view = newView();
   let busy, timer, lastPage;
 
   const nameOf = (slot) => setting(slot, "slot") ?? "default";
@@ -356,6 +359,7 @@
       changed("path") ||
       (changed("query") && changed("entry") && !document.querySelector("input:focus"))
     ) {
+      view = newView();
       for (const placement of placements) {
         placement.movedAt = Date.now();
         placement.readyAt = 0;
@@ -411,7 +415,7 @@
     busy = true;
     const answer = await new Promise((resolve) => {
       setTimeout(resolve, GIVE_UP_MS);
-      post("select/page", { slots, segment, keywords, shown })
+      post("select/page", { slots, segment, keywords, shown, page: view })
         .then((response) => response.json())
         .then(resolve, resolve);
     });

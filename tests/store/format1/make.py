@@ -5,16 +5,12 @@ python -m tests.store.format1.make CHECKOUT
 """
 
 import json
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-import redis
-
-from tests.servers import RedisServer, free_port, wait_until
-from tests.sites import GOOGLEBOT, KEY, Site, ad
+from tests.sites import GOOGLEBOT, ad
+from tests.store.releases import released_site
 
 HERE = Path(__file__).parent
 
@@ -38,36 +34,10 @@ def serve_some_of_everything(site):
     return links
 
 
-def dump(url):
-    keys = {}
-    with redis.from_url(url) as client:
-        for key in sorted(client.keys()):
-            kind = client.type(key).decode()
-            if kind == "hash":
-                value = {k.decode(): v.decode() for k, v in sorted(client.hgetall(key).items())}
-            elif kind == "string":
-                value = client.get(key).hex()
-            else:
-                members = client.smembers(key) if kind == "set" else client.lrange(key, 0, -1)
-                value = [member.decode() for member in members]
-            keys[key.decode()] = {"type": kind, "ttl": client.ttl(key), "value": value}
-    return keys
-
-
 def main(checkout):
-    command, port = checkout / ".venv/bin/adbandit", free_port()
-    with tempfile.TemporaryDirectory() as directory, RedisServer(Path(directory)) as server:
-        env = {"ADBANDIT_REDIS_URL": server.url, "ADBANDIT_ADMIN_KEY": KEY}
-        site = Site(f"http://127.0.0.1:{port}")
-        with subprocess.Popen([command, "serve", "--port", str(port)], env=env) as service:
-            try:
-                wait_until(site.health)
-                links = serve_some_of_everything(site)
-                report = site.get("report", by="day,ad,slot,segment")
-            finally:
-                service.terminate()
-        subprocess.run([command, "backup", HERE / "site.backup"], env=env, check=True)
-        made = {"time": time.time(), "links": links, "report": report, "redis": dump(server.url)}
+    with released_site(checkout, HERE / "site.backup") as (site, made):
+        made["links"] = serve_some_of_everything(site)
+        made |= {"report": site.get("report", by="day,ad,slot,segment"), "time": time.time()}
     made["read_changes.lua"] = (checkout / "app/store/lua/read_changes.lua").read_text()
     (HERE / "site.json").write_text(json.dumps(made, indent=1) + "\n")
 

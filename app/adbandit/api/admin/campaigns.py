@@ -19,14 +19,14 @@ from adbandit.catalog.booking import Booking
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.days import local_day
-from adbandit.catalog.eligibility import State
 from adbandit.catalog.fields import Id
+from adbandit.catalog.limits import State
 from adbandit.catalog.money import from_micros
 from adbandit.catalog.pacing import Allowance, flight_gone, on_the_line, progress
 from adbandit.catalog.patches import patched
 from adbandit.counting.uncounted import Misses, read_misses
 from adbandit.reporting.serving import observe
-from adbandit.reporting.status import Placements, Status, Statuses, placements_of
+from adbandit.reporting.status import Placements, Status, placements_of, status_of
 from adbandit.server import AdServer
 from adbandit.store.counts import read_deliveries
 
@@ -94,9 +94,7 @@ def without_answer_fields(body: Any) -> Any:
 async def list_campaigns(server: Server, caller: Caller) -> Response:
     """Every campaign, archived ones too, by id."""
     bookings = sorted(server.replica.catalog.readable_by(caller).items())
-    statuses = await observe(
-        server, None, lambda site: list(map(Statuses(site).of, dict(bookings)))
-    )
+    statuses = await observe(server, None, lambda site: [status_of(site, id) for id, _ in bookings])
 
     async def parts() -> AsyncIterator[bytes]:
         part, comma = bytearray(b"["), b""
@@ -186,7 +184,7 @@ async def campaign_stats(campaign_id: Id, server: Server, caller: Caller) -> Cam
     status, placements = await observe(
         server,
         booking.campaign.slots,
-        lambda site: (Statuses(site).of(campaign_id), placements_of(site, campaign_id)),
+        lambda site: (status_of(site, campaign_id), placements_of(site, campaign_id)),
     )
     if caller.advertiser:
         status, placements = status.without_rivals(), {"placements": [], "rotation_ctr": None}
@@ -226,7 +224,7 @@ def _find(catalog: Catalog, campaign_id: str, caller: Key) -> Booking:
 
 async def _await_plan(server: AdServer, booking: Booking) -> None:
     """What to expect of a paced campaign comes from a plan that has seen its last edit."""
-    if booking.paced and server.clock() < booking.ends:
+    if (booking.paced or booking.campaign.share) and server.clock() < booking.ends:
         await server.feed.wait_for(lambda plan: plan.catalog_version == server.replica.version)
 
 
@@ -237,7 +235,7 @@ async def _tagged(
     if not caller.advertiser:
         response.headers["etag"] = etag(campaign)
     slot_ids = _find(server.replica.catalog, campaign_id, caller).campaign.slots
-    status = await observe(server, slot_ids, lambda site: Statuses(site).of(campaign_id))
+    status = await observe(server, slot_ids, lambda site: status_of(site, campaign_id))
     return _answer(campaign_id, campaign, status, caller)
 
 

@@ -18,6 +18,7 @@ from adbandit.catalog.fields import Model
 from adbandit.catalog.links import uploaded_image
 from adbandit.catalog.slot import Slot
 from adbandit.counting.uncounted import Reason
+from adbandit.reporting.availability import with_promises
 from adbandit.server import AdServer
 from adbandit.store.changelog import Author
 from adbandit.store.counts import read_deliveries, read_uncounted
@@ -91,7 +92,7 @@ async def save(
         changes = await asyncio.to_thread(plan_changes, held, *edit, now, zone, usage)
         if once_checked:
             await asyncio.to_thread(once_checked, held)
-        return Catalog() if dry_run else changes
+        return Catalog() if dry_run else await with_promises(server, held, changes)
 
     await server.replica.edit(plan, Author(caller, server.clock()))
     return edit

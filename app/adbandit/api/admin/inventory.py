@@ -39,14 +39,14 @@ async def forecast(
     catalog, given = server.replica.catalog, draft.get("id")
     replacing = given if isinstance(given, str) and given in catalog.bookings else None
     campaign = Campaign.model_validate({"ads": _every_size(catalog)} | without_answer_fields(draft))
-    return await survey(server, lambda market: market.forecast(campaign, replacing))
+    return await survey(server, lambda books: books.forecast(campaign, replacing))
 
 
 @router.get("/inventory")
 @role("viewer")
 async def inventory(server: Server, months: Annotated[int, Query(ge=1, le=24)] = 6) -> Inventory:
     """Each slot's forecast by month, and how much of it sponsors and paced goals have."""
-    return await survey(server, lambda market: market.inventory(months))
+    return await survey(server, lambda books: books.inventory(months))
 
 
 @router.get("/at-risk")
@@ -65,8 +65,8 @@ async def why_not_here(
     if slot_id not in server.replica.catalog.by_slot:
         raise HTTPException(404, f"slot_id: there is no slot {slot_id}")
     device = context.device or device_of(context.user_agent or "")
-    request = context.requests(context.country, device)[0]._replace(slot_id=slot_id)
-    return await observe(server, [slot_id], lambda site: explain(site, request))
+    page = context.as_page([(slot_id, context.width)], context.country, device)
+    return await observe(server, [slot_id], lambda site: explain(site, page))
 
 
 def _every_size(catalog: Catalog) -> list[dict[str, str]]:

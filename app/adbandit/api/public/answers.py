@@ -28,7 +28,7 @@ def served_json(served: Served, origin: str, clock: Callable[[], float]) -> str:
     """A `ServedAd`. Ids, tokens and origins hold nothing that JSON would escape."""
     decision, token, counted = served.decision, served.token, served.counted
     candidate, segment = decision.candidate, decision.segment
-    ad, slot_id, campaign_id = candidate.ad, decision.request.slot_id, candidate.booking.id
+    ad, slot_id, campaign_id = candidate.ad, decision.ads.slot_id, candidate.booking.id
     fields, upload, has_macros = _creatives.get(id(ad)) or _prepare(ad)
     if upload:
         fields = f'{fields},"image_url":"{origin}{upload}"'

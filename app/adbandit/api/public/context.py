@@ -1,14 +1,16 @@
 """A request's country and device, where its caller has left them to the headers."""
 
-from adbandit.api.public.models import PageContext
+from adbandit.api.public.models import PageRequest, SelectRequest
 from adbandit.api.public.router import Caller
 from adbandit.catalog.targeting import COUNTRIES
 from adbandit.counting.devices import device_of
 from adbandit.counting.jobs import Served
-from adbandit.decision.decide import NoAd
+from adbandit.decision.page import NoAd
 
 
-async def select_in_context(asked: PageContext, caller: Caller) -> list[Served | NoAd]:
+async def select_in_context(
+    asked: SelectRequest | PageRequest, caller: Caller
+) -> list[Served | NoAd]:
     """The headers are read only if a campaign targets them, or for the forecast's sample."""
     server, uncounted = caller.server, caller.uncounted(asked.user_agent)
     catalog, country, device = server.replica.catalog, asked.country, asked.device
@@ -18,8 +20,8 @@ async def select_in_context(asked: PageContext, caller: Caller) -> list[Served |
         country = country if country in COUNTRIES else None
     if not device and (weight or catalog.targets_devices):
         device = device_of(caller.user_agent if asked.user_agent is None else asked.user_agent)
-    requests = asked.requests(country, device)
-    answers = await server.select(requests, uncounted, caller.address, caller.hung_up)
+    page = asked.as_page(asked.widths(), country, device)
+    answers = await server.select(page, uncounted, caller.address, caller.hung_up)
     if weight and all(answer.counted for answer in answers if isinstance(answer, Served)):
-        server.sampler.note(requests, weight, catalog, server.clock())
+        server.sampler.note(page, weight, catalog, server.clock())
     return answers

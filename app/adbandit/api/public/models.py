@@ -1,6 +1,6 @@
 """What the public calls take and return, and how a query or body is read into that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Literal, NotRequired, Self, TypeVar
 from urllib.parse import parse_qs
@@ -17,8 +17,8 @@ from typing_extensions import TypedDict
 
 from adbandit.api.bodies import MAX_PUBLIC_BYTES
 from adbandit.catalog.campaign import DEFAULT_SLOT
-from adbandit.catalog.fields import Id, Model, split_at_commas
-from adbandit.catalog.request import AdRequest
+from adbandit.catalog.fields import CampaignOrAd, Id, Model, split_at_commas
+from adbandit.catalog.request import Page
 from adbandit.catalog.targeting import AnyCase, Device, fold
 from adbandit.counting.uncounted import Reason
 from adbandit.errors import FieldError
@@ -26,6 +26,7 @@ from adbandit.errors import FieldError
 MAX_EXCLUDED = 100
 MAX_SLOTS_PER_PAGE = 20
 MAX_KEYWORDS = 20
+MAX_PAGE_LENGTH = 64
 MAX_VALUE = 1e9
 # Pages send the same few requests over and over, so short ones are validated once.
 CACHED_BYTES = 512
@@ -64,8 +65,13 @@ class WithUserAgent(Model):
 
 class PageContext(WithUserAgent):
     segment: Label | None = Field(None, description="Learned for if the slot declares it.")
-    exclude: Annotated[list[Id], BeforeValidator(split_at_commas)] = Field(
-        default_factory=list, max_length=MAX_EXCLUDED, description="Campaigns to leave out."
+    exclude: Annotated[list[CampaignOrAd], BeforeValidator(split_at_commas)] = Field(
+        default_factory=list,
+        max_length=MAX_EXCLUDED,
+        description="Campaigns to leave out, or single ads as `campaign/ad`.",
+    )
+    page: Annotated[str, Field(max_length=MAX_PAGE_LENGTH)] | None = Field(
+        None, description="A random value that all the calls of one page view share."
     )
     shown: Annotated[list[Id], BeforeValidator(split_at_commas)] = Field(
         default_factory=list, max_length=MAX_EXCLUDED, description="Campaigns already on this page."
@@ -83,21 +89,20 @@ class PageContext(WithUserAgent):
         None, description="Unset: from the user agent."
     )
 
-    def widths(self) -> list[tuple[str, float | None]]:
-        """Each slot that is asked for, with the pixels that it has."""
-        return [(DEFAULT_SLOT, self.width)]
-
-    def requests(self, country: str | None, device: str | None) -> list[AdRequest]:
-        segment, exclude, shown = self.segment, frozenset(self.exclude), tuple(self.shown)
-        keywords, requests = frozenset(self.keywords), []
-        for slot_id, width in self.widths():
-            pixels = None if width is None else int(width)
-            requests.append(
-                AdRequest(
-                    slot_id, segment, exclude, pixels, True, keywords, country, device, None, shown
-                )
-            )
-        return requests
+    def as_page(
+        self, slots: Sequence[tuple[str, float | None]], country: str | None, device: str | None
+    ) -> Page:
+        """Each slot comes with the pixels that it has."""
+        return Page(
+            slots,
+            self.segment,
+            frozenset(self.keywords),
+            country,
+            device,
+            frozenset(self.exclude),
+            tuple(self.shown),
+            self.page,
+        )
 
 
 class SelectRequest(PageContext):

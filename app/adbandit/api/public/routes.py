@@ -28,7 +28,7 @@ from adbandit.counting.jobs import Served
 from adbandit.counting.queue import Unavailable
 from adbandit.counting.quota import OverQuota
 from adbandit.counting.uncounted import Reason
-from adbandit.decision.decide import NoAd
+from adbandit.decision.page import NoAd
 from adbandit.errors import FieldError
 from adbandit.store.events import CONVERSION, FEEDBACK_KINDS
 
@@ -57,7 +57,6 @@ TOKEN = re.compile(r"[A-Za-z0-9_.~-]*[A-Za-z0-9]")
 
 select_query = from_query(SelectRequest)
 select_body = cached(SelectRequest.model_validate_json)
-page_body = cached(PageRequest.model_validate_json)
 
 
 def _query_or_body(scope: Scope, body: bytes) -> SelectRequest:
@@ -96,7 +95,7 @@ async def select_by_post(
 @router.route(
     "POST",
     "/select/page",
-    lambda _, body: page_body(body),
+    lambda _, body: PageRequest.model_validate_json(body),
     response_model=ServedPage,
     responses=documented(REFUSALS),
 )

@@ -27,7 +27,7 @@ from adbandit.store.backup.records import (
     Text,
 )
 from adbandit.store.counts import read_numbers
-from adbandit.store.database import SCAN_CHUNK, Database, Script
+from adbandit.store.database import DOCUMENTS_PER_CALL, Database, Script
 from adbandit.store.keys import SCHEMA, Backup, KeyKind, Metric
 from adbandit.store.migrations import FORMAT_1_STREAM_HEADER, check_format, is_format_1_stream
 from adbandit.store.pending import fold
@@ -124,8 +124,10 @@ async def _strings(database: Database, keys: list[str], _: KeyKind) -> AsyncIter
 
 async def _hashes(database: Database, keys: list[str], kind: KeyKind) -> AsyncIterator[Record]:
     done = 0
-    while group := keys[done : done + SCAN_CHUNK]:
-        pages = json.loads(await database.run(READ_HASHES, group, kind.copied_fields, SCAN_CHUNK))
+    while group := keys[done : done + DOCUMENTS_PER_CALL]:
+        pages = json.loads(
+            await database.run(READ_HASHES, group, kind.copied_fields, DOCUMENTS_PER_CALL)
+        )
         done += len(pages)
         for key, (length, expires, whole) in zip(group, pages, strict=False):
             name = key.removeprefix(database.keys.prefix)
@@ -160,7 +162,9 @@ async def _sorted_sets(database: Database, keys: list[str], _: KeyKind) -> Async
     for key in keys:
         cursor = None
         while cursor != 0:
-            cursor, pairs = await database.call("ZSCAN", key, cursor or 0, "COUNT", SCAN_CHUNK)
+            cursor, pairs = await database.call(
+                "ZSCAN", key, cursor or 0, "COUNT", DOCUMENTS_PER_CALL
+            )
             scores = {member: str(int(score)) for member, score in pairs}
             yield Hash(key=key.removeprefix(database.keys.prefix), fields=scores)
 

@@ -7,7 +7,7 @@ import { edit, holds, merge, same } from "../editing.js";
 import { button, table } from "../parts/widgets.js";
 import { sentence } from "../words.js";
 
-const MEND = "mend the marked fields";
+const CORRECT = "correct the marked fields";
 
 export class Form {
   #action = new Action();
@@ -63,7 +63,7 @@ export class Form {
       this.#prompt.replaceChildren();
       const read = Object.entries(this.#fields).map(([name, field]) => [name, field.read()]);
       const values = { ...Object.fromEntries(read), ...answers.extra };
-      if (this.#showFirstMistake()) throw new Failure(MEND);
+      if (this.#showFirstMistake()) throw new Failure(CORRECT);
       const question = !answers.sure && this.#options.question?.(values);
       if (question) {
         this.#ask(question, null, { "Save anyway": { ...answers, sure: true } });
@@ -98,7 +98,7 @@ export class Form {
         if (name === "ads") path[0] = sent.ads[path[0]]?.id;
         this.#fields[name]?.complain(sentence(cause), path);
       }
-      throw this.#showFirstMistake() ? new Failure(MEND) : error;
+      throw this.#showFirstMistake() ? new Failure(CORRECT) : error;
     }
   }
 

@@ -1,5 +1,5 @@
 // The kinds of value that a field can hold. Each has `parse`, from typed text to the API's value,
-// which throws a Mistake that says what to mend. It may have `format`, the way back; `describe`,
+// which throws a Mistake that says what to correct. It may have `format`, the way back; `describe`,
 // the value in words; and `input`, which makes its element.
 
 import { isInstant, moment } from "../dates.js";

@@ -55,7 +55,7 @@ export async function keysPage(page, _, { timezone }) {
     if (!grant.name) throw new Failure("give it a name");
     const { body } = await call("POST", "keys", { ...BRIEFLY, body: grant }).catch((error) => {
       for (const { field, cause } of error.problems ?? []) fields[field]?.complain(sentence(cause));
-      throw error.problems?.length ? new Failure("mend the marked fields") : error;
+      throw error.problems?.length ? new Failure("correct the marked fields") : error;
     });
     fields.name.show(null);
     issued.replaceChildren(shownOnce(grant, body.key, setup.public_url));

@@ -44,20 +44,25 @@ function goalOf(fields, had) {
 /** Returns its `element`, and `update`, to call at each change. */
 export function availability(page, fields, { id, had = 0 }) {
   const element = h("div", { class: "stack", "aria-live": "polite" });
-  let timer, asked, answer;
+  let timer, asked, answer, stale;
   const ask = async () => {
     const draft = Object.fromEntries(ASKED.map((name) => [name, fields[name].value]));
-    if (Object.values(draft).includes(undefined)) return patch(element, empty("Mend the fields above to see a forecast."));
+    if (Object.values(draft).includes(undefined)) return patch(element, empty("Correct the fields above to see a forecast."));
     const body = { ...draft, id, ads: fields.ads.outlines() };
-    if (asked !== JSON.stringify(body)) answer = call("POST", "forecast", { body, signal: page.signal });
+    if (asked !== JSON.stringify(body)) {
+      // The service drops a forecast whose caller has gone.
+      stale?.abort();
+      stale = new AbortController();
+      answer = call("POST", "forecast", { body, signal: AbortSignal.any([page.signal, stale.signal]) });
+    }
     asked = JSON.stringify(body);
     const mine = answer;
     try {
       const forecast = await mine;
       if (mine === answer) patch(element, figures(forecast.body, draft, goalOf(fields, had)));
     } catch (error) {
-      if (!(error instanceof Failure)) throw error;
       if (mine !== answer) return;
+      if (!(error instanceof Failure)) throw error;
       asked = null;
       patch(element, empty(`No forecast. ${sentence(error.message)}`));
     }

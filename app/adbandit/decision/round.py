@@ -1,0 +1,47 @@
+"""The draws for one batch of pages, which stay within the room that each campaign has."""
+
+from collections.abc import Callable
+
+from adbandit.catalog.booking import Booking
+from adbandit.catalog.request import Page
+from adbandit.decision.decider import Decider
+from adbandit.decision.odds import Odds
+from adbandit.decision.slot import SlotState
+
+
+class Round:
+    """It gives `fill_page` its `Draws`."""
+
+    def __init__(self, decider: Decider, now: float, random: Callable[[], float]) -> None:
+        self.taken: dict[Booking, int] = {}
+        """Each campaign has had this many counted impressions."""
+        self.full: frozenset[str] = frozenset()
+        self._decider, self._now, self._random = decider, now, random
+        decider.catch_up(now)
+        self.allowances = decider.deliveries.allowances
+        self._rooms = decider.deliveries.rooms
+
+    def slot(self, slot_id: str) -> SlotState | None:
+        return self._decider.up_to_date.get(slot_id) or self._decider.slot(slot_id, self._now)
+
+    def draw(self, slot: SlotState, odds: Odds, page: Page) -> tuple[int, float] | None:
+        drawn = odds.draw(self._random)
+        if drawn and page.counted:
+            self.take(slot.ads.candidates[drawn[0]].booking, 1)
+        return drawn
+
+    def room(self, booking: Booking) -> float:
+        return self._rooms[booking] - self.taken.get(booking, 0)
+
+    def take(self, booking: Booking, impressions: int) -> None:
+        self.taken[booking] = taken = self.taken.get(booking, 0) + impressions
+        if taken >= self._rooms[booking]:
+            self.full |= {booking.id}
+
+    def settle(self) -> None:
+        """Tell the decider of the impressions, once they have been counted."""
+        deliveries = self._decider.deliveries
+        for booking, impressions in self.taken.items():
+            deliveries.use(booking, impressions)
+        if self.full:
+            deliveries.recheck()

@@ -1,0 +1,127 @@
+"""The publisher makes each plan from the counts in Redis, when one is due, and puts it there."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Mapping, Set
+from dataclasses import replace
+from hashlib import blake2b
+from math import inf
+
+from adbandit.catalog.booking import Delivery
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.days import Calendar
+from adbandit.catalog.limits import Progress
+from adbandit.catalog.pacing import Allowance
+from adbandit.planning.plan import Plan
+from adbandit.planning.planner import Planner, shortest_flight
+from adbandit.planning.reader import Reader
+from adbandit.policies import Policy
+from adbandit.settings import Settings
+from adbandit.store import learning
+from adbandit.store.counts import read_deliveries
+from adbandit.store.database import Database
+
+OLDEST_COUNTS, GROWTH = 5.0, 0.01
+"""New counts reach the plan within this many seconds, and at once if they grow by this part."""
+PLANS_PER_FLIGHT = 300
+"""A paced flight gets at least this many plans, which is about what the benchmarks give it."""
+RECENT_IMPRESSIONS = 2000
+"""Among this many, a campaign that gets 1% of the traffic is sure to be seen."""
+
+
+class Publisher:
+    """It serves one term as the site's planner. A new one starts by reading everything."""
+
+    def __init__(self, database: Database, default_policy: Policy, settings: Settings) -> None:
+        self.planner = Planner(default_policy, settings.zone)
+        self._reader = Reader(database, self.planner, settings)
+        self._database = database
+        self._calendar = Calendar(settings.zone)
+        self._deliveries: Mapping[str, Delivery] = {}
+        self._earlier: list[Mapping[str, Delivery]] = []
+        self._running: Set[str] = set()
+        self._requests = 0.0
+        self._planned_at = -inf
+        self._digests: dict[str, str] = {}
+        self._stamp = ""
+
+    async def replan(self, catalog: Catalog, version: str, now: float, only_if_due: bool) -> None:
+        planner = self.planner
+        if not self._stamp:
+            head = (await learning.read_plan(self._database, [learning.HEAD])).get(learning.HEAD)
+            planner.requests.starts |= json.loads(head or "{}").get("traffic_starts", {})
+        listed = (id for id, b in catalog.bookings.items() if b.campaign.status != "archived")
+        deliveries = await read_deliveries(self._database, listed, self._calendar.day(now))
+        running = {
+            id
+            for id, had in deliveries.items()
+            if not Progress(catalog.bookings[id], had, Allowance(), now).obstacle
+        }
+        await self._reader.read_requests(now)
+        if catalog is not planner.catalog:
+            await asyncio.to_thread(planner.follow, catalog)
+            self._earlier = [deliveries]
+        elif only_if_due and not self._is_due(deliveries, running, now):
+            return
+        self._planned_at = -inf  # If what follows fails, the next plan is due.
+        changed = {id for id, had in deliveries.items() if had != self._deliveries.get(id)}
+        await self._reader.read_counts(changed, now)
+        self._deliveries, self._running = deliveries, running
+        self._requests = planner.requests.total
+        plan = await asyncio.to_thread(planner.plan, deliveries, now)
+        await self._publish(replace(plan, catalog_version=version, recent=self._recent()))
+        self._planned_at = now
+
+    def _is_due(self, deliveries: Mapping[str, Delivery], running: Set[str], now: float) -> bool:
+        bookings, requests = self.planner.catalog.bookings, self.planner.requests.total
+        longest = shortest_flight(bookings[id] for id in running) / PLANS_PER_FLIGHT
+        if deliveries != self._deliveries or requests != self._requests:
+            longest = min(longest, OLDEST_COUNTS)
+        growth = (
+            (getattr(had, count), getattr(self._deliveries.get(id, had), count))
+            for id, had in deliveries.items()
+            for count in ("impressions", "clicks", "conversions")
+        )
+        return (
+            abs(now - self._planned_at) >= longest
+            or running != self._running
+            or requests > (1 + GROWTH) * self._requests
+            or any(abs(new - old) > GROWTH * old for new, old in growth)
+        )
+
+    def _recent(self) -> dict[str, int]:
+        def since(then: Mapping[str, Delivery]) -> dict[str, int]:
+            now = self._deliveries.items()
+            return {id: had.impressions - then.get(id, had).impressions for id, had in now}
+
+        recent = since(self._earlier[0])
+        if sum(since(self._earlier[-1]).values()) >= RECENT_IMPRESSIONS:
+            self._earlier = [self._earlier[-1], self._deliveries]
+        return {id: count for id, count in recent.items() if count > 0}
+
+    async def _publish(self, plan: Plan) -> None:
+        """Only the slots whose part has changed are written, unless Redis has another's plan."""
+        database, model = self._database, self.planner.model
+        parts = await asyncio.to_thread(lambda: {id: s.pack() for id, s in plan.slots.items()})
+        digests = {
+            id: blake2b(text.encode(), digest_size=8).hexdigest() for id, text in parts.items()
+        }
+        is_ours = await database.call("HGET", database.keys.plan, learning.STAMP) == self._stamp
+        changed = {
+            id: parts[id] for id in parts if not is_ours or digests[id] != self._digests.get(id)
+        }
+        self._stamp, self._digests = secrets.token_hex(8), digests
+        head = json.dumps(plan.head() | {"digests": digests})
+        await learning.write_plan(database, changed, head, self._stamp)
+        for slot in map(model.slots.__getitem__, changed):
+            if slot.learned_from and model.policy_of(slot).keeps_preferences:
+                ads = slot.ads
+                await learning.write_preferences(
+                    database,
+                    ads.slot_id,
+                    ads.segments,
+                    ads.names,
+                    slot.preferences,
+                    slot.learned_from,
+                )
