@@ -21,8 +21,9 @@ from adbandit.planning.supply import Place, kinds_of_request
 from adbandit.planning.traffic import Forecast
 
 # Tuned with `python -m benchmarks.sites`, on other seeds than it reports.
-OPTIMISM = 1.7
-"""A place is tried as though its rate were this many standard deviations above the estimate."""
+OPTIMISM, OPTIMISM_FOR_REVENUE = 2.8, 1.7
+"""A place is tried as though its rate were this many standard deviations above the estimate. The
+second holds on a site where some campaign pays by the click or conversion."""
 FLOOR_CAUTION = 0.25
 """Click floors take every click rate to be this many standard deviations above its estimate. A
 deal that is kept out of untried places must then do better in the others, as rotation might
@@ -121,6 +122,8 @@ def _expectations(slots: Sequence[SlotModel]) -> Iterator[Expected]:
     for slot, rates in zip(slots, goal_rates, strict=True):
         of_clicks[slot.ads.settings.goal] += slot.evidence.belief.posterior.mean.sum()
         of_goal[slot.ads.settings.goal] += rates.sum()
+    is_paid_for = any(each.action_price for slot in slots for each in slot.ads.bookings)
+    optimism = OPTIMISM_FOR_REVENUE if is_paid_for else OPTIMISM
     for slot, rates in zip(slots, goal_rates, strict=True):
         goal, clicks = slot.ads.settings.goal, slot.evidence.belief.posterior
         ranking = ranked_by(slot.ads, slot.evidence, slot.conversions).belief.posterior
@@ -129,7 +132,7 @@ def _expectations(slots: Sequence[SlotModel]) -> Iterator[Expected]:
             np.broadcast_to(fixed, rates.shape),
             per_action * ranking.mean,
             rates * of_clicks[goal] / of_goal[goal],
-            OPTIMISM * np.sqrt(ranking.variance) / ranking.mean,
+            optimism * np.sqrt(ranking.variance) / ranking.mean,
             clicks.mean + FLOOR_CAUTION * np.sqrt(clicks.variance),
             clicks.variance,
         )
