@@ -19,7 +19,7 @@ from adbandit.inference.tally import Floats, Indices, sum_by
 from adbandit.planning.demand import Demand, SiteState
 from adbandit.planning.traffic import Forecast
 
-MOST_BIDS = 300_000
+MOST_BIDS = 200_000
 """A problem of this size is solved in a second or two. A larger one is sampled down to it."""
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
