@@ -22,7 +22,7 @@ TICKS_PER_DELIVERIES = 10
 LONGEST_WAIT = 1.5
 """A small site's plan follows an edit well within this, and a report waits no longer."""
 SLOTS_AT_ONCE, BETWEEN_SLOTS = 8, 0.01
-"""These keep the pauses of `python -m benchmarks.speed pauses` near 10 ms."""
+"""`python -m benchmarks.speed pauses` measures how long a new plan then holds up a request."""
 # This much text takes about 5 ms. A thread would make every request in that time wait its turn.
 UNPACKED_ON_THE_LOOP = 500_000
 
