@@ -92,7 +92,7 @@ class AdServer:
         hung_up: HungUp = None,
     ) -> Coroutine[None, None, list[Served | NoAd]]:
         """For each slot an ad, already counted unless it says otherwise, or why there is none."""
-        if address is None:
+        if address is None or not page.slots:
             return self._select(page, uncounted, hung_up)
         return self._select_within_limits(page, uncounted, address, hung_up)
 

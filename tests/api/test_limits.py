@@ -43,6 +43,11 @@ def test_each_slot_of_a_page_counts_against_the_limit(site):
     assert [answer.status_code for answer in answers] == [200, 429]
 
 
+def test_a_page_without_slots_gets_no_ads(site):
+    answer = site.http.post("/select/page", json={"slots": []}, headers=VISITOR)
+    assert (answer.status_code, answer.json()["ads"]) == (200, [])
+
+
 def test_clicks_past_the_limit_cost_nothing_and_links_still_redirect(site):
     tokens = [site.select()["token"] for _ in range(4)]
 
