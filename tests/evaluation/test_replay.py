@@ -40,6 +40,24 @@ def test_the_command_finds_what_rotation_and_learning_would_earn(saved):
         assert result["doubt"] is None
 
 
+def test_a_page_is_replayed_as_a_whole(saved):
+    """Two of three ads fill each page. Row by row, rotation would seem to earn 0.17."""
+    rng, rates, rows = np.random.default_rng(0), {"a": 0.4, "b": 0.2, "c": 0.0}, []
+    for page in range(6000):
+        left = {"a": 0.7, "b": 0.2, "c": 0.1}
+        for _ in range(2):
+            chances = np.array([*left.values()]) / sum(left.values())
+            ad = list(left)[at := rng.choice(len(left), p=chances)]
+            rows.append(
+                f"{page},{ad},{' '.join(left)},{chances[at]},{int(rng.random() < rates[ad])}"
+            )
+            del left[ad]
+    log = saved("\n".join(["page,ad,rivals,probability,click", *rows]))
+    result = replay(RANDOM, read_log(log))
+    assert (result.snips, result.dr) == pytest.approx((0.2, 0.2), abs=0.012)
+    assert (result.doubt, result.low < 0.2 < result.high) == (None, True)
+
+
 def test_the_interval_allows_for_heavy_rows_that_happen_to_have_no_click():
     """A tenth of the policy's traffic rests on 20 rows, at the same true rate as the rest."""
     weight = np.repeat([0.9, 100], [19_980, 20])

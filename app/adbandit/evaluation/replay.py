@@ -2,6 +2,9 @@
 
 Each row has a weight w: the policy's chance of the logged ad over the logged probability. The
 policy, and the reward model of the doubly robust estimate, know only the rows before it.
+
+On a page, one slot's ad is lost to the others, so a row's rivals are those that the logging policy
+left it. Rows that compete for campaigns in this way all get the product of their weights.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,7 +16,7 @@ from scipy.special import gammaincinv
 
 from adbandit.importers.decisions import SlotLog
 from adbandit.inference.online import PER_HOUR, OnlineLearner, campaigns_of
-from adbandit.inference.tally import Floats, Tally, sum_by
+from adbandit.inference.tally import Floats, Indices, Tally, sum_by
 from adbandit.policies import Policy
 
 # A policy is refitted whenever its slot's rows have grown by this part, or by more where the
@@ -59,7 +62,30 @@ def replay(policy: Policy, logs: Sequence[SlotLog], by_value: bool = False) -> E
     doublings = sum(log(1 + len(slot.ad)) for slot in logs)
     growth = max(GROWTH, doublings / REFITS)
     slots = [replay_slot(policy, slot, growth, by_value) for slot in logs]
-    return estimate(slots, np.concatenate([slot.reward for slot in logs]))
+    return estimate(slots, np.concatenate([slot.reward for slot in logs]), _linked_rows(logs))
+
+
+def _linked_rows(logs: Sequence[SlotLog]) -> Indices:
+    """Number the rows, with one number for those of a page whose slots share campaigns."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    numbers: dict[str, int] = {}
+    edges = [
+        (at, numbers.setdefault(ad.rpartition("/")[0] or ad, len(logs) + len(numbers)))
+        for at, slot in enumerate(logs)
+        for ad in slot.ads
+    ]
+    size = len(logs) + len(numbers)
+    graph = coo_array((np.ones(len(edges)), np.transpose(edges)), shape=(size, size))
+    groups, group = connected_components(graph, directed=False)
+    keys = np.concatenate(
+        [
+            np.full(len(slot.ad), -1) if slot.page is None else slot.page * groups + own
+            for slot, own in zip(logs, group, strict=False)
+        ]
+    )
+    return np.unique(np.where(keys < 0, -1 - np.arange(len(keys)), keys), return_inverse=True)[1]
 
 
 def replay_slot(
@@ -106,7 +132,7 @@ def replay_slot(
     return Replayed(weight, modelled, expected, traffic)
 
 
-def estimate(slots: Sequence[Replayed], reward: Floats) -> Estimates:
+def estimate(slots: Sequence[Replayed], reward: Floats, page: Indices | None = None) -> Estimates:
     """The interval spans those of IPS and SNIPS, and the doubly robust estimate.
 
     The weights average 1 where the log covers all that the policy does. Where they clearly fall
@@ -116,9 +142,12 @@ def estimate(slots: Sequence[Replayed], reward: Floats) -> Estimates:
         np.concatenate([getattr(slot, name) for slot in slots])
         for name in ("weight", "modelled", "expected")
     )
-    rows, covered = len(weight), float(weight.mean())
+    page = np.arange(len(weight)) if page is None else page
+    others = _product_of_others(weight, page)
+    weight = weight * others
+    rows, covered, by_page = len(weight), float(weight.mean()), np.bincount(page, weight)
     ips = float(weight @ reward) / rows
-    dr = float(np.mean(expected + weight * (reward - modelled)))
+    dr = float(expected @ others / (others.sum() or 1) + np.mean(weight * (reward - modelled)))
     effective = float(weight.sum() ** 2 / (weight @ weight)) if covered else 0.0
     most = max(float(reward.max()), 1.0)
     usual = float(np.sqrt(np.mean(reward[reward > 0] ** 2))) if reward.any() else 1.0
@@ -130,7 +159,7 @@ def estimate(slots: Sequence[Replayed], reward: Floats) -> Estimates:
     low = min(low, low / (covered or 1), max(dr, 0))
     high = max(high, high / (covered or 1), dr)
 
-    doubt, error = None, 2 * float(weight.std()) / rows**0.5
+    doubt, error = None, 2 * float(np.linalg.norm(by_page - covered * np.bincount(page))) / rows
     if covered + error < LEAST_COVERED:
         doubt = f"the log covers only about {covered:.0%} of what it would serve"
         high += (1 - covered) * most
@@ -141,6 +170,15 @@ def estimate(slots: Sequence[Replayed], reward: Floats) -> Estimates:
         low, high = 0, most
     snips = ips / covered if covered else None
     return Estimates(ips, snips, dr, low, min(high, most), effective, doubt)
+
+
+def _product_of_others(weight: Floats, page: Indices) -> Floats:
+    """Multiply, for each row, the weights of the other rows of its page."""
+    is_zero = weight == 0
+    logs = np.log(weight + is_zero)
+    none_is_zero = np.bincount(page, is_zero)[page] == is_zero
+    products: Floats = none_is_zero * np.exp((np.bincount(page, logs)[page] - logs).clip(max=100))
+    return products
 
 
 def _gamma_interval(terms: Floats, one_more: float, foreseen: float) -> tuple[float, float]:

@@ -35,6 +35,7 @@ OPTIONAL = {
     "slot": headings.SLOT,
     "segment": ("segment",),
     "rivals": ("rivals",),
+    "page": ("page",),
     "time": ("time", "timestamp", "datetime, date"),
 }
 
@@ -51,6 +52,8 @@ class SlotLog:
     segment: Indices
     probability: Floats
     reward: Floats
+    page: Indices | None = None
+    """The rows of one page, in whichever slots, share a number. It is -1 for a row without one."""
 
 
 class _Values:
@@ -129,7 +132,13 @@ def _slot_log(
         if key % len(ads) not in contests[key // len(ads)]:
             raise fault(rows[first], f"{list(ads)[key % len(ads)]!r} is not among its own rivals")
     segment = distinct("segment")[1]
-    return SlotLog(list(ads), contests, ad, contest, segment, probability[rows], reward[rows])
+    page = None
+    if "page" in labels:
+        texts, indices = labels["page"]
+        page = np.where(
+            indices[rows] == (texts.index("") if "" in texts else -1), -1, indices[rows]
+        )
+    return SlotLog(list(ads), contests, ad, contest, segment, probability[rows], reward[rows], page)
 
 
 def _plain(text: str) -> float:
