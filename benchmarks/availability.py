@@ -12,7 +12,7 @@ from adbandit.catalog.days import HOUR
 from adbandit.catalog.request import Page
 from adbandit.catalog.targeting import Targeting
 from adbandit.catalog.week import DAY
-from adbandit.evaluation.site_runner import START, UTC, Conditions, SimulatedSite
+from adbandit.evaluation.site_runner import START, UTC, Conditions, SimulatedSite, catalog_of
 from adbandit.importers.sites import Deal, SiteWorld
 from adbandit.policies import parse_policy
 from adbandit.reporting.availability import Books
@@ -90,7 +90,9 @@ def site_with(deals: dict[str, Deal], seed: int, booked_at: float = START) -> Si
             for name in deals
         },
     )
-    return SimulatedSite(world, parse_policy("thompson"), rng, Conditions(), booked_at)
+    return SimulatedSite(
+        world, parse_policy("thompson"), rng, Conditions(), catalog_of(world, booked_at)
+    )
 
 
 def matches(campaign: Campaign, request: Page) -> bool:
@@ -118,7 +120,7 @@ def run(seed: int, noise: float) -> Outcome:
     for hour in range(HISTORY * 24):
         before.visit(pages_in(hour), hour * HOUR, (hour + 1) * HOUR)
     before.take_sample(dict(zip(requests, counts[: HISTORY * 24].sum(0).tolist(), strict=True)))
-    plan, sample = before.replan(now, review=False), before.planner.sample
+    plan, sample = before.replan(now), before.planner.sample
 
     deals: dict[str, Deal] = {}
     forecast = {}
@@ -127,7 +129,7 @@ def run(seed: int, noise: float) -> Outcome:
         slots = [list(SLOTS), list(SLOTS), ["top"], ["side"]][rng.integers(4)]
         terms = {"ads": ["a"], "slots": slots, "targeting": DEALS[name], "cpm": 5}
         terms |= {"starts": first, "ends": last}
-        campaign = Deal.model_validate(terms).campaign(START, DAY)
+        campaign = Deal.model_validate(terms).campaign("deal", START, DAY)
         catalog = site_with(deals, seed, now).planner.catalog
         answer = Books(catalog, plan, sample, {}, UTC, now).forecast(campaign)
 
@@ -145,7 +147,7 @@ def run(seed: int, noise: float) -> Outcome:
     site, off_pace = site_with(deals, seed, now), 0.0
     site.planner.requests, site.planner.sample = before.planner.requests, sample
     for hour in range(HISTORY * 24, len(counts)):
-        site.replan(START + hour * HOUR, review=hour % 24 == 1)
+        site.replan(START + hour * HOUR)
         site.visit(pages_in(hour), hour * HOUR, (hour + 1) * HOUR)
         off_pace = max(off_pace, site.off_pace(START + (hour + 1) * HOUR))
     goals = {name: site.planner.catalog.bookings[name].max_impressions for name in deals}

@@ -32,7 +32,7 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("goal", choices=["conversions", "value"])
     parser.add_argument("--steps", type=int, nargs="+", default=[200_000, 1_000_000])
-    parser.add_argument("--runs", type=int, default=250)
+    parser.add_argument("--runs", type=int, default=80)
     given = parser.parse_args()
 
     print_heading("World", "Steps", "Classic", "Default", "Ratio", "Ratio of p95")

@@ -31,7 +31,7 @@ class Segmented(PolicyPlayer):
         if not pooled:
             run, ad = np.indices(shape).reshape(2, -1)
             site = run // SEGMENTS
-            self.learner = Learner(Cells(site, site, run, site, site * shape[1] + ad))
+            self.learner = Learner(Cells.of(site, site, run, site, site * shape[1] + ad))
 
     def record(self, impressions: Integers, clicks: Clicks, step: float) -> None:
         """Pooled, each segment learns from the counts of all."""

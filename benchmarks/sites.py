@@ -26,11 +26,37 @@ VARIANTS = {
     "common-clicks": (replace(USUAL, rate=0.1), Conditions()),
     "small": (replace(USUAL, slots=2, segments=2, campaigns=4, requests=200_000), Conditions()),
     "large": (replace(USUAL, slots=20, segments=8, campaigns=30, requests=10**7), Conditions()),
+    "renewed": (USUAL, Conditions()),
 }
 
 
-def play(conditions: Conditions, world: SiteWorld, seed: int) -> tuple[SiteRun, Yardsticks]:
-    run = simulate_site(world, Thompson(), seed, conditions)
+def twice(world: SiteWorld) -> SiteWorld:
+    """Play the world again after itself, with each campaign renewed under its own name."""
+    campaigns, rates = {}, dict(world.rates)
+    for name, deal in world.campaigns.items():
+        starts, ends = world.flight(name)
+        terms = deal.model_dump() | {"advertiser": name}
+        campaigns[f"earlier-{name}"] = terms | {"starts": starts, "ends": ends}
+        campaigns[name] = terms | {"starts": starts + world.days, "ends": ends + world.days}
+        rates |= {f"earlier-{name}/{ad}": rates[f"{name}/{ad}"] for ad in deal.ads}
+    swings = world.swings and {slot: 2 * factors for slot, factors in world.swings.items()}
+    doubled = {"requests": 2 * world.requests, "days": 2 * world.days, "swings": swings}
+    return SiteWorld.model_validate(
+        world.model_dump() | doubled | {"campaigns": campaigns, "rates": rates}
+    )
+
+
+def play(
+    conditions: Conditions, renewed: bool, world: SiteWorld, seed: int
+) -> tuple[SiteRun, Yardsticks]:
+    """A `renewed` world is scored on its second playing."""
+    if renewed:
+        run = simulate_site(
+            twice(world), Thompson(), seed, replace(conditions, plans=2 * conditions.plans)
+        )
+        run = replace(run, result={name: run.result[name] for name in world.campaigns})
+    else:
+        run = simulate_site(world, Thompson(), seed, conditions)
     return run, Yardsticks.of(world, conditions.profile, conditions.page_size)
 
 
@@ -54,7 +80,14 @@ def main() -> None:
     given = parser.parse_args()
 
     print_heading(
-        "Site", "Variant", "Worlds", "Captured", "Fairness", "Least delivered", "Off pace"
+        "Site",
+        "Variant",
+        "Worlds",
+        "Over rotation",
+        "Captured",
+        "Fairness",
+        "Least delivered",
+        "Off pace",
     )
     with ProcessPoolExecutor(given.processes) as pool:
         for variant in given.variant:
@@ -69,15 +102,23 @@ def main() -> None:
                     worlds = [
                         w.model_copy(update={"requests": w.requests * 5 // 6}) for w in worlds
                     ]
-                each = partial(play, replace(conditions, plans=given.plans))
+                each = partial(play, replace(conditions, plans=given.plans), variant == "renewed")
                 runs, yardsticks = zip(*pool.map(each, worlds, range(len(worlds))), strict=True)
                 results = [run.result for run in runs]
                 fair = list(filter(None, map(fairness, results, yardsticks)))
                 done = [part for parts in map(deliveries, runs, yardsticks) for part in parts]
                 off_pace = max(run.off_pace for run in runs)
+                earned = sum(map(Yardsticks.score, yardsticks, results))
+                rotation = sum(each.score(each.rotation) for each in yardsticks)
                 print_row(
-                    *(kind, variant, len(worlds), f"{captured(results, yardsticks):.2f}"),
-                    f"{np.mean(fair):.2f}" if fair else "",
+                    *(
+                        kind,
+                        variant,
+                        len(worlds),
+                        f"{earned / rotation - 1:+.0%} {yardsticks[0].measure}",
+                    ),
+                    f"{captured(results, yardsticks):.3f}",
+                    f"{np.mean(fair):.3f}" if fair else "",
                     f"{min(done):.1%}" if done else "",
                     f"{off_pace:.1%}" if off_pace else "",
                 )

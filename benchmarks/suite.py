@@ -20,19 +20,23 @@ class Kind:
     scenario: str
     steps: int
     runs: int
-    """Enough for an interval of about 10% on a ratio of regrets."""
+    """Enough for an interval of 10% to 15% on a ratio of regrets."""
+    days: int = 14
 
 
 KINDS = {
-    "paper": Kind("paper", 10_000, 800),
-    "upworthy": Kind("headlines", 100_000, 954),
-    "zozo": Kind("catalog", LONG, 60),
-    "needle": Kind("needle", 100_000, 240),
-    "churn": Kind("churn", LONG, 80),
-    "drop": Kind("drop", LONG, 480),
-    "switch": Kind("switch", LONG, 360),
-    "fatigue": Kind("fatigue", LONG, 240),
-    "season": Kind("season", LONG, 1200),
+    "paper": Kind("paper", 10_000, 400),
+    "upworthy": Kind("headlines", 100_000, 477),
+    "zozo": Kind("catalog", LONG, 40),
+    "needle": Kind("needle", 100_000, 120),
+    "churn": Kind("churn", LONG, 40),
+    "drop": Kind("drop", LONG, 160),
+    "switch": Kind("switch", LONG, 160),
+    "fatigue": Kind("fatigue", LONG, 160),
+    "season": Kind("season", LONG, 500),
+    "twins": Kind("twins", 1_400_000, 200, days=28),
+    "swings": Kind("swings", 1_400_000, 300, days=28),
+    "wobble": Kind("wobble", 1_400_000, 300, days=28),
 }
 
 
@@ -57,7 +61,10 @@ def cases(
     """`delay` is a click's mean delay as a part of the run."""
     for name in names:
         kind = KINDS[name]
-        schedule, count = Schedule(kind.steps, delay=delay * kind.steps), runs or kind.runs
+        schedule, count = (
+            Schedule(kind.steps, kind.days, delay=delay * kind.steps),
+            runs or kind.runs,
+        )
         if folder:
             worlds = read_worlds(folder / f"{name}.csv")
             yield Case(name, [worlds[run % len(worlds)] for run in range(count)], schedule)

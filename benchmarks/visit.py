@@ -18,9 +18,10 @@ from adbandit.evaluation.scores import Estimate
 from adbandit.gym import Visit
 from adbandit.inference.delay import DELAY_BUCKETS
 from adbandit.inference.funnel import FunnelLearner
-from adbandit.inference.learner import Learner, SlotRecord
+from adbandit.inference.learner import Learner
 from adbandit.inference.model import Cells
 from adbandit.inference.orders import Orders
+from adbandit.inference.review import SlotRecord
 from adbandit.inference.tally import Floats, Tally
 from adbandit.policies import Thompson
 from benchmarks.suite import print_heading, print_row
@@ -40,7 +41,7 @@ def adbandit(goal: str, steps: int, seed: int) -> Curve:
     env, rng = Visit(), np.random.default_rng(seed)
     env.reset(seed=seed)
     labels = np.broadcast_arrays(0, 0, np.arange(SHAPE[0])[:, None], 0, np.arange(SHAPE[1]))
-    cells = Cells(*np.reshape(labels, (5, -1)))
+    cells = Cells.of(*np.reshape(labels, (5, -1)))
     learner, funnel = Learner(cells), FunnelLearner(cells)
     shown, clicked, converted = np.zeros((3, *SHAPE))
     orders, curve = Orders.zeros(SHAPE[1]), list[float]()

@@ -30,17 +30,37 @@ class Visitors:
 
     async def visit(self, requests, slot="default", segment=None, width=None):
         """Return how many of the requests each `campaign/ad` got."""
-        clicks, self._clicks = self._clicks, []
-        await asyncio.gather(*(self.click(token, n) for n, token in enumerate(clicks)))
-        await self.replan()
+        await self._begin()
         answers = await asyncio.gather(
             *(
                 self._worker(n).select(Page([(slot, width)], segment), None, None)
                 for n in range(requests)
             )
         )
+        return self._look_at(answers)
+
+    async def read_pages(self, pages, slots, one_by_one=False, linked=True):
+        """Calls `one_by_one` send `shown`, and also `page` if they are `linked`."""
+
+        async def read(number):
+            view, answers = str(self._rng.random()) if linked else None, []
+            for some in [[slot] for slot in slots] if one_by_one else [slots]:
+                shown = tuple(each.decision.candidate.booking.id for each in answers)
+                page = Page([(slot, None) for slot in some], shown=shown, view=view)
+                answers += await self._worker(number + len(answers)).select(page, None, None)
+            return answers
+
+        await self._begin()
+        return self._look_at(await asyncio.gather(*map(read, range(pages))))
+
+    async def _begin(self):
+        clicks, self._clicks = self._clicks, []
+        await asyncio.gather(*(self.click(token, n) for n, token in enumerate(clicks)))
+        await self.replan()
+
+    def _look_at(self, pages):
         served, self.shown = Counter(), []
-        for draw in (answer for [answer] in answers if isinstance(answer, Served)):
+        for draw in (each for answers in pages for each in answers if isinstance(each, Served)):
             assert draw.counted
             name = draw.decision.candidate.name.replace(":", "/")
             served[name] += 1

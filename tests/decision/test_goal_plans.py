@@ -71,7 +71,8 @@ def test_what_was_learned_holds_through_an_edit_until_the_next_plan():
     plan = planned(catalog, [[3000, 1000]], [[50, 500]])
     edited = catalog_of({"goal": "value", "segments": ["news"]}, acme={"ads": "abc"})
     new, bait, honest = shares(edited, plan)
-    assert bait < new < 0.5 < honest
+    assert honest > 100 * bait
+    assert bait < new < 0.8, "it gets the short trial that any unseen ad does"
     assert shares(edited, plan, "news").sum() == pytest.approx(1)
 
 

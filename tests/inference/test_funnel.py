@@ -17,8 +17,8 @@ from adbandit.policies import (
     Tally,
     Thompson,
     gather,
-    review,
 )
+from tests.evidence import counted
 
 CLICKS = np.array([500, 1000, 1500, 2000, 3000, 4000.0])
 
@@ -70,16 +70,15 @@ def test_a_young_ad_is_not_blamed_for_conversions_that_are_still_to_come():
     impressions, conversions = np.zeros((2, hours, 2))
     impressions[:, 0], impressions[-12:, 1], conversions[:-27, 0] = 1000, 1000, 2
     lags[17] = conversions.sum()  # From 18 to 36 hours.
-    hourly, now = Tally(impressions, conversions), 3600.0 * hours - 1
-    counts = (
-        SlotRecord(hourly.summed(), Tally.zeros(2), lags),
-        review(hourly.summed(), hourly, now, lags),
-    )
-    clicks = gather(record([2000, 2000]), None, 0)
+    counts, now = counted(Tally(impressions, conversions), lags)
+    clicks = gather(record([2000, 2000]), None, 0)[None]
 
-    [found] = FunnelLearner(Cells.of_runs((2,))).learn([counts], [clicks], None, now)
+    learner = FunnelLearner(Cells.of_runs((2,)))
+    [found] = learner.learn([(counts.record, counts.review)], [clicks], None, now)
 
-    assert found.evidence.belief.posterior.mean == pytest.approx([0.002, 0.002], rel=0.1)
+    old, young = found.evidence.belief.posterior.mean[0]
+    assert old == pytest.approx(0.002, rel=0.1)
+    assert 0.9 * old < young < 1.15 * old, "the mean of a wide prior is a little above its centre"
 
 
 @pytest.mark.parametrize(("scenario", "most"), [("shop", 0.5), ("clickbait", 1.1)])

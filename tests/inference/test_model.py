@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from adbandit.inference.model import Cells, ClickModel
-from adbandit.inference.review import Entries, review_entries
+from adbandit.inference.review import Entries, SlotRecord, review
 from adbandit.inference.tally import Tally
 from adbandit.policies import DELAY_BUCKETS, Thompson
-from tests.evidence import tally
-from tests.policies.test_thompson import reviewed, steady
+from tests.evidence import reviewed, steady, tally
 
 SHAPE = 4, 4, 6, 2
 """Slots, segments, campaigns, and ads of each."""
@@ -16,7 +15,7 @@ SHAPE = 4, 4, 6, 2
 
 def fitted(rates, impressions):
     slot, segment, campaign, ad = np.indices(SHAPE).reshape(4, -1)
-    model = ClickModel(Cells(0 * slot, slot, segment, campaign, 2 * campaign + ad))
+    model = ClickModel(Cells.of(0 * slot, slot, segment, campaign, 2 * campaign + ad))
     impressions = np.broadcast_to(impressions, SHAPE)
     clicks = np.random.default_rng(1).binomial(impressions, np.broadcast_to(rates, SHAPE))
     return model, model.fit(Tally(1.0 * impressions, 1.0 * clicks)).posterior
@@ -59,8 +58,11 @@ def test_moving_an_ad_to_a_worse_segment_is_no_change():
     counts = Tally(np.full(100, 1000.0), 1000 * rates[segment, 0])
     total = Tally(np.array([[60_000.0], [40_000]]), np.array([[2400.0], [400]]))
     entries, now = Entries(hours, segment, counts), 100 * 3600 - 1
-    review = review_entries(total, entries, 100, rates, now, np.zeros((1, DELAY_BUCKETS)))
-    assert review.trusted.clicks.tolist() == total.clicks.tolist()
+    record = SlotRecord(total, Tally.zeros((2, 1)), np.zeros((1, DELAY_BUCKETS)))
+    trusted = review(record, entries, rates, now).trusted
+    assert trusted.rate() == pytest.approx(rates, rel=0.01)
+    # A change would leave a click or two of the first segment. A wobble leaves far more.
+    assert trusted.clicks[0] > 500
 
 
 @pytest.mark.parametrize(

@@ -178,7 +178,7 @@ def test_deals_that_fit_together_are_delivered_although_one_must_run_ahead():
     plain = Page((("default", None),), "news")
     pages = {plain: 150, replace(plain, keywords=frozenset(["golf"])): 50}
     for second in range(0, 7 * 86_400, 3600):
-        site.replan(START + second, review=False)
+        site.replan(START + second)
         site.visit(pages, second, second + 3600)
     delivered = {id: site.result()[id].impressions / goal for id, (goal, _) in deals.items()}
     assert delivered == pytest.approx(dict.fromkeys(deals, 1), abs=0.01)

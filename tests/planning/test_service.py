@@ -69,7 +69,7 @@ async def test_reading_reports_changes_nothing_that_serves(own_redis, open_site,
         wait_until(lambda: server.decider.plan.made_at == plan.made_at)
 
         def state():
-            preferences = own_redis.call("GET", server.database.keys.preferences("default", ""))
+            preferences = own_redis.call("GET", server.database.keys.policy_state("default", ""))
             return preferences, server.decider.slot("default", server.clock())
 
         before = state()

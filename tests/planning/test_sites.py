@@ -115,11 +115,12 @@ def test_a_deals_floor_holds_against_a_budget_that_wants_its_best_slot():
 
 
 def test_a_deal_takes_the_requests_that_a_dear_filler_does_not_target():
+    """The top slot is clicked more, or the deal's floor would keep it spread over both."""
     dear = {"cpm": 20, "slots": ["top"], "targeting": {"segments": ["rare"]}}
     world = two_slots(deal=paced(6000), dear=dear, cheap={"cpm": 2, "slots": ["side"]})
     world.traffic["top"] = {"all": 0.49, "rare": 0.01}
     for rates in world.rates.values():
-        rates["top"]["rare"] = 0.05
+        rates["top"] = {"all": 0.06, "rare": 0.06}
     served = impressions(world, Thompson())
     assert served["deal"] == 6000
     assert served["cheap"] > 9500

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import exp, log, sqrt
 
 import numpy as np
@@ -64,8 +65,8 @@ def test_softmax_multiplies_the_traffic_by_e_for_each_temperature_of_lead():
 def test_extreme_parameters_give_finite_shares():
     counts = evidence((10**12, 10**10), (10**12, 10**10 + 10**6))
     assert Softmax(temperature=1e-9).probabilities(counts).tolist() == [0, 1]
-    preferences = np.array([1e6, -1e6])
-    assert Gradient().probabilities(counts.with_preferences(preferences)).tolist() == [1, 0]
+    state = np.array([1e6, -1e6]), counts.lifetime.impressions, counts.lifetime.clicks
+    assert Gradient().probabilities(replace(counts, state=state)).tolist() == [1, 0]
 
 
 def test_the_gradient_step_follows_its_rule():

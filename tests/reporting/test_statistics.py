@@ -1,11 +1,21 @@
 import numpy as np
 import pytest
 
+from adbandit.inference.gain import estimate_gain, on_average_days
+from adbandit.inference.learner import Learner
+from adbandit.inference.model import Cells
 from adbandit.policies import ClassicThompson, Tally, Thompson
-from adbandit.reporting.gain import estimate_gain
 from adbandit.reporting.statistics import summarise
-from tests.evidence import evidence, tally
+from tests.evidence import evidence, record, summary, tally
 from tests.traffic import visitors_of
+
+
+def gain_of(served, even, draw_weight=0):
+    """Both are (days, ads)."""
+    ads = even.shape[1]
+    counts, effects = on_average_days(Tally.zeros(ads), served)
+    shown, rotated = effects @ served.impressions, effects @ even
+    return estimate_gain(counts, shown, rotated, Cells.of_runs((ads,)), draw_weight=draw_weight)
 
 
 def test_sixty_clicks_in_a_hundred_on_a_flat_prior(site):
@@ -15,29 +25,32 @@ def test_sixty_clicks_in_a_hundred_on_a_flat_prior(site):
     assert site.rows()["acme/a"]["ctr_mean"] == pytest.approx(61 / 102)
 
 
-def test_the_reported_chance_is_not_the_sharpened_one():
+def test_the_reported_chance_allows_that_the_ads_may_be_alike():
+    """Were they sure to differ, these counts would give the first a chance of 0.88."""
     counts = evidence((5000, 60), (5000, 45))
-    assert (
-        0.8 < summarise(counts, Thompson()).p_best[0] < Thompson().probabilities(counts)[0] - 0.03
-    )
+    assert 0.6 < summary(counts).chance_to_be_best(counts.live)[0] < 0.8
+    assert Thompson().probabilities(counts)[0] > 0.9
 
 
 @pytest.mark.parametrize("policy", [Thompson(), ClassicThompson()], ids=str)
 def test_intervals_cover_the_true_rates(policy):
     rng = np.random.default_rng(2)
     rates, impressions = 0.01 * rng.lognormal(0, 0.4, 600), rng.integers(200, 20_000, 600)
-    summary = summarise(
+    found = summary(
         evidence(*zip(impressions, rng.binomial(impressions, rates), strict=True)), policy
     )
-    assert 0.92 < ((summary.low < rates) & (rates < summary.high)).mean() < 0.98
+    assert 0.92 < ((found.low < rates) & (rates < found.high)).mean() < 0.98
 
 
 def test_intervals_allow_for_a_few_ads_far_below_the_rest():
+    """Intervals are the posterior's own, unwidened. It covers 95% of all, and less of one tail."""
     rng = np.random.default_rng(3)
     rates = 0.005 * rng.beta(2.5, 1.2, 2000)
-    summary = summarise(evidence(*((1500, clicks) for clicks in rng.binomial(1500, rates))))
+    found = summary(evidence(*((1500, clicks) for clicks in rng.binomial(1500, rates))))
     poor = rates < np.quantile(rates, 0.1)
-    assert ((summary.low < rates) & (rates < summary.high))[poor].mean() > 0.75
+    covered = (found.low < rates) & (rates < found.high)
+    assert covered.mean() > 0.94
+    assert covered[poor].mean() > 0.65
 
 
 def test_the_gain_allows_for_an_error_that_all_abandoned_ads_share():
@@ -46,7 +59,7 @@ def test_the_gain_allows_for_an_error_that_all_abandoned_ads_share():
     even, covered = np.full((1, 80), impressions.mean()), []
     for _ in range(200):
         rates = np.sort(0.003 * rng.lognormal(0, 0.3, 80))[::-1]
-        gain = estimate_gain(Tally(impressions, rng.binomial(impressions, rates))[None], even)
+        gain = gain_of(Tally(impressions, rng.binomial(impressions, rates))[None], even)
         covered.append(gain.low < (impressions - even[0]) @ rates < gain.high)
     assert np.mean(covered) > 0.88
 
@@ -57,7 +70,7 @@ def test_luck_in_the_draws_is_not_taken_for_a_gain(weight):
     for _ in range(100):
         served, drawn = (rng.multinomial(30_000 // n, [1 / 3] * 3) * float(n) for n in (1, weight))
         counts = Tally(served, rng.binomial(served.astype(int), rates) * 1.0)[None]
-        gains = (estimate_gain(counts, drawn[None], draw_weight=each) for each in (0, weight))
+        gains = (gain_of(counts, drawn[None], draw_weight=each) for each in (0, weight))
         claims.append([gain.enough_evidence for gain in gains])
     taken_as_exact, taken_as_drawn = np.mean(claims, 0)
     assert taken_as_exact > 0.5
@@ -67,7 +80,7 @@ def test_luck_in_the_draws_is_not_taken_for_a_gain(weight):
 def test_an_abandoned_ad_is_not_valued_at_its_unlucky_rate():
     served = tally((20_000, 400), (1000, 18), (40, 0))[None]
     even = np.full((1, 3), 21_040 / 3)
-    gain = estimate_gain(served, even)
+    gain = gain_of(served, even)
     at_raw_rates = 418 - even[0] @ served.rate()[0]
     assert 0 < gain.estimate < at_raw_rates / 2
     assert not gain.enough_evidence
@@ -75,7 +88,7 @@ def test_an_abandoned_ad_is_not_valued_at_its_unlucky_rate():
 
 def test_an_ad_that_was_not_yet_eligible_adds_no_gain():
     one_each_day = Tally(np.diag([10_000.0, 10_000]), np.diag([50.0, 500]))
-    assert estimate_gain(one_each_day, one_each_day.impressions).estimate == 0
+    assert gain_of(one_each_day, one_each_day.impressions).estimate == 0
 
 
 @pytest.mark.anyio
@@ -93,3 +106,12 @@ async def test_the_gain_counts_what_each_segment_won(site, clock):
 
     gain = site.get("gain")
     assert 0 < gain["low"] < true_gain < gain["high"]
+
+
+def test_ads_that_lead_in_opposite_segments_are_not_alike():
+    counts = Tally(np.full((2, 2), 250_000.0), np.array([[5000.0, 2500], [2500, 5000]]))
+    cells = Cells.of(*np.array([[0] * 4, [0] * 4, [0, 0, 1, 1], [0] * 4, [0, 1, 0, 1]]))
+    [both] = Learner(cells).learn([(record(counts), None)], 0)
+    found, live = summarise(both, np.array([0.9, 0.1])), np.ones(2, bool)
+    assert found.chance_to_be_best(live)[0] > 0.99
+    assert found.chance_of_no_difference(live) < 0.01

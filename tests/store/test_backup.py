@@ -119,7 +119,7 @@ def test_a_restored_site_equals_the_original_key_for_key(
 ):
     fill(site, clock)
     keys = Keys(site.settings.namespace)
-    wait_until(lambda: shared_redis.call("EXISTS", keys.preferences("top", "sports")))
+    wait_until(lambda: shared_redis.call("EXISTS", keys.policy_state("top", "sports")))
     wait_until(lambda: not site.app.server.tallies)
 
     def backed_up_at_rest():

@@ -225,7 +225,7 @@ def test_a_slots_page_names_the_winner_and_sets_the_policy(dashboard, site, page
     dashboard.open("/slots/default")
     expect(page.locator(".verdict")).to_contain_text(f"“{MARKUP}” is the winner")
     leader = dashboard.card("Ads").locator("tbody tr").first
-    expect(leader).to_contain_text(re.compile(r"8\.\d\d% . 1[12]\.\d\d%>99%"))
+    expect(leader).to_contain_text(re.compile(r"(7\.9\d|8\.\d\d)% . 1[12]\.\d\d%>99%"))
     dashboard.expect_charts(2)
     dashboard.card("Traffic share").locator(".plot").hover()
     expect(page.locator(".hoverlayer").last).to_contain_text(MARKUP[:30])

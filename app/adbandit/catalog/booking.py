@@ -81,6 +81,11 @@ class Booking:
             targeted_at=booked_at,
         )
 
+    @property
+    def name(self) -> str:
+        """A person reads this in place of its id."""
+        return (self.campaign.name or "").strip() or self.id
+
     def is_open(self, now: float) -> bool:
         return self.schedule is None or bool(self.schedule.weights[self.schedule.hour(now)])
 

@@ -13,6 +13,7 @@ from adbandit.catalog.targeting import Targeting
 from adbandit.errors import FieldError
 
 DEFAULT_SLOT = "default"
+DEFAULT_PRIORITY = 0
 MAX_ADS_PER_SLOT = 2000
 MAX_SLOTS_PER_CAMPAIGN = 500
 MAX_DATA_BYTES = 2048
@@ -108,7 +109,11 @@ class Campaign(Record):
     status: Literal["active", "paused", "archived"] = "active"
     ads: list[Ad] = Field(min_length=1, max_length=MAX_ADS_PER_SLOT)
     priority: int = Field(
-        0, ge=-1_000_000, le=1_000_000, strict=True, description="Only the highest present serves."
+        DEFAULT_PRIORITY,
+        ge=-1_000_000,
+        le=1_000_000,
+        strict=True,
+        description="Only the highest present serves.",
     )
     share: float | None = Field(
         None, strict=True, description="The part of each slot reserved for a sponsor, from 0 to 1."

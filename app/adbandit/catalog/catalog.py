@@ -12,7 +12,7 @@ from adbandit.catalog.campaign import DEFAULT_SLOT
 from adbandit.catalog.candidate import Candidate, Candidates
 from adbandit.catalog.links import uploaded_image
 from adbandit.catalog.revision import Revision
-from adbandit.catalog.slot import HistoryRow, Slot
+from adbandit.catalog.slot import GoalChange, HistoryRow, Slot
 from adbandit.catalog.targeting import Targeting
 
 NO_SETTINGS = Slot()
@@ -32,6 +32,8 @@ class Catalog:
     revisions: dict[str, Revision] = field(default_factory=dict)
     titles: dict[str, dict[str, str]] = field(default_factory=dict)
     """What removed ads were called, by campaign and ad."""
+    goal_changes: dict[str, GoalChange] = field(default_factory=dict)
+    """This is each slot's last change of goal, if it had served under another."""
 
     def __or__(self, changes: "Catalog") -> "Catalog":
         titles = {id: self.titles.get(id, {}) | added for id, added in changes.titles.items()}
@@ -41,6 +43,7 @@ class Catalog:
             self.histories | changes.histories,
             self.revisions | changes.revisions,
             self.titles | titles,
+            self.goal_changes | changes.goal_changes,
         )
         if "by_slot" in vars(self) and len(changes.bookings) <= MOST_RELISTED:
             vars(after)["by_slot"] = self._relisted(changes, after)

@@ -38,3 +38,10 @@ class Calendar:
             self._start, self._end = start_of(day, self.zone), end_of(day, self.zone)
             self._name = day.isoformat()
         return self._name
+
+
+def utc_offset(now: float, zone: ZoneInfo) -> int:
+    """Say by how many whole hours the local day begins before that of UTC."""
+    return round(
+        (datetime.fromtimestamp(now, zone).utcoffset() or timedelta()) / timedelta(hours=1)
+    )

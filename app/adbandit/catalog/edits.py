@@ -18,7 +18,7 @@ from adbandit.catalog.patches import changed_fields
 from adbandit.catalog.promises import renews_promise
 from adbandit.catalog.revision import Revision
 from adbandit.catalog.shares import overbooked
-from adbandit.catalog.slot import HistoryRow, Slot
+from adbandit.catalog.slot import GoalChange, HistoryRow, Slot
 from adbandit.catalog.week import WEEK
 from adbandit.errors import FieldError
 
@@ -61,6 +61,10 @@ def plan_changes(
 ) -> Catalog:
     """What must be saved for the catalog to hold these. Raises Misfit if they do not fit in."""
     changes = Catalog(slots={id: new for id, new in slots.items() if catalog.slots.get(id) != new})
+    for slot_id, slot in changes.slots.items():
+        before = catalog.settings(slot_id).goal
+        if slot.goal != before and slot_id in usage.requested_slots:
+            changes.goal_changes[slot_id] = GoalChange(now, before)
     for campaign_id, campaign in campaigns.items():
         if earlier := catalog.bookings.get(campaign_id):
             if changed := changed_fields(earlier.campaign, campaign):

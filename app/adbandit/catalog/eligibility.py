@@ -1,6 +1,7 @@
 """The table of rules that say which of a slot's ads may fill a request.
 
-Serving, the forecast and "why not here" all apply this table, so a new rule needs only an entry.
+Serving and "why not here" apply this whole table, so a new rule needs only an entry. The forecast
+tells requests apart by the rules of targeting and width, in `SlotAds.context_of`.
 
 A set of ads is an integer, with a bit for each of the slot's candidates. A rule looks at a slot's
 ads once, and returns a *filter*, which takes a set of them and a request and returns those that

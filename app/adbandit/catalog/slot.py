@@ -1,6 +1,6 @@
 """A place on a site, and the evidence imported for it."""
 
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -64,6 +64,11 @@ class Slot(Record):
             return parse_policy(policy) if isinstance(policy, str) else policy
         except UserError as error:
             raise ValueError(str(error)) from None
+
+
+class GoalChange(NamedTuple):
+    at: float
+    before: Goal
 
 
 class HistoryRow(Record):

@@ -173,6 +173,9 @@ class SlotAds:
         """Mark the ads whose `Booking` has this attribute set."""
         return np.array([getattr(each.booking, term) for each in self.candidates], dtype=bool)
 
+    def shares_campaigns_with(self, other: "SlotAds") -> bool:
+        return not self.campaigns.keys().isdisjoint(other.campaigns)
+
     def of_campaigns(self, campaign_ids: Set[str]) -> int:
         return sum([self.campaigns[id] for id in self.campaigns.keys() & campaign_ids])
 

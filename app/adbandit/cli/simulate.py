@@ -27,9 +27,12 @@ MAX_RUNS = 100_000
 MAX_UPDATES = 2_000_000
 SCENARIOS = (
     "steady, paper, headlines, catalog, needle, churn, drop, rise, switch, fatigue, season, "
-    "families, strangers, shop, clickbait, reversal"
+    "twins, swings, wobble, families, strangers, shop, clickbait, reversal"
 )
-SITE_SCENARIOS = "promos, alike, sponsors, overlap, budgets, mixed"
+SITE_SCENARIOS = (
+    "typical-promos, typical-sponsors, typical-mixed, promos, alike, sponsors, overlap, budgets, "
+    "mixed"
+)
 DAYS = 14
 FOR_SITES = "Whole sites"
 

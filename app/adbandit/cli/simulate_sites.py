@@ -60,7 +60,7 @@ def load(
     if isinstance(source, Path):
         return [world.scaled(requests) if requests else world for world in read_sites(source)]
     shape = Shape(requests=requests)
-    shape = replace(shape, days=days or shape.days, rate=rate or shape.rate)
+    shape = replace(shape, days=days or shape.days, rate=rate)
     return generate_sites(source, seed=seed, shape=shape)
 
 

@@ -143,7 +143,9 @@ class Committer:
         if isinstance(receipt, Refused):
             return receipt
 
-        self._tallies.note([each.page for each in selections if each.page.counted], now, day)
+        self._tallies.note(
+            [(each.page, ads) for each, _, ads in pages if each.page.counted], now, day
+        )
         round.settle()
         self._recorder.undeclared = ()
         self._answer(pages, now, stream_id, serial)

@@ -78,12 +78,17 @@ def split_traffic(
         total += weight
     if not sponsors:
         return split, total
-    shares = [(each.campaign.share or 0, bits) for each, bits in ads.by_campaign(sponsors)]
-    sold = round(sum([share for share, _ in shares]), 9)
+    shares, sold = shares_of(ads, sponsors)
     if sold >= 1:
         # They pass 1 only if a sponsor that had used up its limits is back, after a restore.
         return shares, sold
     return shares + [((1 - sold) * weight / total, bits) for weight, bits in split], 1.0
+
+
+def shares_of(ads: SlotAds, sponsors: int) -> tuple[Split, float]:
+    """Give each sponsor's share with its ads, and the part of the traffic that they make up."""
+    shares = [(each.campaign.share or 0, bits) for each, bits in ads.by_campaign(sponsors)]
+    return shares, round(sum([share for share, _ in shares]), 9)
 
 
 def _by_score(

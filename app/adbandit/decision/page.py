@@ -4,14 +4,13 @@ The service, the simulator and the tally of even rotation all fill their pages t
 """
 
 from enum import Enum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from adbandit.catalog.candidate import Candidate
 from adbandit.catalog.request import AdRequest, Page
 from adbandit.catalog.slot_ads import SlotAds
 from adbandit.decision.holdout import is_held_out
-from adbandit.decision.odds import Odds
-from adbandit.decision.slot import SlotState
+from adbandit.decision.round import Round
 
 ALWAYS_HELD_OUT = -1.0
 """With this for its draw, a page rotates evenly in every slot."""
@@ -41,20 +40,7 @@ class NoAd(Enum):
     LEFT_EMPTY = "no_ad"
 
 
-class Draws(Protocol):
-    """It gives `fill_page` the slots, and draws their ads within the campaigns' limits."""
-
-    full: frozenset[str]
-    """These campaigns have no room for another impression."""
-
-    def slot(self, slot_id: str) -> SlotState | None:
-        """Give a slot, or None if there is no such slot."""
-
-    def draw(self, slot: SlotState, odds: Odds, page: Page) -> tuple[int, float] | None:
-        """Give the position of an ad and its chance, or None if the odds leave the slot empty."""
-
-
-def fill_page(page: Page, holdout_draw: float, draws: Draws) -> list[Decision | NoAd]:
+def fill_page(page: Page, holdout_draw: float, round: Round) -> list[Decision | NoAd]:
     """Fill the slots in their turns, each knowing what the earlier ones show.
 
     A slot is held out, and rotates evenly, if the page's `holdout_draw` is below its holdout.
@@ -62,7 +48,7 @@ def fill_page(page: Page, holdout_draw: float, draws: Draws) -> list[Decision | 
     answers: list[Decision | NoAd] = [NoAd.UNKNOWN_SLOT] * len(page.slots)
     turns = []
     for index, (slot_id, width) in enumerate(page.slots):
-        if slot := draws.slot(slot_id):
+        if slot := round.slot(slot_id):
             turns.append((slot.turn, index, slot, width))
     turns.sort()
 
@@ -70,10 +56,10 @@ def fill_page(page: Page, holdout_draw: float, draws: Draws) -> list[Decision | 
     is_first_ad = not (page.view and shown)
     for _, index, slot, width in turns:
         ads, held_out = slot.ads, holdout_draw < slot.holdout
-        running = slot.running & ~ads.of_campaigns(draws.full) if draws.full else slot.running
+        running = slot.running & ~ads.of_campaigns(round.full) if round.full else slot.running
         rivals = ads.eligible(AdRequest(page, width, shown, shown_ads), running)
         segment = ads.segment_of(page)
-        drawn = draws.draw(slot, slot.odds(rivals, segment, held_out), page)
+        drawn = round.draw(slot, slot.odds(rivals, segment, held_out), page)
         if drawn is None:
             answers[index] = NoAd.LEFT_EMPTY
             # An eligible ad that lost its draw says something of the page's arm.

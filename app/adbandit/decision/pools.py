@@ -42,19 +42,40 @@ class Weights:
     running_totals: Sequence[float]
 
 
+class Answer(dict[int, Weights]):
+    """It holds a policy's (segments, ads) shares, and makes a segment's `Weights` on first use."""
+
+    __slots__ = ("_first", "_table")
+
+    def __init__(self, positions: Indices, shares: Shares) -> None:
+        self._first = int(positions[0])
+        self._table = np.zeros((len(shares), positions[-1] + 1 - self._first))
+        self._table[:, positions - self._first] = shares
+
+    def __missing__(self, row: int) -> Weights:
+        weights = array("d", self._table[row].tobytes())
+        totals = array("d", self._table[row].cumsum().tobytes())
+        if not 0 < totals[-1] < inf:
+            raise PolicyError("a policy gave no ad a chance")
+        made = self[row] = Weights(self._first, weights, totals)
+        return made
+
+
 class Pools:
     """It remembers the answers of one slot's policy, for one plan."""
 
     def __init__(self, ads: SlotAds, plan: SlotPlan, policy: Policy) -> None:
         self._ads, self._plan, self._policy = ads, plan, policy
-        self._answers: dict[tuple[int, int], list[Weights]] = {}
+        self._answers: dict[tuple[int, int], Answer] = {}
 
     def weights(self, eligible: int, running: int, row: int) -> Weights:
         """Weigh some ads of one pool in a segment. All other ads have a weight of 0, or none."""
         asked = self._ads.pool_of(eligible) & running | eligible
         block, row_in_block = divmod(row, SEGMENTS_AT_ONCE)
         while True:
-            whole = (self._answers.get((asked, block)) or self._ask(asked, block))[row_in_block]
+            if (answer := self._answers.get((asked, block))) is None:
+                answer = self._ask(asked, block)
+            whole = answer[row_in_block]
             if asked == eligible:
                 return whole
             weights = list(map(mul, whole.weights, flags(eligible >> whole.first)))
@@ -69,7 +90,7 @@ class Pools:
                     continue
             return Weights(whole.first, weights, totals)
 
-    def _ask(self, asked: int, block: int) -> list[Weights]:
+    def _ask(self, asked: int, block: int) -> Answer:
         """The other paced campaigns with as many ads are asked about too, at next to no cost."""
         ads, sets = self._ads, [asked]
         if asked & ads.paced and asked == ads.pool_of(asked):
@@ -83,15 +104,15 @@ class Pools:
         for at in reversed(range(len(sets))):
             if len(self._answers) >= MOST_ANSWERS + len(ads.campaigns):
                 self._answers.popitem()  # The newest goes, so the usual ones stay.
-            self._answers[sets[at], block] = _weights_by_segment(positions[at], shares[:, at])
+            self._answers[sets[at], block] = Answer(positions[at], shares[:, at])
         return self._answers[asked, block]
 
     def _shares(self, positions: Indices, rows: slice) -> Shares:
         """`positions` is (pools, ads), and the shares are (segments, pools, ads)."""
-        ads, plan = self._ads, self._plan.widened()
-        evidence = replace(
-            plan.ranked_by(ads)[rows, positions], campaigns=ads.campaign_numbers[positions]
-        )
+        ads = self._ads
+        plan = self._plan.widened() if ads.learns_conversions else self._plan
+        tables = [table[rows, positions].astype(float) for table in plan.ranked_by(ads).tables()]
+        evidence = replace(Evidence.from_tables(tables), campaigns=ads.campaign_numbers[positions])
         per_click, fixed = (prices[positions] for prices in ads.prices(plan.view_rate))
         if (per_click == per_click[:, :1]).all() and (fixed == fixed[:, :1]).all():
             shares = self._probabilities(evidence)
@@ -121,16 +142,3 @@ def even_weights(eligible: int, running: int, row: int) -> Weights:
     first = (eligible & -eligible).bit_length() - 1
     weights = flags(eligible >> first)
     return Weights(first, weights, list(accumulate(weights)))
-
-
-def _weights_by_segment(positions: Indices, shares: Shares) -> list[Weights]:
-    first = int(positions[0])
-    table = np.zeros((len(shares), positions[-1] + 1 - first))
-    table[:, positions - first] = shares
-    totals = table.cumsum(1)
-    if not 0 < totals[:, -1].min() < inf:
-        raise PolicyError("a policy gave no ad a chance")
-    return [
-        Weights(first, array("d", own.tobytes()), array("d", running.tobytes()))
-        for own, running in zip(table, totals, strict=True)
-    ]

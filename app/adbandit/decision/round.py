@@ -10,21 +10,24 @@ from adbandit.decision.slot import SlotState
 
 
 class Round:
-    """It gives `fill_page` its `Draws`."""
+    """It gives `fill_page` the slots, and draws their ads within the campaigns' limits."""
 
     def __init__(self, decider: Decider, now: float, random: Callable[[], float]) -> None:
         self.taken: dict[Booking, int] = {}
         """Each campaign has had this many counted impressions."""
         self.full: frozenset[str] = frozenset()
+        """These campaigns have no room for another impression."""
         self._decider, self._now, self._random = decider, now, random
         decider.catch_up(now)
         self.allowances = decider.deliveries.allowances
         self._rooms = decider.deliveries.rooms
 
     def slot(self, slot_id: str) -> SlotState | None:
+        """Give a slot, or None if there is no such slot."""
         return self._decider.up_to_date.get(slot_id) or self._decider.slot(slot_id, self._now)
 
     def draw(self, slot: SlotState, odds: Odds, page: Page) -> tuple[int, float] | None:
+        """Give the position of an ad and its chance, or None if the odds leave the slot empty."""
         drawn = odds.draw(self._random)
         if drawn and page.counted:
             self.take(slot.ads.candidates[drawn[0]].booking, 1)

@@ -9,7 +9,9 @@ from typing import TypeVar
 from adbandit.catalog.days import HOUR
 from adbandit.catalog.request import AdRequest, Page
 from adbandit.decision.decider import Decider
-from adbandit.decision.page import ALWAYS_HELD_OUT, Decision, fill_page
+from adbandit.decision.holdout import spoiled
+from adbandit.decision.page import Decision, NoAd
+from adbandit.decision.rotation import Rotation
 from adbandit.decision.round import Round
 from adbandit.planning.sample import Sampler
 from adbandit.store.batch import Increment
@@ -23,10 +25,11 @@ PAUSE, MOST_AT_ONCE = 0.2, 1000
 One of each kind still takes more than a worker at full speed tallies in between."""
 
 K = TypeVar("K")
+Answered = tuple[Page, Sequence[Decision | NoAd]]
 
 
 class Tallies:
-    """It counts requests for the forecast, and what even rotation would have served."""
+    """It counts requests for the forecast, what even rotation would serve, and spoiled holdouts."""
 
     def __init__(
         self, keys: Keys, decider: Decider, random: Callable[[], float], sampler: Sampler
@@ -37,13 +40,15 @@ class Tallies:
         self._sampled = sampler.unsaved
         self._requests: Counter[tuple[int, str, str, str]] = Counter()
         self._rotated: Counter[tuple[str, str, str, str]] = Counter()
+        self._spoiled: Counter[tuple[str, str, str]] = Counter()
+        self._rotation = Rotation()
         self._due = 0.0
         self._second = self._exact_left = 0
 
     def __bool__(self) -> bool:
-        return bool(self._requests or self._rotated or self._sampled)
+        return bool(self._requests or self._rotated or self._spoiled or self._sampled)
 
-    def note(self, pages: Sequence[Page], now: float, day: str) -> None:
+    def note(self, pages: Sequence[Answered], now: float, day: str) -> None:
         """Take the counted pages of a batch, before the decider is told of their impressions."""
         if self._second != (second := int(now)):
             self._second, self._exact_left = second, EXACT_PER_SECOND
@@ -51,18 +56,22 @@ class Tallies:
         if self._exact_left <= 0:
             weight = BUSY_WEIGHT
             pages = pages[int(self._random() * weight) :: weight]
-        rotation = Round(self._decider, now, self._random)
-        for page in pages:
-            self._exact_left -= len(page.slots)
+        round = Round(self._decider, now, self._random)
+        for page, answers in pages:
+            earlier = self._rotation.earlier_slots(page)
+            self._exact_left -= len(page.slots) + len(earlier)
+            slots = []
             for slot_id, width in page.slots:
-                if slot := rotation.slot(slot_id):
+                if slot := round.slot(slot_id):
                     context = slot.ads.context_of(AdRequest(page, width))
                     self._requests[hour, slot_id, slot.ads.segment_of(page), context] += weight
-            for each in fill_page(page, ALWAYS_HELD_OUT, rotation):
-                if isinstance(each, Decision):
-                    self._rotated[day, each.ads.slot_id, each.segment, each.candidate.name] += (
-                        weight
-                    )
+                    slots.append(slot.ads)
+            before = [slot.ads for slot_id, _ in earlier if (slot := round.slot(slot_id))]
+            for slot_id, cause in spoiled(page, slots, before):
+                self._spoiled[day, slot_id, cause] += weight
+            for each in self._rotation.fill(page, round):
+                self._rotated[day, each.ads.slot_id, each.segment, each.candidate.name] += weight
+            self._rotation.note(page, answers)
 
     def take(self, now: float, *, everything: bool = False) -> list[Increment]:
         if not self or (monotonic() < self._due and not everything):
@@ -79,6 +88,10 @@ class Tallies:
         increments += (
             Increment(keys.day(day), ":".join([*place, Metric.EVEN]), 1000 * count)
             for (day, *place), count in _pop_oldest(self._rotated)
+        )
+        increments += (
+            Increment(keys.holdout(day), ":".join([*row, Metric.IMPRESSIONS]), count)
+            for (day, *row), count in _pop_oldest(self._spoiled)
         )
         self._due = monotonic() + PAUSE
         return increments

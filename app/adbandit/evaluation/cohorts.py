@@ -1,5 +1,7 @@
 """Many like pages at once, filled by the function that fills the service's pages one by one."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from adbandit.catalog.request import Page
@@ -29,11 +31,11 @@ class CohortRound(Round):
         self._size = self._made = 0
         self._so_far: tuple[Drawn, ...] = ()
 
-    def fill(self, page: Page, count: int) -> None:
+    def fill(self, page: Page, count: int, holdout_draw: float) -> None:
         self._waiting.append((count, ()))
         while self._waiting:
             (self._size, self._so_far), self._made = self._waiting.pop(), 0
-            fill_page(page, self._rng.random(), self)
+            fill_page(page, holdout_draw, self)
 
     def draw(self, slot: SlotState, odds: Odds, page: Page) -> Drawn:
         self._made += 1
@@ -42,7 +44,7 @@ class CohortRound(Round):
         if self._size:
             parts = self._split(slot, odds)
             if self._made < len(page.slots):
-                self._waiting += [(size, (*self._so_far, drawn)) for size, drawn in parts if size]
+                self._waiting += [(size, (*self._so_far, to)) for size, to in _merged(slot, parts)]
             self._size = 0
         return None
 
@@ -62,3 +64,16 @@ class CohortRound(Round):
         if turned_away := self._size - sum(size for size, _ in parts):
             self._waiting.append((turned_away, self._so_far))
         return parts
+
+
+def _merged(slot: SlotState, parts: list[tuple[int, Drawn]]) -> Iterable[tuple[int, Drawn]]:
+    """Where a campaign appears only once, later slots do not care which of its ads was shown."""
+    merged: dict[object, tuple[int, Drawn]] = {}
+    for size, drawn in (part for part in parts if part[0]):
+        key: object = drawn
+        if drawn:
+            booking = slot.ads.candidates[drawn[0]].booking
+            if booking.campaign.max_per_page == 1 and booking.campaign.share is None:
+                key = booking
+        merged[key] = size + merged.get(key, (0, None))[0], drawn
+    return merged.values()

@@ -59,5 +59,4 @@ class FunnelPlayer(PolicyPlayer):
         clicks = self.learner.learn([self.counts.read(step)], now)
         orders = self.orders if goal == "value" else None
         [learned] = self.funnel.learn([self.conversions.read(step)], clicks, orders, now)
-        after = learned.toward(goal)
-        self.evidence = after.with_preferences(self.policy.update(self.evidence, after.among(live)))
+        self._adopt(learned.toward(goal), live)

@@ -12,7 +12,7 @@ from adbandit.inference.counts import Counts
 from adbandit.inference.learner import Learner
 from adbandit.inference.model import Cells
 from adbandit.inference.tally import Indices
-from adbandit.policies import Mask, Policy, Review, SlotRecord
+from adbandit.policies import Evidence, Mask, Policy, Review, SlotRecord
 
 REVIEWS = 350
 """About how many reviews a run gets. The service has time for more: one a minute."""
@@ -64,6 +64,7 @@ class PolicyPlayer:
         self.counts = RunCounts(shape, schedule, by_hour=policy.uses_model)
         self.learner = Learner(Cells.of_runs(shape))
         [self.evidence] = self.learner.learn([self.counts.read(0)], now=0)
+        self._adopt(self.evidence, self.evidence.live)
 
     def choose(self, live: Mask, count: int) -> Integers:
         evidence = replace(self.evidence, campaigns=self.campaigns).among(live)
@@ -78,4 +79,8 @@ class PolicyPlayer:
             [after] = self.learner.learn([self.counts.read(step)], now)
         else:
             after = replace(self.evidence, lifetime=self.counts.total)
-        self.evidence = after.with_preferences(self.policy.update(self.evidence, after.among(live)))
+        self._adopt(after, live)
+
+    def _adopt(self, evidence: Evidence, live: Mask) -> None:
+        state = self.policy.update(replace(evidence, state=self.evidence.state).among(live))
+        self.evidence = replace(evidence, state=state)

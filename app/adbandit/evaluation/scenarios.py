@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
@@ -113,6 +114,43 @@ def season(setting: Setting) -> list[RateChange]:
     ]
 
 
+def twins(setting: Setting) -> list[RateChange]:
+    """Five identical ads near 0.4%, whose days swing together."""
+    return _swinging(setting, spread=0, wobble=0)
+
+
+def swings(setting: Setting) -> list[RateChange]:
+    """The same days, for five ads that differ by 20%."""
+    return _swinging(setting, spread=0.2, wobble=0)
+
+
+def wobble(setting: Setting) -> list[RateChange]:
+    """The same again, and each ad also swings by 10% on its own."""
+    return _swinging(setting, spread=0.2, wobble=0.1)
+
+
+def _swinging(setting: Setting, spread: float, wobble: float) -> list[RateChange]:
+    """Worlds differ in their level, and swing by 0.12 to 0.42 as real placements do."""
+    rng, days, ads = setting.rng, ceil(setting.schedule.days), max(setting.ads // 2, 1)
+    rates = 0.4 * setting.rate * rng.lognormal(0, 0.7) * rng.lognormal(0, spread, ads)
+    shared = daily_swings(rng, days, np.exp(rng.uniform(np.log(0.12), np.log(0.42))))
+    own = [daily_swings(rng, days, wobble) for _ in range(ads)]
+    return [
+        change
+        for day, factors in enumerate((shared * own).T)
+        for change in setting.at(day / setting.schedule.days, rates * factors)
+    ]
+
+
+def daily_swings(rng: np.random.Generator, days: int, spread: float) -> Floats:
+    """Draw a factor for each day, with a mean of 1. Half of a day's swing lasts to the next."""
+    logs = rng.normal(0, spread, days)
+    for day in range(1, days):
+        logs[day] = 0.5 * logs[day - 1] + 0.75**0.5 * logs[day]
+    factors: Floats = np.exp(logs) / np.exp(logs).mean()
+    return factors
+
+
 def shop(setting: Setting) -> list[RateChange]:
     """Ten ads near 2% whose clicks convert much alike, so clicks and conversions go together."""
     rates = 2 * setting.rates()
@@ -173,6 +211,9 @@ SCENARIOS: dict[str, Callable[[Setting], list[RateChange]]] = {
         switch,
         fatigue,
         season,
+        twins,
+        swings,
+        wobble,
         families,
         strangers,
         shop,

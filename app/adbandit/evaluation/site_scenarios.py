@@ -1,12 +1,12 @@
 """Generated whole sites, one kind for each way in which inventory is sold.
 
-The spreads are assumed, not measured. All of them are standard deviations of log click rates.
+All spreads are standard deviations of log click rates.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from math import floor
-from typing import Any
+from dataclasses import dataclass, field, replace
+from math import ceil, floor
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from adbandit.catalog.campaign import MAX_SLOTS_PER_CAMPAIGN
 from adbandit.errors import UserError
 from adbandit.evaluation.optimum import Yardsticks
+from adbandit.evaluation.scenarios import daily_swings
 from adbandit.importers.sites import SiteWorld
 from adbandit.policies import Floats
 
@@ -21,13 +22,30 @@ WORLDS = 8
 SLOTS = ("top", "article", "sidebar", "comments", "search", "footer")
 SEGMENTS = ("news", "sport", "food", "travel", "tech", "money")
 
-SLOT_SPREAD, SEGMENT_SPREAD, CAMPAIGN_SPREAD, AD_SPREAD = 0.6, 0.2, 0.35, 0.25
-CAMPAIGN_BY_SEGMENT, AD_BY_SLOT = 0.35, 0.14
-# The mean of a rate that has all of these spreads is this many times its median.
-MEAN_OVER_MEDIAN = 1.43
+SLOT_SPREAD, SEGMENT_SPREAD, CAMPAIGN_SPREAD = 0.6, 0.2, 0.35
 MAX_RATE = 0.95
 # Flights, as parts of the run: most last throughout, and the others three quarters of it.
 FLIGHTS = ((0, 1), (0, 1), (0, 1), (0, 0.75), (0.25, 1))
+
+
+class Readers(NamedTuple):
+    """These say how a site's readers click."""
+
+    rate: float
+    """This is the mean click rate over all worlds. One world's differs by about 30%."""
+    mean_over_median: float
+    """The mean of a rate that has all the spreads is this many times its median."""
+    between_ads: float
+    campaign_by_segment: float
+    ad_by_slot: float
+    daily_swing: float
+
+
+KEEN = Readers(0.0086, 1.43, 0.25, 0.35, 0.14, 0)
+"""These figures are assumed. They leave much to learn, and plenty of clicks to learn it by."""
+TYPICAL = Readers(0.0021, 1.32, 0.1, 0.15, 0.05, 0.2)
+"""These are the sizes that public data of real campaigns shows."""
+TYPICAL_REQUESTS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -40,8 +58,8 @@ class Shape:
     """Without the house ads and the backfill."""
     requests: int | None = None
     days: float = 28
-    rate: float = 0.0086
-    """The mean click rate over all worlds; one world's differs by about 30%."""
+    rate: float | None = None
+    readers: Readers = KEEN
     reach: int = 20
     """The most slots that a campaign runs in, but for the house ads and the backfill."""
     oversold: bool = False
@@ -66,11 +84,18 @@ class _Site:
         self.slot_parts = rng.dirichlet(np.full(shape.slots, 8.0))
         popularity = np.arange(1, shape.segments + 1) ** -0.7
         self.traffic = np.outer(self.slot_parts, popularity / popularity.sum())
-        self.levels = (shape.rate / MEAN_OVER_MEDIAN) * np.outer(
+        self.levels = (
+            (shape.rate or shape.readers.rate) / shape.readers.mean_over_median
+        ) * np.outer(
             rng.lognormal(0, SLOT_SPREAD, shape.slots),
             rng.lognormal(0, SEGMENT_SPREAD, shape.segments),
         )
-        self.reach = min(shape.slots, shape.reach)
+        self.reach, self.swings = min(shape.slots, shape.reach), None
+        if swing := shape.readers.daily_swing:
+            self.swings = {
+                slot: daily_swings(rng, ceil(shape.days), swing).round(4).tolist()
+                for slot in self.slots
+            }
 
     def some_slots(self, least: float = 1, most: float = 1) -> list[int]:
         """Between two parts of a campaign's reach."""
@@ -81,12 +106,12 @@ class _Site:
     def book(
         self, name: str, ads: int, slots: Sequence[int], appeal: float = 1, **terms: object
     ) -> None:
-        draw = self.rng.lognormal
+        draw, readers = self.rng.lognormal, self.shape.readers
         rates = self.levels[list(slots)] * appeal * draw(0, CAMPAIGN_SPREAD)
-        rates = rates * draw(0, AD_SPREAD, (ads, 1, 1))
+        rates = rates * draw(0, readers.between_ads, (ads, 1, 1))
         if self.context:
-            rates *= draw(0, CAMPAIGN_BY_SEGMENT, self.shape.segments)
-            rates *= draw(0, AD_BY_SLOT, (ads, len(slots), 1))
+            rates *= draw(0, readers.campaign_by_segment, self.shape.segments)
+            rates *= draw(0, readers.ad_by_slot, (ads, len(slots), 1))
         names = [self.slots[slot] for slot in slots]
         self.campaigns[name] = {"ads": list("abc"[:ads]), "slots": names, **terms}
         for ad, table in zip("abc", np.minimum(rates, MAX_RATE), strict=False):
@@ -145,6 +170,7 @@ class _Site:
                 "traffic": self._table(self.slots, self.traffic),
                 "campaigns": self.campaigns,
                 "rates": self.rates,
+                "swings": self.swings,
             }
         )
 
@@ -226,8 +252,19 @@ def mixed(shape: Shape, rng: np.random.Generator) -> _Site:
     return site
 
 
-SITE_SCENARIOS: dict[str, Callable[[Shape, np.random.Generator], _Site]] = {
-    kind.__name__: kind for kind in (promos, alike, sponsors, overlap, budgets, mixed)
+Scenario = Callable[[Shape, np.random.Generator], _Site]
+
+
+def typical(kind: Scenario) -> Scenario:
+    """Give the same bookings a real site's traffic, click rates and swings."""
+    return lambda shape, rng: kind(
+        replace(shape, requests=shape.requests or TYPICAL_REQUESTS, readers=TYPICAL), rng
+    )
+
+
+SITE_SCENARIOS: dict[str, Scenario] = {
+    **{f"typical-{kind.__name__}": typical(kind) for kind in (promos, sponsors, mixed)},
+    **{kind.__name__: kind for kind in (promos, alike, sponsors, overlap, budgets, mixed)},
 }
 
 

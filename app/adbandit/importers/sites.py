@@ -43,14 +43,20 @@ class Deal(Model):
     starts: Day | None = None
     ends: Day | None = None
 
-    def campaign(self, start: float, day: float) -> Campaign:
+    def campaign(self, name: str, start: float, day: float) -> Campaign:
+        """An advertiser's ads of one id are one creative, in whichever of its campaigns."""
+        terms = self.model_extra or {}
+        owner = terms.get("advertiser") or name
         flight = {
-            name: datetime.fromtimestamp(start + days * day, UTC)
-            for name, days in (("starts", self.starts), ("ends", self.ends))
+            end: datetime.fromtimestamp(start + days * day, UTC)
+            for end, days in (("starts", self.starts), ("ends", self.ends))
             if days is not None
         }
-        ads = [{"id": ad, "title": ad, "url": f"https://example.com/{ad}"} for ad in self.ads]
-        return Campaign.model_validate({**(self.model_extra or {}), **flight, "ads": ads})
+        ads = [
+            {"id": ad, "title": f"{owner} {ad}", "url": f"https://example.com/{ad}"}
+            for ad in self.ads
+        ]
+        return Campaign.model_validate({**terms, **flight, "ads": ads})
 
     def scaled(self, factor: float) -> Self:
         limits = {
@@ -83,7 +89,7 @@ class SiteWorld(Model):
 
     def booked(self, start: float, day: float = DAY) -> dict[str, Campaign]:
         """The campaigns of a run that begins at `start`, and whose days last `day` seconds."""
-        return {name: deal.campaign(start, day) for name, deal in self.campaigns.items()}
+        return {name: deal.campaign(name, start, day) for name, deal in self.campaigns.items()}
 
     def parts(self) -> dict[tuple[str, str], float]:
         """The part of the requests for each slot and segment. The parts add up to exactly 1."""
@@ -135,7 +141,7 @@ class SiteWorld(Model):
 
     def _check_campaign(self, name: str) -> None:
         try:
-            campaign = self.campaigns[name].campaign(start=1e9, day=DAY)
+            campaign = self.campaigns[name].campaign(name, start=1e9, day=DAY)
         except ValidationError as error:
             raise ValueError(f"campaigns.{name}: {describe(error.errors())}") from None
         starts, ends = self.flight(name)

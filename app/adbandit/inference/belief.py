@@ -14,8 +14,6 @@ OUTLIERS = 0.002
 """The part of ads that are nothing like what the others predict."""
 OUTLIER_VARIANCE = 10.0
 """Wide enough that 28 clicks in 140, among ads at 3%, are taken nearly at their word."""
-WARY = 3.0
-"""Tuned with `benchmarks.calibration`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +39,10 @@ class Beta:
     @property
     def variance(self) -> Floats:
         return self.mean * (1 - self.mean) / (self.alpha + self.beta + 1)
+
+    @property
+    def relative_error(self) -> Floats:
+        return np.sqrt(self.beta / (self.alpha * (self.alpha + self.beta + 1)))
 
     @property
     def log_odds_variance(self) -> Floats:
@@ -79,20 +81,16 @@ class Belief:
         variance = (1 - chance) * (usual.variance + chance * gap**2) + chance * outlier.variance
         return Beta.matching(usual.mean + chance * gap, variance)
 
-    @property
-    def wary(self) -> "Belief":
-        """For statistics. Real ads lie further from a prediction than a Beta prior allows for."""
-        return Belief(self.counts, self.predicted, WARY * self.prior_variance)
-
     def averaged(self, weights: Floats) -> Beta:
-        """Each ad's mean rate over the rows, which have these parts of the traffic.
+        """Each ad's mean rate over the rows, which have these (rows, ads) parts of its traffic.
 
         An ad's predictions share their errors from row to row, and its own counts do not.
         """
         rates = self.posterior
         own = np.minimum(self.counts.impressions / (rates.alpha + rates.beta), 1)
-        shared = weights @ np.sqrt(rates.variance * (1 - own))
-        return Beta.matching(weights @ rates.mean, shared**2 + weights**2 @ (rates.variance * own))
+        shared = (weights * np.sqrt(rates.variance * (1 - own))).sum(0)
+        variance = shared**2 + (weights**2 * rates.variance * own).sum(0)
+        return Beta.matching((weights * rates.mean).sum(0), variance)
 
     def _prior(self, prior_variance: Floats) -> Beta:
         mean = np.minimum(self.predicted, HIGHEST_MEAN)

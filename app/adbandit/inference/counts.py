@@ -6,8 +6,7 @@ from math import inf
 import numpy as np
 
 from adbandit.inference.delay import DELAY_BUCKETS, ENDS
-from adbandit.inference.learner import SlotRecord
-from adbandit.inference.review import HOUR, MEMORY_HOURS, Entries, Review, review_entries
+from adbandit.inference.review import HOUR, MEMORY_HOURS, Entries, Review, SlotRecord, review
 from adbandit.inference.tally import Floats, Indices, Tally, sum_by
 
 
@@ -65,13 +64,12 @@ class Counts:
     def forget_hours(self) -> None:
         self._hours, self.review = [Entries.none()], None
 
-    def renew_review(self, now: float) -> None:
+    def renew_review(self, now: float, utc_offset: int = 0) -> None:
+        """The slot's days begin so many hours before those of UTC."""
         present, entries = int(now // HOUR), self.hourly
         if not (kept := (present - MEMORY_HOURS < entries.hour) & (entries.hour <= present)).all():
             self._hours = [entries := entries.only(kept)]
-        first = int(entries.hour.min(initial=present))
-        entries, hours = entries._replace(hour=entries.hour - first), present - first + 1
-        self.review = review_entries(self.total, entries, hours, self.rates, now, self.delays)
+        self.review = review(self.record, entries, self.rates, now, utc_offset)
 
     def rearrange(self, columns: Sequence[int]) -> None:
         """Keep the ads of these columns, in this order. -1 stands for a new ad."""

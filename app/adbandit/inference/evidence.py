@@ -9,6 +9,9 @@ import numpy as np
 from adbandit.inference.belief import Belief
 from adbandit.inference.tally import Floats, Indices, Mask, Tally
 
+State = tuple[Floats, ...]
+"""A policy may keep tables of its own, which nothing else reads. NaN marks an ad that is new."""
+
 
 @dataclass(frozen=True, slots=True)
 class Prices:
@@ -46,40 +49,36 @@ class Evidence:
     lifetime: Tally
     """Served and imported counts, as the classic policies use them."""
     belief: Belief
-    recent: Tally
-    """The trusted counts of the last two days."""
-    preferences: Floats
-    """A number for each ad that the policy keeps for itself. It starts at 0."""
     live: Mask
     prices: Prices
     campaigns: Indices | None = None
     """A number for each ad's campaign. Without them, the ads are all of one."""
+    state: State = ()
 
     @classmethod
-    def of(cls, lifetime: Tally, belief: Belief, recent: Tally, preferences: Floats) -> Self:
+    def of(cls, lifetime: Tally, belief: Belief, state: State = ()) -> Self:
         """With every ad competing, by its click rate."""
-        live = np.ones(preferences.shape, dtype=bool)
-        return cls(lifetime, belief, recent, preferences, live, Prices.scaled(live, None, None))
+        live = np.ones(lifetime.clicks.shape, dtype=bool)
+        return cls(lifetime, belief, live, Prices.scaled(live, None, None), None, state)
 
     @classmethod
     def from_tables(cls, tables: Sequence[Floats]) -> Self:
-        *counts, predicted, prior_variance, preferences = tables
-        lifetime, trusted, recent = map(Tally, counts[::2], counts[1::2])
-        return cls.of(lifetime, Belief(trusted, predicted, prior_variance), recent, preferences)
+        belief = Belief(Tally(*tables[2:4]), *tables[4:6])
+        return cls.of(Tally(*tables[:2]), belief, tuple(tables[6:]))
 
     def tables(self) -> list[Floats]:
-        tallies = self.lifetime, self.trusted, self.recent
-        counts = [table for each in tallies for table in (each.impressions, each.clicks)]
-        return [*counts, self.belief.predicted, self.belief.prior_variance, self.preferences]
+        counts = (self.lifetime, self.trusted)
+        tallies = [table for each in counts for table in (each.impressions, each.clicks)]
+        return [*tallies, self.belief.predicted, self.belief.prior_variance, *self.state]
 
     def where(self, chosen: Mask, other: "Evidence") -> "Evidence":
-        """This for the `chosen` ads, and the other for the rest."""
-        return Evidence.from_tables(list(np.where(chosen, self.tables(), other.tables())))
+        """This for the `chosen` ads, and the other for the rest. The state stays this one's."""
+        own, others = (replace(each, state=()).tables() for each in (self, other))
+        return Evidence.from_tables([*np.where(chosen, own, others), *self.state])
 
     def __getitem__(self, index: Any) -> "Evidence":
-        return Evidence.of(
-            self.lifetime[index], self.belief[index], self.recent[index], self.preferences[index]
-        )
+        state = tuple([table[index] for table in self.state])
+        return Evidence.of(self.lifetime[index], self.belief[index], state)
 
     @property
     def trusted(self) -> Tally:
@@ -101,6 +100,3 @@ class Evidence:
         live = np.broadcast_to(live, self.live.shape)
         prices = Prices.scaled(live, per_click, per_impression)
         return replace(self, live=live, prices=prices)
-
-    def with_preferences(self, preferences: Floats) -> "Evidence":
-        return replace(self, preferences=preferences)

@@ -17,10 +17,10 @@ import numpy as np
 from adbandit.inference.belief import Belief, Beta
 from adbandit.inference.delay import DELAY_BUCKETS
 from adbandit.inference.evidence import Evidence
-from adbandit.inference.learner import SlotRecord, learn_by
+from adbandit.inference.learner import learn_by
 from adbandit.inference.model import Cells, ClickModel
 from adbandit.inference.orders import OrderModel, Orders, Worth, variance_among_ads
-from adbandit.inference.review import Review
+from adbandit.inference.review import Review, SlotRecord
 from adbandit.inference.tally import Floats, Indices, Mask, Tally, sum_by
 
 Goal = Literal["clicks", "conversions", "value"]
@@ -48,7 +48,7 @@ class Conversions:
     def unseen(cls, clicks: Evidence) -> Self:
         none, rates = Tally.zeros(clicks.live.shape), clicks.belief.posterior
         belief = Belief(none, rates.mean, 1 / rates.alpha)
-        evidence = Evidence.of(none, belief, none, none.clicks)
+        evidence = Evidence.of(none, belief)
         return cls(evidence, belief.prior_variance, Worth.unknown(none.clicks.shape))
 
     @classmethod
@@ -63,7 +63,7 @@ class Conversions:
         none, means = np.zeros(()), [np.asarray(each.mean()) for each in self.tables()]
         typical = Conversions.from_tables(means)
         belief = replace(typical.evidence.belief, counts=Tally(none, none))
-        evidence = Evidence.of(belief.counts, belief, belief.counts, none)
+        evidence = Evidence.of(belief.counts, belief)
         return replace(typical, evidence=evidence).tables()
 
     @property
@@ -187,7 +187,7 @@ def _weighed(evidence: Evidence, part: Floats, observed: Floats, variance: Float
 
     lifetime = Tally(evidence.lifetime.impressions, evidence.lifetime.clicks * observed).clamped()
     belief = Belief(weighed(belief.counts), belief.predicted * part, belief.prior_variance / kept)
-    return Evidence.of(lifetime, belief, weighed(evidence.recent), evidence.preferences)
+    return Evidence.of(lifetime, belief)
 
 
 def _numbered(*labels: Indices) -> Indices:

@@ -1,66 +1,84 @@
-"""The site's click model: every rate is a product of effects that ads and places share.
+"""The site's click model: every rate is a product of effects that ads, places and days share.
 
-    rate = site x slot x place x campaign x ad x ad in slot x campaign in segment x ad in segment
+    clicks ~ Poisson(impressions x rate x day x wobble x time of day)
 
-A *place* is one segment of a slot, and a *cell* is one ad in one place. Each effect has a Gamma
-prior around 1, and each family of effects learns its own spread from the counts. Where a family
-explains nothing its spread shrinks, and the counts are pooled across it.
+    rate = site x slot x segment x place
+           x advertiser x campaign x ad x ad in slot x booking
+           x advertiser in segment x campaign in segment x ad in segment
+
+A *place* is one segment of a slot, and a *cell* is one ad in one place. A campaign and its renewals
+are one *campaign* here, a creative that they share is one *ad*, and `booking` is what sets its
+record under one of them apart in a slot. `day` is shared by a slot's ads, and `wobble` is one ad's
+own on that day. review.py allows for those, for the time of day and for lasting change, and this
+file fits `rate` to what is left.
+
+Each effect has a Gamma prior around 1. Each family that tells ads apart learns its own spread,
+which may be none at all. Where a family explains nothing, the counts are pooled across it.
 
 This is hierarchical credibility (Jewell 1975) with several hierarchies at once. A *chain* of nested
 families is solved in one pass up and one down; the chains take turns until the rates settle.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import hypot
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from adbandit.inference.belief import Belief
+from adbandit.inference.spreads import (
+    VARIANCES,
+    chances,
+    group_factors,
+    log_evidence,
+    log_prior,
+    mean_variance,
+    sum_by_group,
+)
 from adbandit.inference.tally import Floats, Indices, Tally, sum_by
 
 
 class Prior(NamedTuple):
-    """What tells a family's units apart, and their spread before there are counts."""
+    """A family's units differ in these `labels`, and usually have this spread."""
 
     labels: tuple[str, ...]
     spread: float
-    weight: float
-    """How many well-measured effects that spread counts for."""
 
 
-# Round values, tried with `benchmarks.regret` and `benchmarks.sites`. Places hold to their spread,
-# so an ad that does far better in one segment casts doubt on the others' records there.
+# These are round values within what public ad data shows.
 FAMILIES = {
-    "site": Prior(("site",), 1.4, 1e9),
-    "slot": Prior(("slot",), 0.6, 10),
-    "place": Prior(("slot", "segment"), 0.2, 20),
-    "ad": Prior(("ad",), 0.2, 1),
-    "campaign": Prior(("campaign",), 0.35, 3),
-    "ad in slot": Prior(("ad", "slot"), 0.1, 1),
-    "ad in segment": Prior(("ad", "segment"), 0.15, 1),
-    "campaign in segment": Prior(("campaign", "segment"), 0.3, 3),
+    "site": Prior(("site",), 1.4),
+    "slot": Prior(("slot",), 0.6),
+    "place": Prior(("slot", "segment"), 0.12),
+    "segment": Prior(("segment",), 0.16),
+    "ad": Prior(("ad",), 0.15),
+    "campaign": Prior(("campaign",), 0.2),
+    "advertiser": Prior(("advertiser",), 0.28),
+    "ad in slot": Prior(("ad", "slot"), 0.06),
+    "booking": Prior(("booking", "slot"), 0.05),
+    "ad in segment": Prior(("ad", "segment"), 0.1),
+    "campaign in segment": Prior(("campaign", "segment"), 0.14),
+    "advertiser in segment": Prior(("advertiser", "segment"), 0.14),
 }
-UNGROUPED_ADS = Prior(("ad",), 0.35, 3)
-"""A campaign's ads are much alike. Where campaigns do not group the ads, those have this prior."""
 # Between them these hold each family once, so their variances add up.
 HIERARCHIES = (
     ("slot", "place"),
-    ("campaign in segment", "ad in segment"),
-    ("site", "campaign", "ad", "ad in slot"),
+    ("segment", "advertiser in segment", "campaign in segment", "ad in segment"),
+    ("site", "advertiser", "campaign", "ad", "ad in slot", "booking"),
 )
 # These add nothing to the model. They move what several effects have in common to the one that
 # they share, which the hierarchies alone would take hundreds of turns to do.
 SHORTCUTS = (
     ("site", "slot", "ad in slot"),
+    ("site", "segment", "place"),
+    ("advertiser", "advertiser in segment"),
     ("campaign", "campaign in segment"),
     ("ad", "ad in segment"),
 )
 FIRST_GUESS = 0.25
 """The click rate of a site without counts. It is high, so that a price per click gets a trial."""
-MISFIT = 1.6
-"""Real rates stray from the priors, which widens errors. Tuned with `benchmarks.calibration`."""
 TURNS, TOLERANCE = 16, 0.005
 """A first fit takes every turn. A later one stops once the rates move by less than this part."""
 
@@ -71,96 +89,146 @@ class Cells(NamedTuple):
     site: Indices
     slot: Indices
     segment: Indices
+    advertiser: Indices
     campaign: Indices
     ad: Indices
+    booking: Indices
+    """This tells apart the campaigns that have had one ad, as well as the ads."""
+
+    @classmethod
+    def of(
+        cls, site: Indices, slot: Indices, segment: Indices, campaign: Indices, ad: Indices
+    ) -> Self:
+        """Take campaigns that have nothing to do with each other."""
+        return cls(site, slot, segment, campaign, campaign, ad, ad)
 
     @classmethod
     def of_runs(cls, shape: tuple[int, ...]) -> Self:
-        """Independent runs, each a site with one slot whose ads lie along the last axis."""
+        """Take independent runs, each a site with one slot whose ads lie along the last axis."""
         ad = np.arange(np.prod(shape, dtype=int))
         site = ad // max(shape[-1], 1)
-        return cls(site, site, site, site, ad)
+        return cls.of(site, site, site, site, ad)
 
 
-@dataclass
+@dataclass(eq=False)
 class Family:
     """One kind of effect, with an entry for each unit that has it: each ad, say."""
 
     of_cell: Indices
     example: Indices
-    """A cell of each unit."""
+    """This is a cell of each unit."""
     site: Indices
     prior: Prior
     effects: Floats
     variances: Floats
+    log_posterior: Floats
+    """This is of each of the (`SPREADS`, sites), up to a constant."""
 
     @classmethod
     def of(cls, cells: Cells, prior: Prior) -> Self:
         first, *others = (getattr(cells, label) for label in prior.labels)
         keys = first * (others[0].max(initial=0) + 1) + others[0] if others else first
         _, example, of_cell = np.unique(keys, return_index=True, return_inverse=True)
-        ones = np.ones(len(example))
-        return cls(of_cell, example, cells.site[example], prior, ones, prior.spread**2 * ones)
+        ones, unknown = np.ones(len(example)), np.zeros((len(VARIANCES), 1))
+        site = cells.site[example]
+        return cls(of_cell, example, site, prior, ones, prior.spread**2 * ones, unknown)
+
+    @property
+    def tells_ads_apart(self) -> bool:
+        return self.prior.labels[0] not in ("site", "slot", "segment")
 
     def sum(self, units: Indices, values: Floats) -> Floats:
         return sum_by(units, values, len(self.effects))
 
-    def learn_spread(self, freedom: Floats) -> None:
-        """The update of Fellner and Schall, from how far the counts could move each effect."""
-        _, spread, weight = self.prior
-        squares = np.bincount(self.site, (self.effects - 1) ** 2) + weight * spread**2
-        self.variances = (squares / (np.bincount(self.site, freedom) + weight))[self.site]
+    def absorb(self, other: "Family") -> None:
+        """Take on the variance of a family that cannot be told from this one."""
+        self.prior = self.prior._replace(spread=hypot(self.prior.spread, other.prior.spread))
+        self.variances = np.full(len(self.effects), self.prior.spread**2)
+
+    def learn_spread(self, by_group: Floats, site_of_group: Indices) -> None:
+        """Estimates assume that there is some spread. Claims must also allow for none."""
+        sites = self.site.max(initial=0) + 1
+        self.log_posterior = sum_by_group(by_group, site_of_group, sites)
+        self.log_posterior += log_prior(self.prior.spread)[:, None]
+        self.variances = mean_variance(self.log_posterior, if_any=True)[self.site]
 
 
 class Level(NamedTuple):
-    """What the counts below each unit of a family say of it."""
+    """This is what the counts below each unit of a family say of it."""
 
     family: Family
     expected: Floats
-    """The clicks expected without the unit's own effect."""
+    """These clicks are expected without the unit's own effect."""
     clicks: Floats
     passed: Floats
-    """The part of its evidence that speaks for its parent, and not for its own effect."""
+    """This part of its evidence speaks for its parent, and not for its own effect."""
+
+
+class Alternatives(NamedTuple):
+    """For each spread that a family may have, this is what becomes of a sum over the cells."""
+
+    family: Family
+    chances: Floats
+    shifts: Floats
+    variances: Floats
 
 
 class Chain:
-    """Families of which each is nested in the one before."""
+    """Each of its families is nested in the one before."""
 
     def __init__(self, families: Sequence[Family]) -> None:
         self.families = families
+        self.learns: list[Family] = []
+        """It learns the spreads of these."""
         self.leaves = families[-1].of_cell
         self.parents = [above.of_cell[below.example] for above, below in pairwise(families)]
 
     def solve(self, expected: Floats, clicks: Floats, learn: bool) -> tuple[Floats, Floats]:
-        """Refit the effects. Returns the Gamma posterior of the factor that each leaf moves by."""
+        """Refit the effects. Give the Gamma posterior of the factor that each leaf moves by."""
         shape = rate = np.ones(0)
-        for level, parent in zip(
-            self._levels(expected, clicks), [None, *self.parents], strict=True
-        ):
-            family, freedom = level.family, 1 - level.passed
-            mean = above = np.ones(len(freedom))
-            variance = family.variances
+        levels = self._levels(expected, clicks)
+        for level, parent in zip(levels, [None, *self.parents], strict=True):
+            family, variance = level.family, level.family.variances
+            mean = above = np.ones(len(variance))
+            if learn and family in self.learns:
+                _learn_spread(level, parent, shape, rate)
             if parent is not None:
                 # A unit's prior is what its siblings, and everything above them, say.
                 shape, rate = shape[parent], rate[parent]
                 others = _without(shape, level.passed * level.clicks)
                 exposure = _without(rate, level.passed * level.expected)
                 above, mean, variance = shape / rate, others / exposure, variance + 1 / others
-                freedom = freedom * exposure / rate
             shape, rate = 1 / variance + level.clicks, 1 / (variance * mean) + level.expected
             family.effects, rate = shape / rate / above, rate * family.effects
-            if learn:
-                family.learn_spread(freedom)
         return shape, rate
 
-    def variance_of(self, worth: Floats, expected: Floats, clicks: Floats) -> float:
-        """The variance that this chain's effects give to the sum of the cells' `worth`."""
-        variance, units = 0.0, [self.leaves, *reversed(self.parents)]
-        for level, unit in zip(reversed(self._levels(expected, clicks)), units, strict=True):
-            worth = level.family.sum(unit, worth)
-            variance += float(worth**2 @ (1 / (1 / level.family.variances + level.clicks)))
-            worth = worth * level.passed
-        return variance
+    def alternatives(
+        self, amounts: Floats, expected: Floats, clicks: Floats
+    ) -> Iterator[Alternatives]:
+        """Yield each family's say in the sum of the cells' `amounts`, which go with their rates."""
+        units = [self.leaves, *reversed(self.parents)]
+        levels = self._levels(expected, clicks)
+        for at, unit in zip(reversed(range(len(levels))), units, strict=True):
+            family, expected, clicks, passed = levels[at]
+            amounts = family.sum(unit, amounts)
+            factors: Floats | float = 1.0
+            if at:
+                above, parent = self.families[at - 1], self.parents[at - 1]
+                prior = 1 / above.variances, above.effects / above.variances
+                factors = group_factors(clicks, expected, parent, *prior)[0][:, parent]
+            if family.tells_ads_apart:
+                strength = 1 / VARIANCES[:, None]
+                effects = factors * (strength + clicks) / (strength + factors * expected)
+                moves = effects / family.effects
+                shifts, variances = (
+                    (moves - 1) @ amounts,
+                    moves**2 / (strength + clicks) @ amounts**2,
+                )
+                yield Alternatives(family, chances(family.log_posterior[:, 0]), shifts, variances)
+            else:
+                variance = amounts**2 @ (1 / (1 / family.variances + clicks))
+                yield Alternatives(family, np.ones(1), np.zeros(1), np.full(1, variance))
+            amounts = amounts * passed
 
     def _levels(self, expected: Floats, clicks: Floats) -> list[Level]:
         levels = []
@@ -178,29 +246,41 @@ class ClickModel:
 
     def __init__(self, cells: Cells) -> None:
         self.families: dict[str, Family] = {}
+        named: dict[str, Family] = {}
         for name, prior in FAMILIES.items():
             family = Family.of(cells, prior)
-            # With one slot, say, an ad in a slot is just the ad.
-            if not any(_coincide(family, other) for other in self.families.values()):
+            same = next((each for each in self.families.values() if _coincide(family, each)), None)
+            if same is None:
                 self.families[name] = family
-        if "ad" in self.families and "campaign" not in self.families:
-            self.families["ad"] = Family.of(cells, UNGROUPED_ADS)
-        self._hierarchies = self._chains(HIERARCHIES, shortest=1)
-        self._shortcuts = self._chains(SHORTCUTS, shortest=2) if self._hierarchies[1:] else []
+            elif family.tells_ads_apart and not same.tells_ads_apart:
+                # Where one campaign holds all the ads, they may differ as campaigns do.
+                named.get("ad in segment" if "segment" in prior.labels else "ad", same).absorb(
+                    family
+                )
+            else:
+                same.absorb(family)  # With one slot, say, an ad in a slot is just the ad.
+            named[name] = same or family
+        self._hierarchies = _chains(HIERARCHIES, self.families)
+        self._shortcuts = [
+            shortcut
+            for shortcut in _chains(SHORTCUTS, named)
+            if not any(set(shortcut.families) <= set(each.families) for each in self._hierarchies)
+        ]
+        self._assign_spreads()
         self.rates: Floats = np.full(len(cells.ad), FIRST_GUESS)
         self._fitted = False
 
     def fit(self, counts: Tally) -> Belief:
-        """Each cell's counts, beside what all the other counts predict for it."""
+        """Give each cell's counts, beside what all the other counts predict for it."""
         impressions, clicks = counts.impressions.ravel(), counts.clicks.ravel()
-        for _ in range(TURNS):
-            before = self.rates
+        for turn in range(1, TURNS + 1):
+            # Spreads cost the most to learn, and move the least.
+            before, learn = self.rates, turn.bit_count() == 1 and (self._fitted or turn > 1)
             for chain in self._shortcuts:
-                self._turn(chain, impressions, clicks, learn=False)
-            others = [self._turn(chain, impressions, clicks) for chain in self._hierarchies]
-            if self._fitted and np.abs(np.log(self.rates / before)).sum() <= TOLERANCE * len(
-                before
-            ):
+                self._turn(chain, impressions, clicks, learn)
+            others = [self._turn(chain, impressions, clicks, learn) for chain in self._hierarchies]
+            moved = np.abs(np.log(self.rates / before)).sum()
+            if self._fitted and moved <= TOLERANCE * len(before):
                 break
         self._fitted = True
         mean, variance = self.rates, np.zeros(len(clicks))
@@ -211,23 +291,60 @@ class ClickModel:
         size = counts.clicks.shape
         return Belief(counts, mean.reshape(size), variance.reshape(size))
 
-    def variance_of(self, amounts: Floats, counts: Tally) -> float:
-        """The variance of the clicks on some impressions, with the errors that ads share."""
-        worth, expected = amounts * self.rates, counts.impressions.ravel() * self.rates
-        clicks = counts.clicks.ravel()
-        return MISFIT * sum(each.variance_of(worth, expected, clicks) for each in self._hierarchies)
+    def alternatives(self, amounts: Floats, counts: Tally) -> Iterator[Alternatives]:
+        """Take the counts of one site that were last fitted. See `Chain.alternatives`."""
+        for chain in self._hierarchies:
+            yield from chain.alternatives(amounts, counts.impressions * self.rates, counts.clicks)
+
+    def rule_out(self, families: Collection[Family]) -> None:
+        """Take these to have no spread from the next fit on."""
+        for family in families:
+            family.variances = np.full(len(family.effects), VARIANCES[0])
+        for chain in (*self._shortcuts, *self._hierarchies):
+            chain.learns = [each for each in chain.learns if each not in families]
+        self._fitted = False
 
     def _turn(
-        self, chain: Chain, impressions: Floats, clicks: Floats, learn: bool = True
+        self, chain: Chain, impressions: Floats, clicks: Floats, learn: bool
     ) -> tuple[Floats, Floats, Floats]:
         expected = impressions * self.rates
         shape, rate = (each[chain.leaves] for each in chain.solve(expected, clicks, learn))
         self.rates = self.rates * (shape / rate)
         return shape, rate, expected
 
-    def _chains(self, names: Sequence[Sequence[str]], shortest: int) -> list[Chain]:
-        kept = ([self.families[name] for name in chain if name in self.families] for chain in names)
-        return [Chain(families) for families in kept if len(families) >= shortest]
+    def _assign_spreads(self) -> None:
+        """A spread is learned beneath the family that its effects could be mistaken for.
+
+        Otherwise the campaigns in segments, say, would take all credit for the campaigns' effects.
+        Places hold to their usual spreads, so that an ad which does far better in one than in
+        another casts doubt on its rivals' records there.
+        """
+        for chain in self._hierarchies:
+            learned = [each for each in chain.families if each.tells_ads_apart]
+            for family in learned:
+                beneath = (s for s in self._shortcuts if s.families[-1] is family is learned[0])
+                next(beneath, chain).learns.append(family)
+
+
+def _chains(names: Sequence[Sequence[str]], families: Mapping[str, Family]) -> list[Chain]:
+    """Make each distinct chain of those families that there are."""
+    kept = (dict.fromkeys(families[name] for name in each if name in families) for each in names)
+    return [Chain(each) for each in dict.fromkeys(map(tuple, kept)) if each]
+
+
+def _learn_spread(level: Level, parent: Indices | None, shape: Floats, rate: Floats) -> None:
+    """The parents' factors have the posterior Gamma(shape, rate), with this level's evidence."""
+    family = level.family
+    if parent is None:
+        parent = family.site
+        shape = rate = np.full(parent.max(initial=0) + 1, 1 / FAMILIES["site"].spread ** 2)
+    else:
+        shape = _without(shape, sum_by(parent, level.passed * level.clicks, len(shape)))
+        rate = _without(rate, sum_by(parent, level.passed * level.expected, len(rate)))
+    site_of_parent, seen = np.zeros(len(shape), np.intp), level.expected > 0
+    site_of_parent[parent] = family.site
+    evidence = log_evidence(level.clicks[seen], level.expected[seen], parent[seen], shape, rate)
+    family.learn_spread(evidence, site_of_parent)
 
 
 def _coincide(one: Family, other: Family) -> bool:

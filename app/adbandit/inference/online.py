@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from adbandit.inference.counts import Counts
-from adbandit.inference.evidence import Evidence
+from adbandit.inference.evidence import Evidence, State
 from adbandit.inference.learner import Learner
 from adbandit.inference.model import Cells
 from adbandit.inference.review import HOUR
-from adbandit.inference.tally import Floats, Indices, Tally, take_columns
+from adbandit.inference.tally import Indices, Tally, take_columns
 
 PER_HOUR = 1000
 """This many impressions stand for an hour, in looking for a change of click rates."""
@@ -32,7 +32,7 @@ class OnlineLearner:
         self.counts = Counts((segments, len(campaigns)), by_hour=notices_change)
         self._campaigns, self._notices_change, self._per_hour = campaigns, notices_change, per_hour
         self._hour, self._in_this_hour = 0, 0.0
-        self._preferences, self._learned_from = self.counts.total.clicks, self.counts.total
+        self._state: State = ()
         self._learner: Learner | None = None
 
     def add(self, counts: Tally) -> None:
@@ -48,23 +48,20 @@ class OnlineLearner:
     def rearrange(self, columns: Sequence[int], campaigns: Indices) -> None:
         """Keep the ads of these columns, where -1 stands for a new one."""
         self.counts.rearrange(columns)
-        self._learned_from = self._learned_from.columns(columns)
-        self._preferences = take_columns(self._preferences, columns)
+        self._state = tuple(take_columns(table, columns, np.nan) for table in self._state)
         self._campaigns, self._learner = campaigns, None
 
-    def evidence(self, update: Callable[[Evidence, Evidence], Floats]) -> Evidence:
-        """Give what a policy chooses from, after its own `update` of its preferences."""
+    def evidence(self, update: Callable[[Evidence], State]) -> Evidence:
+        """Give what a policy chooses from, after its own `update` of its state."""
         counts, (segments, ads) = self.counts, self.counts.shape
         if self._learner is None:
             labels = 0, 0, np.arange(segments)[:, None], self._campaigns, np.arange(ads)
-            self._learner = Learner(Cells(*np.reshape(np.broadcast_arrays(*labels), (5, -1))))
+            self._learner = Learner(Cells.of(*np.reshape(np.broadcast_arrays(*labels), (5, -1))))
         now = HOUR * (self._hour + self._in_this_hour / self._per_hour % 1)
         if self._hour and counts.review is None:
             counts.renew_review(now)
         [learned] = self._learner.learn([(counts.record, counts.review)], now)
         if segments > 1:
             counts.rates = learned.belief.posterior.mean
-        after = replace(learned, lifetime=counts.total, preferences=self._preferences)
-        self._preferences = update(replace(after, lifetime=self._learned_from), after)
-        self._learned_from = counts.total
-        return replace(learned, preferences=self._preferences, campaigns=self._campaigns)
+        self._state = update(replace(learned, lifetime=counts.total, state=self._state))
+        return replace(learned, state=self._state, campaigns=self._campaigns)

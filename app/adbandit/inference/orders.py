@@ -116,7 +116,7 @@ class OrderModel:
 
 def variance_among_ads(model: ClickModel) -> Floats:
     """For each cell, how far the ads of one place lie apart before their counts are seen."""
-    own = (f for f in model.families.values() if {"ad", "campaign"} & set(f.prior.labels))
+    own = (f for f in model.families.values() if f.tells_ads_apart)
     return sum((each.variances[each.of_cell] for each in own), 1e-4 + 0 * model.rates)
 
 

@@ -19,9 +19,9 @@ def sum_by(index: Indices, values: ArrayLike, size: int) -> Floats:
     return np.asarray(np.bincount(index, np.asarray(values, float), size), np.float64)
 
 
-def take_columns(table: Floats, columns: Sequence[int]) -> Floats:
-    """Pick columns of a table, where -1 gives a column of zeros."""
-    return np.pad(table, [(0, 0), (0, 1)])[:, list(columns)]
+def take_columns(table: Floats, columns: Sequence[int], new: float = 0) -> Floats:
+    """Pick columns of a table, where -1 gives a column that is all `new`."""
+    return np.pad(table, [(0, 0), (0, 1)], constant_values=new)[:, list(columns)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +74,6 @@ class Tally:
         """The nearest possible counts: none negative, and an impression for every click."""
         clicks = np.maximum(self.clicks, 0.0)
         return Tally(np.maximum(self.impressions, clicks), clicks)
-
-    def kept_after(self, variance: Floats) -> Floats:
-        """The part of the counts that holds once the log rate may have moved by `variance`."""
-        return 1 / (1 + variance * np.maximum(self.clicks, 1))
 
     def rate(self, unseen: float = 0.0) -> Floats:
         """Clicks per impression, and `unseen` where there are no impressions."""

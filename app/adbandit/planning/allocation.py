@@ -94,6 +94,11 @@ class Allocation:
         """Give one field of all the demands."""
         return np.array([getattr(each, name) for each in self.demands], float)
 
+    @property
+    def to_come(self) -> Floats:
+        """Each campaign can expect at most this many more impressions."""
+        return np.minimum(self.column("wanted"), self.column("most"))
+
     def goals(self) -> Floats:
         """Give two rows of impressions: what each campaign was promised, and what more it wants."""
         wanted = np.minimum(self.column("wanted"), self.column("whole"))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from adbandit.catalog.booking import Booking, Delivery
+from adbandit.catalog.campaign import DEFAULT_PRIORITY
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.limits import Progress, State
 from adbandit.catalog.pacing import Allowance, daily_rate, line_span, on_the_line, progress
@@ -100,7 +101,7 @@ def contenders(site: SiteState, drafts: Collection[str]) -> list[Booking]:
         if each.id in drafts or site.obstacle(each) in (None, *TEMPORARY)
     ]
     deals = {each.id for each in live if each.placed or each.id in drafts}
-    lowest = min([0, *(site.catalog.bookings[id].campaign.priority for id in deals)])
+    lowest = min([DEFAULT_PRIORITY, *(site.catalog.bookings[id].campaign.priority for id in deals)])
     return [
         each
         for each in live

@@ -18,8 +18,8 @@ from adbandit.planning.demand import HORIZON
 from adbandit.planning.values import Offers
 
 # Tuned with `python -m benchmarks.sites`, on other seeds than it reports.
-MARGIN = 1.25
-"""A floor is this many errors above rotation's click rate."""
+MARGIN, TOLERATED = 2.1, 0.03
+"""A floor is this many errors above rotation's click rate, less this part of that rate."""
 MOST_OWED = 0.2
 """Making up for past clicks moves a floor by at most this part."""
 
@@ -27,7 +27,8 @@ MOST_OWED = 0.2
 def lifts(allocation: Allocation, offers: Offers, rotated: Floats) -> Floats:
     """Say by what part each offer's click rate is above its deal's floor.
 
-        target = rotation's rate + MARGIN x error
+        margin = MARGIN x error - TOLERATED x rotation's rate, or 0 if that is less
+        target = rotation's rate + margin
         floor  = target + (the clicks that it lacks so far) / (its impressions to come)
 
     An offer's rate is lowered by what serving it would add to the margin. `rotated` has the
@@ -40,7 +41,7 @@ def lifts(allocation: Allocation, offers: Offers, rotated: Floats) -> Floats:
 
     had = [allocation.site.delivery(each.booking) for each in allocation.demands]
     impressions, clicks = np.array([(each.impressions, each.clicks) for each in had]).T
-    to_come = np.minimum(allocation.column("wanted"), allocation.column("most")) + 1
+    to_come = allocation.to_come + 1
 
     even = rotated / by_deal(rotated)[deal]
     # The first few impressions say little of where the rest will go.
@@ -48,10 +49,11 @@ def lifts(allocation: Allocation, offers: Offers, rotated: Floats) -> Floats:
     served /= by_deal(served)[deal]
     rotation = by_deal(even * offers.even_clicks)
     error = np.sqrt(by_deal((served - even) ** 2 * variance)) + 1e-3 * rotation
-    slope = (served - even) * variance / error[deal]
-    rates = offers.own.clicks - MARGIN * (slope - by_deal(served * slope)[deal])
+    margin = np.maximum(MARGIN * error - TOLERATED * rotation, 0)
+    slope = (served - even) * variance * (margin / error**2)[deal]
+    rates = offers.own.clicks - (slope - by_deal(served * slope)[deal])
 
-    target, most = rotation + MARGIN * error, MOST_OWED * rotation
+    target, most = rotation + margin, MOST_OWED * rotation
     floors = target + ((target * impressions - clicks) / to_come).clip(-most, most)
     above: Floats = offers.has_floor * (rates / floors[deal] - 1)
     return above

@@ -5,9 +5,10 @@ Tables have a row for each hour up to the present one, and a column for each slo
 
 import numpy as np
 
+from adbandit.catalog.week import HOURS as WEEK_HOURS
 from adbandit.inference.tally import Floats, Mask
 
-DAY_HOURS, WEEK_HOURS = 24, 7 * 24
+DAY_HOURS = 24
 SPIKE = 4
 """A day's peak is about twice its median hour, so an hour of this multiple is no ordinary one."""
 BEYOND_CHANCE = 20

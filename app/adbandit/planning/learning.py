@@ -1,21 +1,24 @@
 """Fitting the site's click and conversion models to the counts of all its slots."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from adbandit.catalog.booking import Booking, Delivery
 from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.lineage import Labels, Lineage
 from adbandit.catalog.slot_ads import SlotAds
-from adbandit.inference.evidence import Evidence
+from adbandit.inference.evidence import Evidence, State
 from adbandit.inference.funnel import Conversions, FunnelLearner
 from adbandit.inference.learner import Learner
 from adbandit.inference.model import Cells
 from adbandit.inference.orders import Orders
 from adbandit.inference.tally import Indices, sum_by
-from adbandit.planning.counts import SlotCounts, imported, with_whole_slot_first
+from adbandit.planning.counts import SlotCounts, with_whole_slot_first
 from adbandit.planning.demand import Response
 from adbandit.planning.plan import ranked_by
 from adbandit.policies import Policy
@@ -41,41 +44,40 @@ class SiteModel:
     def __init__(self, default_policy: Policy) -> None:
         self.slots: dict[str, SlotCounts] = {}
         self._default_policy = default_policy
+        self._labels: dict[str, Labels] = {}
         self._learner: Learner | None = None
         self._funnel: FunnelLearner | None = None
 
     def follow(self, catalog: Catalog) -> None:
         """Adopt a catalog. A slot whose ads or segments differ starts with no counts."""
-        slots = {}
+        slots, lineage = {}, Lineage(catalog)
         for slot_id in catalog.by_slot:
-            counts = self.slots.get(slot_id)
-            if counts is None or not counts.ads.is_as_in(catalog):
-                ads = SlotAds(slot_id, catalog)
-                if counts and counts.can_hold(ads):
-                    counts.ads, counts.clicks.imported = ads, imported(ads)
-                else:
-                    counts = SlotCounts(ads)
-            slots[slot_id] = counts
-        if list(slots.values()) != list(self.slots.values()):
+            counts, archived = self.slots.get(slot_id), lineage.archived_in(slot_id)
+            ads = (
+                counts.ads if counts and counts.ads.is_as_in(catalog) else SlotAds(slot_id, catalog)
+            )
+            slots[slot_id] = counts.follow(ads, archived) if counts else SlotCounts(ads, archived)
+        if (list(slots.values()), lineage.labels) != (list(self.slots.values()), self._labels):
             self._learner = self._funnel = None
-        self.slots = slots
+        self.slots, self._labels = slots, lineage.labels
 
     def policy_of(self, counts: SlotCounts) -> Policy:
         return counts.ads.settings.policy or self._default_policy
 
     def fit(self, now: float) -> list[SlotModel]:
         slots = list(self.slots.values())
-        self._learner = self._learner or Learner(_cells_of([each.ads for each in slots]))
+        self._learner = self._learner or Learner(self._cells_of(slots))
         clicks = self._learner.learn([(s.clicks.record, s.clicks.review) for s in slots], now)
         converting, models = self._fit_conversions(slots, clicks, now), []
         for counts, evidence in zip(slots, clicks, strict=True):
             counts.clicks.rates = evidence.belief.posterior.mean
-            model = SlotModel(counts, self.policy_of(counts), evidence, converting.get(counts))
-            if model.policy.keeps_preferences:
-                _update_preferences(model)
-            lifetime = with_whole_slot_first(evidence.lifetime)
-            evidence = replace(evidence, lifetime=lifetime, preferences=counts.preferences)
-            models.append(model._replace(evidence=evidence))
+            policy, conversions = self.policy_of(counts), converting.get(counts)
+            evidence = _with_whole_slot_first(evidence[counts.own])
+            model = SlotModel(counts, policy, evidence, conversions)
+            if policy.keeps_state:
+                counts.state = _next_state(model)
+                model = model._replace(evidence=replace(evidence, state=counts.state))
+            models.append(model)
         return models
 
     def _fit_conversions(
@@ -88,28 +90,45 @@ class SiteModel:
         ]
         if not wanted:
             return {}
-        all_ads = [slot.ads for slot, _, _ in wanted]
-        self._funnel = self._funnel or FunnelLearner(_cells_of(all_ads))
+        self._funnel = self._funnel or FunnelLearner(self._cells_of([each for each, *_ in wanted]))
         # Where only a price needs conversions, the other campaigns may well report none.
-        tracked = [
-            np.tile(
-                ads.whose("conversion_price") | (ads.settings.goal != "clicks"), len(ads.segments)
-            )
-            for ads in all_ads
-        ]
+        tracked = []
+        for slot, *_ in wanted:
+            tracked.append(np.full(slot.shape, slot.ads.settings.goal != "clicks"))
+            tracked[-1][slot.own] |= slot.ads.whose("conversion_price")
         learned = self._funnel.learn(
             [(counts.record, counts.review) for _, counts, _ in wanted],
             [evidence for _, _, evidence in wanted],
             Orders.joined([slot.orders for slot, _, _ in wanted]),
             now,
-            np.concatenate(tracked),
+            np.concatenate(tracked, axis=None),
         )
         by_slot = {}
-        for (slot, counts, _), own in zip(wanted, learned, strict=True):
-            counts.rates = own.evidence.belief.posterior.mean
-            evidence = replace(own.evidence, lifetime=with_whole_slot_first(own.evidence.lifetime))
-            by_slot[slot] = replace(own, evidence=evidence)
+        for (slot, counts, _), whole in zip(wanted, learned, strict=True):
+            counts.rates = whole.evidence.belief.posterior.mean
+            own = Conversions.from_tables([table[slot.own] for table in whole.tables()])
+            by_slot[slot] = replace(own, evidence=_with_whole_slot_first(own.evidence))
         return by_slot
+
+    def _cells_of(self, slots: list[SlotCounts]) -> Cells:
+        """Lay out the cells of one site, slot by slot and then segment by segment."""
+        numbers: dict[str, dict[Hashable, int]] = defaultdict(dict)
+
+        def numbered(kind: str, labels: Iterable[Hashable]) -> Indices:
+            known = numbers[kind]
+            return np.array([known.setdefault(each, len(known)) for each in labels], np.intp)
+
+        of_ads = {name: at for at, name in enumerate(self._labels)}
+        kinds = [
+            numbered(kind, map(attrgetter(kind), self._labels.values())) for kind in Labels._fields
+        ]
+        columns = []
+        for number, slot in enumerate(slots):
+            segments = numbered("segment", slot.ads.segments)[:, None]
+            ads = np.array([of_ads[name] for name in slot.names], np.intp)
+            grid = np.broadcast_arrays(0, number, segments, *(each[ads] for each in kinds), ads)
+            columns.append(np.reshape(grid, (len(grid), -1)))
+        return Cells(*np.hstack(columns))
 
 
 def responses(models: Sequence[SlotModel], bookings: Iterable[Booking]) -> dict[str, Response]:
@@ -130,7 +149,7 @@ def responses(models: Sequence[SlotModel], bookings: Iterable[Booking]) -> dict[
             owners = np.array(
                 [numbers.get(each.booking.id, len(numbers)) for each in ads.candidates]
             )
-            by_ad = (rates * (model.counts.clicks.total.impressions + 1)).sum(1)
+            by_ad = (rates * (model.counts.total.impressions + 1)).sum(1)
             sums += [sum_by(owners, each, len(numbers) + 1) for each in by_ad]
     weights, clicks, spend = sums.tolist()
     return {
@@ -149,7 +168,9 @@ def with_awaited_spend(
         ads, counts = model.ads, model.counts.conversions
         if counts and counts.review and model.conversions:
             awaited = counts.review.still_awaited(counts.total, now)
-            coming = (awaited * counts.rates * model.conversions.worth.keyed).sum(0)
+            coming = (
+                (awaited * counts.rates)[model.counts.own] * model.conversions.worth.keyed
+            ).sum(0)
             for booking, bits in ads.by_campaign(ads.paced):
                 if booking.conversion_price and (had := paid.get(booking.id)):
                     spend = had.spend + booking.conversion_price * coming[ads.mask(bits)].sum()
@@ -157,32 +178,18 @@ def with_awaited_spend(
     return paid
 
 
-def _update_preferences(model: SlotModel) -> None:
-    """Let the policy move its preferences in each pool, by the counts that are new since last."""
+def _with_whole_slot_first(evidence: Evidence) -> Evidence:
+    return replace(evidence, lifetime=with_whole_slot_first(evidence.lifetime))
+
+
+def _next_state(model: SlotModel) -> State:
+    """Let the policy update its state in each pool, by the counts that were served here."""
     counts, ads = model.counts, model.ads
-    served = with_whole_slot_first(counts.clicks.total)
-    after = ranked_by(ads, replace(model.evidence, lifetime=served), model.conversions)
-    earlier, prices = counts.learned_from or after.lifetime, ads.prices(counts.view_rate)
-    for pool in ads.pools():
-        before = replace(after, lifetime=earlier, preferences=counts.preferences)
-        live = ads.mask(pool)
+    served = replace(model.evidence, lifetime=with_whole_slot_first(counts.total))
+    evidence, prices = ranked_by(ads, served, model.conversions), ads.prices(counts.view_rate)
+    state = counts.state or ()
+    for live in map(ads.mask, ads.pools()):
         earn_the_same = all(len(set(each[live])) == 1 for each in prices)
-        rivals = after.among(live) if earn_the_same else after.among(live, *prices)
-        counts.preferences = model.policy.update(before, rivals)
-    counts.learned_from = after.lifetime
-
-
-def _cells_of(slots: list[SlotAds]) -> Cells:
-    """Lay out the cells of one site, slot by slot and then segment by segment."""
-    numbers: dict[tuple[str, str], int] = {}
-
-    def numbered(kind: str, names: Iterable[str]) -> Indices:
-        return np.array([numbers.setdefault((kind, name), len(numbers)) for name in names], np.intp)
-
-    labels = []
-    for slot, ads in enumerate(slots):
-        segments = numbered("segment", ads.segments)[:, None]
-        campaigns = numbered("campaign", (name.partition(":")[0] for name in ads.names))
-        grid = np.broadcast_arrays(0, slot, segments, campaigns, numbered("ad", ads.names))
-        labels.append(np.reshape(grid, (5, -1)))
-    return Cells(*np.hstack(labels))
+        rivals = evidence.among(live) if earn_the_same else evidence.among(live, *prices)
+        state = model.policy.update(replace(rivals, state=state))
+    return state

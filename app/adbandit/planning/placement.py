@@ -21,7 +21,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adbandit.catalog.pacing import progress
 from adbandit.inference.tally import Floats, sum_by
 from adbandit.planning.allocation import Present
 from adbandit.planning.floors import lifts
@@ -53,9 +52,10 @@ class SlotScores(NamedTuple):
 def score_slots(present: Present, slots: Sequence[SlotModel]) -> dict[str, SlotScores]:
     """Give the scores of each slot in which a paced campaign runs."""
     site, demands = present.allocation.site, present.allocation.demands
-    turns = {each.ads.slot_id: turn_of(each.counts.clicks.total, each.evidence) for each in slots}
-    numbers = {each.booking.id: number for number, each in enumerate(demands)}
-    offers = Offers(site, present.recent, slots, numbers, depths(site.sample, turns))
+    turns = {each.ads.slot_id: turn_of(each.counts.total, each.evidence) for each in slots}
+    to_come = present.allocation.to_come.tolist()
+    ahead = {each.booking.id: own for each, own in zip(demands, to_come, strict=True)}
+    offers = Offers(site, present.recent, slots, ahead, depths(site.sample, turns))
 
     even = np.where(present.market.reach > 0, present.rotation.price, np.nan)[offers.campaign]
     is_planned = (offers.planned_part > 0) & ~np.isnan(even)
@@ -131,21 +131,17 @@ class _Bidding:
         return values
 
     def _bonuses(self, prices: ShadowPrices) -> Floats:
-        """bonus = upside x base value x sqrt(the part of its line that is left).
+        """bonus = upside x base value.
 
         For a campaign that pays by the click, the base value is its revenue, and a budget's usage
         at its price. For any other, it is the rate of the slot's goal.
         """
-        own, campaign, now = self._offers.own, self._offers.campaign, self._allocation.site.now
-        left = [
-            1 - progress(each.booking, now) if each.booking.paced else 0
-            for each in self._allocation.demands
-        ]
+        own, campaign = self._offers.own, self._offers.campaign
         revenue = own.revenue * np.maximum(1 + prices.price * self._is_budget, 0)[campaign]
         base = np.where(
             own.revenue > 0, revenue / self._at_stake, own.goal_rate / self._mean(own.goal_rate)
         )
-        bonuses: Floats = own.upside * base * np.sqrt(left)[campaign]
+        bonuses: Floats = own.upside * base
         return bonuses
 
     def _goals(self, usage: Floats) -> Goals:

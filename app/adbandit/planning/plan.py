@@ -14,7 +14,8 @@ import numpy as np
 from adbandit.catalog.slot_ads import SlotAds
 from adbandit.inference.evidence import Evidence, Prices
 from adbandit.inference.funnel import Conversions
-from adbandit.inference.learner import SlotRecord, gather
+from adbandit.inference.learner import gather
+from adbandit.inference.review import SlotRecord
 from adbandit.inference.tally import Floats, Tally
 from adbandit.planning.counts import FIRST_VIEW_RATE, imported, with_whole_slot_first
 from adbandit.planning.demand import Response
@@ -82,19 +83,18 @@ class SlotPlan:
             return self
         rows, columns = _positions(ads.segments, self.segments), _positions(ads.names, self.names)
 
-        def moved(table: Floats) -> Floats:
-            return np.pad(table.astype(float), (0, 1))[np.ix_(rows, columns)]
+        def moved(table: Floats, new: float = 0) -> Floats:
+            return np.pad(table.astype(float), (0, 1), constant_values=new)[np.ix_(rows, columns)]
 
         is_known = moved(np.ones(self.total.clicks.shape)) > 0
         total = Tally(moved(self.total.impressions), moved(self.total.clicks))
         planned = Evidence.from_tables(list(map(moved, self.evidence.tables())))
+        planned = replace(planned, state=tuple(moved(each, np.nan) for each in self.evidence.state))
         has_changed = planned.trusted.impressions < total.impressions
         trusted = planned.trusted * has_changed + total * ~has_changed
-        alone = gather(
-            SlotRecord(with_whole_slot_first(trusted), imported(ads), np.zeros(0)), None, 0
-        )
-        lifetime = (with_whole_slot_first(total) + imported(ads)).clamped()
-        alone = replace(alone, lifetime=lifetime, preferences=planned.preferences)
+        earlier = imported(ads, ads.names)
+        alone = gather(SlotRecord(with_whole_slot_first(trusted), earlier, np.zeros(0)), None, 0)
+        alone = replace(alone, lifetime=(with_whole_slot_first(total) + earlier).clamped())
 
         conversions = None
         if known := self.widened().conversions:
@@ -201,7 +201,7 @@ def ranked_by(ads: SlotAds, clicks: Evidence, conversions: Conversions | None) -
     aimed = clicks if goal == "clicks" else conversions.toward(goal)
     aimed = clicks.where(ads.whose("click_price"), aimed)
     charged = conversions.charged().where(ads.whose("conversion_price"), aimed)
-    return charged.with_preferences(clicks.preferences)
+    return replace(charged, state=clicks.state)
 
 
 def history_digest(ads: SlotAds) -> str:

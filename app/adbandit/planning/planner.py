@@ -101,7 +101,7 @@ def _slot_plan(model: SlotModel, forecast: Forecast) -> SlotPlan:
         ads.segments,
         ads.names,
         history_digest(ads),
-        counts.clicks.total,
+        counts.total,
         model.evidence,
         model.conversions,
         counts.view_rate,

@@ -115,13 +115,8 @@ class Publisher:
         head = json.dumps(plan.head() | {"digests": digests})
         await learning.write_plan(database, changed, head, self._stamp)
         for slot in map(model.slots.__getitem__, changed):
-            if slot.learned_from and model.policy_of(slot).keeps_preferences:
+            if slot.state:
                 ads = slot.ads
-                await learning.write_preferences(
-                    database,
-                    ads.slot_id,
-                    ads.segments,
-                    ads.names,
-                    slot.preferences,
-                    slot.learned_from,
+                await learning.write_state(
+                    database, ads.slot_id, ads.segments, ads.names, slot.state
                 )

@@ -5,11 +5,11 @@ from collections.abc import Set
 from math import ceil, inf
 from time import monotonic
 
-from adbandit.catalog.days import HOUR
+from adbandit.catalog.days import HOUR, utc_offset
 from adbandit.inference.counts import Counts
 from adbandit.inference.funnel import FIRST_LAGS
 from adbandit.inference.review import MEMORY_HOURS
-from adbandit.planning.counts import SlotCounts, with_whole_slot_first
+from adbandit.planning.counts import SlotCounts
 from adbandit.planning.planner import Planner
 from adbandit.planning.sample import Sample, days_used
 from adbandit.planning.traffic import RequestKind
@@ -61,7 +61,7 @@ class Reader:
                 if each.unread or not campaign_ids.isdisjoint(each.ads.campaigns)
             ]
         )
-        await self._read_preferences()
+        await self._read_states()
         await self._renew_reviews(now)
         await self._read_sample(now)
 
@@ -74,11 +74,11 @@ class Reader:
         for slot in slots:
             ads, clicks, conversions = slot.ads, slot.clicks, slot.conversions
             own = [await anext(hashes) for _ in ads.segments]
-            total = learning.by_segment(learning.Columns(ads.names).table(own))
+            total = learning.by_segment(learning.Columns(slot.names).table(own))
             if total.impressions.sum() < 0.99 * clicks.total.impressions.sum():
                 # Redis was flushed or restored.
                 clicks.forget_hours()
-                slot.learned_from = None
+                slot.state = None
                 if conversions:
                     conversions.forget_hours()
             clicks.total, clicks.delays[0] = total, learning.delays_in(own[0])
@@ -86,19 +86,21 @@ class Reader:
             slot.viewable = learning.sum_in(own[0], Metric.IMPRESSIONS)
             slot.unread = False
             if conversions:
-                columns = learning.Columns(ads.names, Metric.CONVERSIONS)
+                columns = learning.Columns(slot.names, Metric.CONVERSIONS)
                 conversions.total = learning.by_segment(columns.table(own))
                 conversions.delays[0] = learning.delays_in(own[0], lag_field) + FIRST_LAGS
-                slot.orders = learning.orders_in(orders[ads.slot_id], ads.names)
+                slot.orders = learning.orders_in(orders[ads.slot_id], slot.names)
         await hashes.aclose()
 
-    async def _read_preferences(self) -> None:
+    async def _read_states(self) -> None:
         model = self._planner.model
         for slot in model.slots.values():
-            if model.policy_of(slot).keeps_preferences and slot.learned_from is None:
-                ads, whole = slot.ads, with_whole_slot_first(slot.clicks.total)
-                slot.preferences, slot.learned_from = await learning.read_preferences(
-                    self._database, ads.slot_id, ads.segments, ads.names, whole
+            if not model.policy_of(slot).keeps_state:
+                slot.state = None
+            elif slot.state is None:
+                ads = slot.ads
+                slot.state = await learning.read_state(
+                    self._database, ads.slot_id, ads.segments, ads.names
                 )
 
     async def _renew_reviews(self, now: float) -> None:
@@ -107,10 +109,7 @@ class Reader:
         due = [
             (slot, counts)
             for slot in model.slots.values()
-            for counts in (
-                slot.clicks if model.policy_of(slot).uses_model else None,
-                slot.conversions,
-            )
+            for counts in (slot.clicks, slot.conversions)
             if counts and slot.review_is_due(counts, now)
         ]
         due.sort(key=lambda each: each[1].review.at if each[1].review else -inf)
@@ -132,10 +131,10 @@ class Reader:
         ads, hours = slot.ads, range(first, present + 1)
         unread = counts.total.impressions.sum() - settled
         entries = await learning.read_hours(
-            self._database, ads.slot_id, ads.segments, ads.names, hours, unread, events
+            self._database, ads.slot_id, ads.segments, slot.names, hours, unread, events
         )
         await asyncio.to_thread(counts.replace_hours, entries, since=first)
-        await asyncio.to_thread(counts.renew_review, now)
+        await asyncio.to_thread(counts.renew_review, now, utc_offset(now, self._settings.zone))
 
     async def _read_sample(self, now: float) -> None:
         planner, (read_at, requests) = self._planner, self._sample_read

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from adbandit.catalog.bitsets import memberships
+from adbandit.catalog.campaign import DEFAULT_PRIORITY
 from adbandit.inference.tally import Floats, sum_by
 from adbandit.planning.allocation import RESERVE, Allocation, Solution
 from adbandit.planning.demand import SiteState
 from adbandit.planning.traffic import Forecast
-
-DEFAULT_PRIORITY = 0
 
 
 class Availability(NamedTuple):

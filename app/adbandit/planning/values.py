@@ -13,6 +13,7 @@ import numpy as np
 
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.slot_ads import SlotAds
+from adbandit.inference.exploration import upside, upside_so_far
 from adbandit.inference.tally import Floats, Indices, Mask
 from adbandit.planning.demand import SiteState
 from adbandit.planning.learning import SlotModel
@@ -21,13 +22,6 @@ from adbandit.planning.supply import Place, kinds_of_request
 from adbandit.planning.traffic import Forecast
 
 # Tuned with `python -m benchmarks.sites`, on other seeds than it reports.
-OPTIMISM, OPTIMISM_FOR_REVENUE = 2.8, 1.7
-"""A place is tried as though its rate were this many standard deviations above the estimate. The
-second holds on a site where some campaign pays by the click or conversion."""
-FLOOR_CAUTION = 0.25
-"""Click floors take every click rate to be this many standard deviations above its estimate. A
-deal that is kept out of untried places must then do better in the others, as rotation might
-have done well there."""
 TAKEN = 0.5
 """This part of a page's earlier slots is taken to show fillers, which later slots then lack."""
 
@@ -44,7 +38,6 @@ class Expected(NamedTuple):
     upside: Floats
     """The rate that the ad is ranked by may well be higher by this part."""
     clicks: Floats
-    """This is its click rate, with the `FLOOR_CAUTION`."""
     click_variance: Floats
 
 
@@ -56,15 +49,16 @@ class Offers:
         site: SiteState,
         forecast: Forecast,
         slots: Sequence[SlotModel],
-        numbers: Mapping[str, int],
+        ahead: Mapping[str, float],
         depths: Mapping[str, float],
     ) -> None:
-        """`numbers` has one for each paced campaign, and `depths` is that of pages.py."""
+        """`ahead` has each paced campaign's impressions to come. `depths` is that of pages.py."""
+        numbers = {id: number for number, id in enumerate(ahead)}
         self.slots: dict[str, tuple[slice, tuple[str, ...]]] = {}
         """Each slot has these offers, which are a table of its segments by these campaigns."""
         running = {id for id, each in site.catalog.bookings.items() if not site.obstacle(each)}
         parts, count = [], 0
-        for slot, expected in zip(slots, _expectations(slots), strict=True):
+        for slot, expected in zip(slots, _expectations(slots, ahead), strict=True):
             ads = slot.ads
             live = ads.usable & ads.of_campaigns(running)
             if not (paced := dict(ads.by_campaign(live & ads.paced))):
@@ -80,7 +74,7 @@ class Offers:
                     np.tile([numbers[id] for id in ids], rows),
                     np.arange(count - size, count, len(paced)).repeat(len(paced)),
                     *_own_ads(ads, expected, paced),
-                    np.ravel(slot.counts.clicks.total.impressions @ np.transpose(owned)),
+                    np.ravel(slot.counts.total.impressions @ np.transpose(owned)),
                     filler.repeat(len(paced), axis=1),
                     np.full(size, slot.policy.uses_model * (1 - ads.settings.holdout)),
                 )
@@ -111,7 +105,7 @@ class Offers:
         return found
 
 
-def _expectations(slots: Sequence[SlotModel]) -> Iterator[Expected]:
+def _expectations(slots: Sequence[SlotModel], ahead: Mapping[str, float]) -> Iterator[Expected]:
     """Give each slot's (segments, ads).
 
     Each goal is scaled to match the clicks of the slots that have it, so that goals compare.
@@ -122,18 +116,18 @@ def _expectations(slots: Sequence[SlotModel]) -> Iterator[Expected]:
     for slot, rates in zip(slots, goal_rates, strict=True):
         of_clicks[slot.ads.settings.goal] += slot.evidence.belief.posterior.mean.sum()
         of_goal[slot.ads.settings.goal] += rates.sum()
-    is_paid_for = any(each.action_price for slot in slots for each in slot.ads.bookings)
-    optimism = OPTIMISM_FOR_REVENUE if is_paid_for else OPTIMISM
     for slot, rates in zip(slots, goal_rates, strict=True):
         goal, clicks = slot.ads.settings.goal, slot.evidence.belief.posterior
-        ranking = ranked_by(slot.ads, slot.evidence, slot.conversions).belief.posterior
+        evidence = ranked_by(slot.ads, slot.evidence, slot.conversions)
+        ranking, served = evidence.belief.posterior, slot.counts.total.impressions
+        to_come = np.array([ahead.get(each.booking.id, np.nan) for each in slot.ads.candidates])
         per_action, fixed = slot.ads.prices(slot.counts.view_rate)
         yield Expected(
             np.broadcast_to(fixed, rates.shape),
             per_action * ranking.mean,
             rates * of_clicks[goal] / of_goal[goal],
-            optimism * np.sqrt(ranking.variance) / ranking.mean,
-            clicks.mean + FLOOR_CAUTION * np.sqrt(clicks.variance),
+            np.where(to_come >= 0, upside(ranking, served, to_come), upside_so_far(evidence)),
+            clicks.mean,
             clicks.variance,
         )
 

@@ -7,8 +7,8 @@ Arrays hold the ads along their last axis, and may have leading axes of independ
 
 from adbandit.inference.delay import DELAY_BUCKETS, delay_bucket
 from adbandit.inference.evidence import Evidence
-from adbandit.inference.learner import SlotRecord, gather
-from adbandit.inference.review import MEMORY_HOURS, Review, review
+from adbandit.inference.learner import gather
+from adbandit.inference.review import MEMORY_HOURS, Review, SlotRecord
 from adbandit.inference.tally import Floats, Mask, Shares, Tally
 from adbandit.policies.classic_thompson import ClassicThompson
 from adbandit.policies.epsilon_greedy import EpsilonGreedy
@@ -50,5 +50,4 @@ __all__ = [
     "load_plugin",
     "log_once",
     "parse_policy",
-    "review",
 ]

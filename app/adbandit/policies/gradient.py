@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from adbandit.inference.evidence import Evidence, Prices
+from adbandit.inference.evidence import Evidence, Prices, State
 from adbandit.inference.shares import share_by_softmax
 from adbandit.inference.tally import Floats, Mask, Shares, Tally
 from adbandit.policies.policy import Policy
@@ -15,21 +15,25 @@ class Gradient(Policy):
     """Share traffic by a softmax of preferences, which climb the gradient of the reward.
 
     After serving ad a with reward R, H += step_size (R - mean earlier reward)(onehot(a) - shares).
-    The preferences H start at 0.
+    The preferences H start at 0. Its state is H, and the impressions and clicks behind them.
     """
 
-    keeps_preferences: ClassVar[bool] = True
+    keeps_state: ClassVar[bool] = True
 
     name: Literal["gradient"] = "gradient"
     step_size: float = Field(0.06, gt=0, le=1e6)
 
     def probabilities(self, evidence: Evidence) -> Shares:
-        return share_by_softmax(evidence.preferences, evidence.live)
+        return share_by_softmax(_state(evidence)[0], evidence.live)
 
-    def update(self, before: Evidence, after: Evidence) -> Floats:
-        prices = after.prices.per_click, after.prices.per_impression
-        return self.updated(
-            before.preferences, before.lifetime, after.lifetime, after.live, *prices
+    def update(self, evidence: Evidence) -> State:
+        (preferences, before), after, live = _state(evidence), evidence.lifetime, evidence.live
+        prices = evidence.prices.per_click, evidence.prices.per_impression
+        seen = after * live + before * ~live
+        return (
+            self.updated(preferences, before, after, live, *prices),
+            seen.impressions,
+            seen.clicks,
         )
 
     def updated(
@@ -66,3 +70,12 @@ class Gradient(Policy):
         furthest = np.maximum(np.abs(move).max(-1, keepdims=True, initial=0.0), limit)
         moved: Floats = preferences + move * (limit / furthest)
         return moved
+
+
+def _state(evidence: Evidence) -> tuple[Floats, Tally]:
+    """An ad that is new to it starts from the counts that it has."""
+    lifetime = evidence.lifetime
+    first = np.array([0 * lifetime.clicks, lifetime.impressions, lifetime.clicks])
+    kept = np.array(evidence.state) if len(evidence.state) == len(first) else first
+    preferences, *seen = np.where(np.isnan(kept), first, kept)
+    return preferences, Tally(*seen)

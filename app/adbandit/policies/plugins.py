@@ -15,8 +15,8 @@ from pydantic import create_model
 
 from adbandit.errors import UserError
 from adbandit.inference.belief import Beta
-from adbandit.inference.evidence import Evidence
-from adbandit.inference.tally import Floats, Shares
+from adbandit.inference.evidence import Evidence, State
+from adbandit.inference.tally import Shares
 from adbandit.policies.policy import Policy
 
 GROUP = "adbandit.policies"
@@ -98,11 +98,11 @@ class _Checked(Policy):
         exact: Shares = shares / np.maximum(totals, ROUNDING)
         return exact
 
-    def update(self, before: Evidence, after: Evidence) -> Floats:
-        own = super().update
+    def update(self, evidence: Evidence) -> State:
+        own, shape = super().update, evidence.live.shape
         return self._or_else(
-            lambda: np.asarray_chkfinite(own(before, after), np.float64).reshape(after.live.shape),
-            before.preferences,
+            lambda: tuple(np.asarray(each, np.float64).reshape(shape) for each in own(evidence)),
+            evidence.state,
         )
 
     def posterior(self, evidence: Evidence) -> Beta | None:

@@ -8,18 +8,19 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from adbandit.inference.belief import Beta
-from adbandit.inference.evidence import Evidence
-from adbandit.inference.tally import Floats, Shares
+from adbandit.inference.evidence import Evidence, State
+from adbandit.inference.tally import Shares
 
 
 class Policy(BaseModel):
-    """A rule for sharing traffic among ads. It holds no state of its own."""
+    """A rule for sharing traffic among ads. Any state that it keeps comes with the evidence."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     uses_model: ClassVar[bool] = False
     """Whether it chooses by the site's click model. The plan then places paced campaigns by it."""
-    keeps_preferences: ClassVar[bool] = False
+    keeps_state: ClassVar[bool] = False
+    """Whether `update` gives tables, which the service then stores."""
 
     name: str
 
@@ -27,9 +28,9 @@ class Policy(BaseModel):
     def probabilities(self, evidence: Evidence) -> Shares:
         """Each ad's chance of being served: 0 unless it is live, and 1 in all if any is."""
 
-    def update(self, before: Evidence, after: Evidence) -> Floats:
-        """The preferences once the counts have grown, and the live ads of `after` have competed."""
-        return before.preferences
+    def update(self, evidence: Evidence) -> State:
+        """Give the state that follows the evidence's own, now that its live ads have competed."""
+        return ()
 
     def posterior(self, evidence: Evidence) -> Beta | None:
         """The policy's own view of the click rates, which reports then show for the model's."""

@@ -6,6 +6,7 @@ from adbandit.catalog.booking import Booking
 from adbandit.catalog.eligibility import RULES
 from adbandit.catalog.limits import State
 from adbandit.catalog.request import AdRequest, Page
+from adbandit.reporting.names import listed
 from adbandit.reporting.obstacles import Obstacle, limit_reached
 from adbandit.reporting.serving import SiteNow
 
@@ -27,7 +28,7 @@ def explain(site: SiteNow, page: Page) -> list[Explanation]:
     [(slot_id, width)] = page.slots
     slot, request = site.slot(slot_id), AdRequest(page, width, page.shown)
     ads = slot.state.ads
-    contest = slot.contest(ads.eligible(request, -1), ads.segment_of(page))
+    chances = slot.chances_for(ads.eligible(request, -1), ads.segment_of(page))
 
     def obstacle(booking: Booking) -> Obstacle | None:
         if limit := limit_reached(site.progress(booking.id)):
@@ -35,15 +36,15 @@ def explain(site: SiteNow, page: Page) -> list[Explanation]:
         if booking.id not in ads.campaigns:
             return Obstacle(State.NO_ADS, "none of its ads runs in this slot")
         if name := ads.rule_against(ads.campaigns[booking.id], request):
-            listed = _listed(getattr(booking.targeting, name, []))
-            return Obstacle(name, RULES[name].reason.format(listed))
-        return contest.obstacle(booking)
+            values = listed(getattr(booking.targeting, name, []), NAMED_VALUES)
+            return Obstacle(name, RULES[name].reason.format(values))
+        return chances.obstacle(booking)
 
     rows: list[Explanation] = [
         {
             "campaign_id": booking.id,
             "name": booking.campaign.name,
-            "chance": contest.chance(booking),
+            "chance": chances.chance(booking),
             "rule": rule,
             "reason": reason,
         }
@@ -51,8 +52,3 @@ def explain(site: SiteNow, page: Page) -> list[Explanation]:
         for rule, reason in [obstacle(booking) or (None, None)]
     ]
     return sorted(rows, key=lambda row: -row["chance"])
-
-
-def _listed(values: list[str]) -> str:
-    more = f" and {len(values) - NAMED_VALUES} more" if len(values) > NAMED_VALUES else ""
-    return ", ".join(values[:NAMED_VALUES]) + more

@@ -20,6 +20,8 @@ class Extent:
     slot_id: str | None
     campaign_ids: frozenset[str] | None
     counted_days: list[str]
+    earlier_days: list[str]
+    """These are the days with counts before the first."""
 
     @classmethod
     async def read(
@@ -41,8 +43,9 @@ class Extent:
         if first > last:
             raise FieldError("from", f"is after the last day, {last}")
         counted = [day.isoformat() for day in days if first <= day <= last]
+        earlier = [day.isoformat() for day in days if day < first]
         wanted = None if campaign_ids is None else frozenset(campaign_ids)
-        return cls(first, last, slot_id, wanted, counted)
+        return cls(first, last, slot_id, wanted, counted, earlier)
 
     def covers_fee_of(self, campaign_id: str) -> bool:
         """A fee belongs to no slot."""

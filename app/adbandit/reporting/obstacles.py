@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from adbandit.catalog.booking import Booking
 from adbandit.catalog.limits import Progress, State
+from adbandit.catalog.slot_ads import SlotAds
+from adbandit.decision.odds import shares_of
 from adbandit.decision.slot import SlotState
 from adbandit.inference.tally import Shares, sum_by
+from adbandit.reporting.names import listed
 
 NEXT_TO_NOTHING = 0.05
-"""A campaign has next to nothing with under this part of what even rotation would give it. Second
-looks alone give a losing ad up to a third of that."""
+"""A campaign has next to nothing with under this part of what even rotation would give it."""
 LARGEST_EVEN_SHARE = 0.2
 """Rotation is taken to give no more than this, so 1% of the traffic is never next to nothing."""
-NAMED_RIVALS = 3
 PLAN = "plan"
 ORDER = "shares come first, then priority, then even pacing, then a price"
 REASONS = {
@@ -50,15 +51,20 @@ def limit_reached(progress: Progress) -> Obstacle | None:
     return Obstacle(state, REASONS[state].format_map(terms))
 
 
-class Contest:
+def unbeaten(ads: SlotAds, eligible: int) -> tuple[int, int, int]:
+    """Give `SlotAds.precedence`, with nothing for the others where the sponsors take it all."""
+    sponsors, paced, fillers = ads.precedence(eligible)
+    return (sponsors, paced, fillers) if shares_of(ads, sponsors)[1] < 1 else (sponsors, 0, 0)
+
+
+class RequestChances:
     """It judges the campaigns whose ads are `eligible` for some requests of one segment."""
 
     def __init__(self, slot: SlotState, eligible: int, segment: str) -> None:
         self.eligible = eligible
         self._slot, self._ads = slot, slot.ads
-        sponsors, paced, self._fillers = slot.ads.precedence(eligible)
-        reserved = sum(each.campaign.share or 0 for each, _ in slot.ads.by_campaign(sponsors))
-        self._competing = sponsors | (paced | self._fillers) * (reserved < 1 - 1e-9)
+        sponsors, paced, self._fillers = unbeaten(slot.ads, eligible)
+        self._competing = sponsors | paced | self._fillers
         self.by_ad = slot.chances(eligible, segment)
         self._chances = self._by_campaign(self.by_ad)
 
@@ -119,8 +125,8 @@ class Contest:
             return "other campaigns"
         least = NEXT_TO_NOTHING * chances[first]
         rivals = [first, *takewhile(lambda id: chances[id] > least, others)]
-        more = f" and {len(rivals) - NAMED_RIVALS} more" if len(rivals) > NAMED_RIVALS else ""
-        return ", ".join(rivals[:NAMED_RIVALS]) + more
+        names = {each.id: each.name for each in self._ads.bookings}
+        return listed([names[id] for id in rivals])
 
 
 def is_next_to_nothing(share: float, even_share: float) -> bool:

@@ -11,13 +11,16 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from adbandit.catalog.limits import Progress, State
+from adbandit.catalog.request import AdRequest, Page
 from adbandit.catalog.week import Week
 from adbandit.decision.decider import Decider
 from adbandit.decision.slot import SlotState
 from adbandit.inference.tally import Floats, sum_by
-from adbandit.reporting.obstacles import Contest
+from adbandit.reporting.obstacles import RequestChances, unbeaten
 from adbandit.server import AdServer
 from adbandit.store.counts import read_deliveries
+
+MOST_WIDTHS = 16
 
 T = TypeVar("T")
 
@@ -29,24 +32,46 @@ class SlotNow:
     state: SlotState
     running: int
     """These ads run, or are only waiting for their campaign's pace."""
-    _contests: dict[tuple[int, str], Contest] = field(default_factory=dict)
+    _chances: dict[tuple[int, str], RequestChances] = field(default_factory=dict)
 
     @cached_property
     def competing(self) -> int:
-        """Nothing outranks these ads in the requests that they target."""
-        ads = self.state.ads
-        audiences = {each.targeting.audience for each, _ in ads.by_campaign(self.running)}
+        """Nothing outranks these ads in some of the slot's requests."""
         competing = 0
-        for audience in audiences:
-            own = ads.for_audiences(audience) ^ ads.for_audiences() if audience else -1
-            competing |= own & sum(ads.precedence(self.running & ads.for_audiences(audience)))
+        for eligible in {eligible for _, _, eligible in self.kinds_in("")}:
+            competing |= sum(unbeaten(self.state.ads, eligible & self.running))
         return competing
 
-    def contest(self, eligible: int, segment: str) -> Contest:
+    def pools_in(self, eligible: int) -> list[int]:
+        """Give each set of ads that the policy chooses among, where these are eligible."""
+        sponsors, paced, fillers = unbeaten(self.state.ads, eligible & self.running)
+        deals = [bits for _, bits in self.state.ads.by_campaign(sponsors | paced)]
+        return [*deals, fillers] if fillers else deals
+
+    def kinds_in(self, segment: str) -> list[tuple[float, str, int]]:
+        """Give a segment's `kinds`, or the whole slot's, with their parts of its requests.
+
+        Before it has had any, those that its ads are made for stand in, with no part.
+        """
+        kinds = [kind for kind in self.kinds if segment in ("", kind[1])]
+        if total := sum(rate for rate, _, _ in kinds):
+            return [(rate / total, own, eligible) for rate, own, eligible in kinds]
+        ads = self.state.ads
+        audiences = {each.targeting.audience for each, _ in ads.by_campaign(self.running)}
+        fitting = [ads.fitting(width) for width in ads.widths[-MOST_WIDTHS:]]
+        made_for = {fit & ads.for_audiences(each) for each in audiences for fit in fitting}
+        return [(1.0, segment, self._plain), *((0.0, segment, each) for each in sorted(made_for))]
+
+    @cached_property
+    def _plain(self) -> int:
+        """These ads are eligible for a request that says nothing of its page."""
+        return self.state.ads.eligible(AdRequest(Page(())), -1)
+
+    def chances_for(self, eligible: int, segment: str) -> RequestChances:
         key = eligible & self.state.running, segment
-        if key not in self._contests:
-            self._contests[key] = Contest(self.state, *key)
-        return self._contests[key]
+        if key not in self._chances:
+            self._chances[key] = RequestChances(self.state, *key)
+        return self._chances[key]
 
     @cached_property
     def kinds(self) -> list[tuple[float, str, int]]:
@@ -77,9 +102,9 @@ class SlotNow:
         shares = np.zeros((len(ads.segments), len(ads.names)))
         for rate, segment, eligible in self.kinds:
             row = ads.rows[segment]
-            shares[row] += self.contest(eligible, segment).by_ad * rate / self.requests[row]
+            shares[row] += self.chances_for(eligible, segment).by_ad * rate / self.requests[row]
         for row in np.flatnonzero(self.requests == 0).tolist():
-            shares[row] = self.contest(ads.eligible_in(""), ads.segments[row]).by_ad
+            shares[row] = self.chances_for(self._plain, ads.segments[row]).by_ad
         return shares
 
 

@@ -1,6 +1,7 @@
 """What a slot has learned about each of its ads."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,12 +12,14 @@ from adbandit.catalog.slot_ads import SlotAds
 from adbandit.errors import FieldError
 from adbandit.inference.evidence import Evidence
 from adbandit.inference.funnel import Conversions
-from adbandit.inference.learner import SlotRecord, gather
+from adbandit.inference.learner import gather
+from adbandit.inference.review import SlotRecord
 from adbandit.inference.tally import Floats, Tally
 from adbandit.planning.plan import Plan
 from adbandit.policies import ClassicThompson
+from adbandit.reporting.names import labels_of
 from adbandit.reporting.serving import SiteNow, SlotNow, observe
-from adbandit.reporting.statistics import Summary, summarise
+from adbandit.reporting.statistics import Summary, as_seen_by, summarise
 from adbandit.server import AdServer
 from adbandit.store.counts import read_ad_totals
 from adbandit.store.keys import Metric
@@ -68,7 +71,7 @@ class SlotView:
     slot: SlotNow
     segment: str
     summary: Summary
-    """Of the slot's goal."""
+    """This is the model's view of the slot's goal, whatever the policy."""
     unit: float
     """What one event of `summary` comes to: 1, or a value."""
     ranking: Summary
@@ -84,6 +87,10 @@ class SlotView:
     @property
     def prices(self) -> tuple[Floats, Floats]:
         return self.ads.prices(self.slot.state.plan.view_rate)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return labels_of(self.ads.candidates)
 
     @classmethod
     async def read(cls, server: AdServer, slot_id: str, segment: str | None) -> Self:
@@ -110,31 +117,36 @@ class SlotView:
         shares = slot.shares[row] if segment else slot.mix @ slot.shares
 
         def summary_of(evidence: Evidence) -> Summary:
-            if segment:
-                return summarise(evidence[row].among(running), policy)
-            return summarise(evidence.among(running), policy, slot.mix)
+            return summarise(evidence, slot.mix, row if segment else None)
 
-        clicks = summary = ranking = summary_of(evidence)
+        def reported(evidence: Evidence, summary: Summary) -> Summary:
+            return as_seen_by(policy, evidence[row].among(running)) or summary
+
+        summary = ranking = summary_of(evidence)
+        clicks = of_goal = of_price = reported(evidence, summary)
         unit = 1.0
         if ads.learns_conversions:
-            ranking = summary_of(slot.state.plan.ranked_by(ads))
+            ranked = slot.state.plan.ranked_by(ads)
+            of_price = reported(ranked, ranking := summary_of(ranked))
         if goal != "clicks":
             conversions = slot.state.plan.conversions or Conversions.unseen(evidence)
-            summary = summary_of(conversions.toward(goal, for_ranking=False))
+            aimed = conversions.toward(goal, for_ranking=False)
+            of_goal = reported(aimed, summary := summary_of(aimed))
             unit = conversions.unit / MICROS if goal == "value" else 1.0
+        p_best = of_goal.chance_to_be_best(running)
         per_click, fixed = ads.prices(slot.state.plan.view_rate)
-        revenue = fixed + per_click * ranking.mean
-        by_value = ranking.chance_to_earn_most(running & (revenue > 0), per_click, fixed)
+        revenue = fixed + per_click * of_price.mean
+        by_value = of_price.chance_to_earn_most(running & (revenue > 0), per_click, fixed)
         rows = []
         for index, candidate in enumerate(ads.candidates):
             ad = candidate.booking.id, candidate.ad.id
             rows.append(_row(ad, candidate.ad.title, totals.pop(ad, {}), clicks, index))
             rows[-1].update(
                 {
-                    "goal_mean": unit * summary.mean[index],
-                    "goal_low": unit * summary.low[index],
-                    "goal_high": unit * summary.high[index],
-                    "p_best": summary.p_best[index],
+                    "goal_mean": unit * of_goal.mean[index],
+                    "goal_low": unit * of_goal.low[index],
+                    "goal_high": unit * of_goal.high[index],
+                    "p_best": p_best[index],
                     "probability": min(shares[index], 1),
                     "removed": False,
                 }
@@ -170,7 +182,8 @@ def _removed_rows(site: SiteNow, totals: Totals) -> list[AdRow]:
     counts = [[totals[ad].get(m, 0) for ad in ads] for m in (Metric.IMPRESSIONS, Metric.CLICKS)]
     served = Tally(*np.array(counts, dtype=float))
     evidence = gather(SlotRecord(served, Tally.zeros(len(ads)), np.zeros(0)), None, 0)
-    summary = summarise(evidence.among(np.zeros(len(ads), dtype=bool)), ClassicThompson())
+    summary = as_seen_by(ClassicThompson(), evidence)
+    assert summary
     titles = {id: site.catalog.ad_titles(id) for id in {campaign_id for campaign_id, _ in ads}}
     return [
         _row(ad, titles[ad[0]].get(ad[1]), totals[ad], summary, at) for at, ad in enumerate(ads)
@@ -198,7 +211,7 @@ def _row(
         "goal_mean": None,
         "goal_low": None,
         "goal_high": None,
-        "p_best": summary.p_best[index],
+        "p_best": 0.0,
         "p_best_value": None,
         "revenue_per_1000": None,
         "probability": 0.0,

@@ -11,7 +11,13 @@ from adbandit.catalog.booking import Booking
 from adbandit.catalog.limits import State
 from adbandit.catalog.week import DAY
 from adbandit.planning.demand import impressions_left
-from adbandit.reporting.obstacles import PLAN, Contest, Obstacle, is_next_to_nothing, limit_reached
+from adbandit.reporting.obstacles import (
+    PLAN,
+    Obstacle,
+    RequestChances,
+    is_next_to_nothing,
+    limit_reached,
+)
 from adbandit.reporting.serving import SiteNow, SlotNow
 
 MAX_PLACEMENTS = 100
@@ -64,14 +70,14 @@ def _obstacle(site: SiteNow, booking: Booking) -> Obstacle | None:
         return limit
     if all(ad.status == "paused" for ad in booking.campaign.ads):
         return Obstacle(State.NO_ADS, "all its ads are paused")
-    outlook, seen, lost = site.plan.outlooks.get(booking.id), [], dict[str, Contest]()
+    outlook, seen, lost = site.plan.outlooks.get(booking.id), [], dict[str, RequestChances]()
     for slot, own in _slots(site, booking):
         seen.append(slot)
-        for contest in _contests(slot, booking, own):
-            rule = contest.rule_against(booking)
+        for chances in _chances(slot, booking, own):
+            rule = chances.rule_against(booking)
             if rule is None or (rule == PLAN and not (outlook and outlook.is_at_risk)):
                 return None
-            lost.setdefault(rule, contest)
+            lost.setdefault(rule, chances)
         if _gets_later_slots_of_pages(site, slot, booking):
             return None
     where = f" in its {len(seen)} busiest slots" if _is_a_sample(seen, booking) else ""
@@ -83,15 +89,15 @@ def _obstacle(site: SiteNow, booking: Booking) -> Obstacle | None:
     return Obstacle(State.NO_ADS, "none of its active ads has a size that its slots take")
 
 
-def _contests(slot: SlotNow, booking: Booking, own: int) -> Iterator[Contest]:
+def _chances(slot: SlotNow, booking: Booking, own: int) -> Iterator[RequestChances]:
     """In a segment that has had no request for it, only rivals that are sure to be there count."""
     ads, segments = slot.state.ads, set()
     for _, segment, eligible in slot.kinds:
         if eligible & own:
             segments.add(segment)
-            yield slot.contest(eligible, segment)
+            yield slot.chances_for(eligible, segment)
     eligible = ads.usable & ads.for_audiences(booking.targeting.audience)
-    yield from (slot.contest(eligible, each) for each in ads.segments if each not in segments)
+    yield from (slot.chances_for(eligible, each) for each in ads.segments if each not in segments)
 
 
 def _gets_later_slots_of_pages(site: SiteNow, slot: SlotNow, booking: Booking) -> bool:

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from adbandit.catalog.days import HOUR
 from adbandit.inference.review import Entries
 from adbandit.inference.tally import Floats, sum_by
-from adbandit.reporting.race import Race
+from adbandit.reporting.standings import Standings
 from adbandit.server import AdServer
 from adbandit.store.learning import read_hours
 
@@ -22,17 +22,17 @@ class Traffic(TypedDict):
     """Of each charted ad; what they leave went to the others."""
 
 
-async def read_traffic(server: AdServer, race: Race, hour_count: int) -> Traffic:
-    served = [ad for ad in race.entrants if ad["impressions"]]
+async def read_traffic(server: AdServer, standings: Standings, hour_count: int) -> Traffic:
+    served = [ad for ad in standings.entrants if ad["impressions"]]
     if not served:
         return {"edges": [], "impressions": [], "shares": {}}
     names = [ad["name"] for ad in served]
     end = int(server.clock() // HOUR) + 1
-    view, first = race.view, end - hour_count
+    view, first = standings.view, end - hour_count
     entries = await read_hours(
         server.database, view.ads.slot_id, [view.segment], names, range(first, end)
     )
-    columns = {ad["name"]: names.index(ad["name"]) for ad in race.charted if ad["impressions"]}
+    columns = {ad["name"]: names.index(ad["name"]) for ad in standings.charted if ad["impressions"]}
     totals, shares = await asyncio.to_thread(_shares, entries, end, columns)
     hours = range(end - len(totals), end + 1) if totals else ()
     edges = [datetime.fromtimestamp(hour * HOUR, server.settings.zone) for hour in hours]

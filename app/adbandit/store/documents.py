@@ -19,7 +19,7 @@ from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.fees import NO_FEES, FeeSchedule
 from adbandit.catalog.fields import Model
 from adbandit.catalog.revision import Revision
-from adbandit.catalog.slot import History, HistoryRow, Slot
+from adbandit.catalog.slot import GoalChange, History, HistoryRow, Slot
 from adbandit.policies import log_once
 
 KEYRING = "keyring"
@@ -51,6 +51,8 @@ def to_documents(changes: Catalog) -> dict[str, str]:
         documents[f"campaign:{name}"] = saved.model_dump_json(exclude_none=True)
     for name, slot in changes.slots.items():
         documents[f"slot:{name}"] = slot.model_dump_json()
+    for name, change in changes.goal_changes.items():
+        documents[f"goal_change:{name}"] = json.dumps(change)
     for name, rows in changes.histories.items():
         documents[f"history:{name}"] = HISTORY.dump_json(rows).decode()
     for name, revision in changes.revisions.items():
@@ -77,6 +79,8 @@ def read_into(catalog: Catalog, documents: Mapping[str, str], zone: ZoneInfo) ->
             )
         elif kind == "slot":
             catalog.slots[name] = _read_slot(name, text)
+        elif kind == "goal_change":
+            catalog.goal_changes[name] = GoalChange(*json.loads(text))
         elif kind == "history":
             catalog.histories[name] = HISTORY.validate_json(text, extra="ignore")
         elif kind == "revision":

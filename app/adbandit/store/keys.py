@@ -124,7 +124,7 @@ class Keys:
     def audience(self, day: int) -> str:
         return f"{self.prefix}audience:{day}"
 
-    def preferences(self, slot_id: str, segment: str) -> str:
+    def policy_state(self, slot_id: str, segment: str) -> str:
         return f"{self.prefix}preferences:{slot_id}:{segment}"
 
     def image(self, name: str) -> str:

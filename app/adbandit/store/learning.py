@@ -1,4 +1,4 @@
-"""What the planner reads and writes: counts by segment and hour, preferences, and the plan."""
+"""What the planner reads and writes: counts by segment and hour, policies' state, and the plan."""
 
 import asyncio
 from collections import Counter
@@ -9,6 +9,7 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from adbandit.inference.delay import DELAY_BUCKETS
+from adbandit.inference.evidence import State
 from adbandit.inference.orders import Orders
 from adbandit.inference.review import Entries
 from adbandit.inference.tally import Floats, Tally
@@ -133,32 +134,27 @@ async def read_hours(
     return await asyncio.to_thread(Entries.joined, found)
 
 
-async def read_preferences(
-    database: Database, slot_id: str, segments: Sequence[str], names: Sequence[str], total: Tally
-) -> tuple[Floats, Tally]:
-    """Read the preferences and the totals behind them. A new ad starts at 0, from `total`."""
-    table = np.stack([0 * total.clicks, total.impressions, total.clicks], axis=-1)
-    for row, segment in zip(table, segments, strict=True):
-        text = await database.call("GET", database.keys.preferences(slot_id, segment))
-        stored = from_json(text or "{}")
-        for column, name in enumerate(names):
-            row[column] = stored.get(name, row[column])
-    return table[..., 0], Tally(table[..., 1], table[..., 2])
+async def read_state(
+    database: Database, slot_id: str, segments: Sequence[str], names: Sequence[str]
+) -> State:
+    """Read a policy's own tables, which are stored as a list of numbers for each ad."""
+    keys = [database.keys.policy_state(slot_id, segment) for segment in segments]
+    stored = [from_json(await database.call("GET", key) or "{}") for key in keys]
+    size = max((len(numbers) for ads in stored for numbers in ads.values()), default=0)
+    tables = np.full((size, len(segments), len(names)), np.nan)
+    for (row, ads), (column, name) in product(enumerate(stored), enumerate(names)):
+        if len(numbers := ads.get(name, ())) == size:
+            tables[:, row, column] = numbers
+    return tuple(tables)
 
 
-async def write_preferences(
-    database: Database,
-    slot_id: str,
-    segments: Sequence[str],
-    names: Sequence[str],
-    preferences: Floats,
-    learned_from: Tally,
+async def write_state(
+    database: Database, slot_id: str, segments: Sequence[str], names: Sequence[str], state: State
 ) -> None:
-    table = np.stack([preferences, learned_from.impressions, learned_from.clicks], axis=-1)
-    for row, segment in zip(table, segments, strict=True):
+    for row, segment in zip(np.stack(state, axis=-1), segments, strict=True):
         if row.any():
             text = to_json(dict(zip(names, row.tolist(), strict=True)))
-            await database.call("SET", database.keys.preferences(slot_id, segment), text)
+            await database.call("SET", database.keys.policy_state(slot_id, segment), text)
 
 
 async def hold_lease(database: Database, holder: str, seconds: float) -> bool:

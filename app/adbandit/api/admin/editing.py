@@ -114,24 +114,24 @@ async def read_requested(server: AdServer, slot_ids: list[str]) -> set[str]:
 
 
 async def _read_usage(server: AdServer, held: Catalog, edit: Edit, now: float) -> Usage:
-    campaign_ids, left_slots, shows_uploads = await asyncio.to_thread(_needs, held, edit)
+    campaign_ids, slot_ids, shows_uploads = await asyncio.to_thread(_needs, held, edit)
     return Usage(
         await read_deliveries(server.database, campaign_ids, server.calendar.day(now)),
-        await read_requested(server, sorted(left_slots)),
+        await read_requested(server, sorted(slot_ids)),
         await read_index(server.database) if shows_uploads else (),
     )
 
 
 def _needs(held: Catalog, edit: Edit) -> tuple[set[str], set[str], bool]:
-    """The campaigns whose delivery matters, the slots being left, and whether uploads matter."""
+    """Give the campaigns and the slots whose past matters, and say whether uploads do."""
     campaigns = edit.campaigns.values()
     edited = edit.campaigns.keys() & held.bookings.keys()
-    left: set[str] = set()
+    slots = {id for id, each in edit.slots.items() if each.goal != held.settings(id).goal}
     for id in edited:
-        left |= set(held.bookings[id].campaign.slots).difference(edit.campaigns[id].slots)
+        slots |= set(held.bookings[id].campaign.slots).difference(edit.campaigns[id].slots)
     if any(campaign.share for campaign in campaigns):
         edited |= {id for id, each in held.bookings.items() if each.campaign.share and each.limited}
-    return edited, left, any(uploaded_image(ad.image_url) for each in campaigns for ad in each.ads)
+    return edited, slots, any(uploaded_image(ad.image_url) for each in campaigns for ad in each.ads)
 
 
 def _matches(header: str, saved: Model | None) -> bool:

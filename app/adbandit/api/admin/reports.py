@@ -18,11 +18,10 @@ from adbandit.catalog.fields import Id, Label, Model, split_at_commas
 from adbandit.counting.uncounted import Misses, read_misses
 from adbandit.errors import FieldError
 from adbandit.inference.funnel import Goal
+from adbandit.reporting.claims import Claim, read_claims
 from adbandit.reporting.dimensions import DIMENSIONS, end_of_month
 from adbandit.reporting.export import as_csv, as_json
 from adbandit.reporting.extent import Extent
-from adbandit.reporting.gain import read_gain
-from adbandit.reporting.holdout import Measured, read_lift
 from adbandit.reporting.report import Report, Row
 from adbandit.reporting.statement import Statement, statement_csv, statement_of
 from adbandit.server import AdServer
@@ -84,16 +83,10 @@ class GainQuery(Span):
     )
 
 
-class GainAnswer(TypedDict):
-    """An estimate with its 95% interval. Without `enough_evidence`, do not quote it."""
+class GainAnswer(Claim):
+    """Where slots have different goals and none was asked for, `others` has those of the rest."""
 
-    goal: Goal
-    clicks: int
-    estimate: float
-    low: float
-    high: float
-    enough_evidence: bool
-    measured: Measured | None
+    others: list[Claim]
 
 
 class SiteStats(TypedDict):
@@ -157,16 +150,9 @@ async def statement(
 async def gain(query: Annotated[GainQuery, Query()], server: Server, caller: Caller) -> GainAnswer:
     """The goal's gain over rotating evenly among the ads that were eligible at the time."""
     catalog, extent = server.replica.catalog, await _extent(server, caller, query)
-    goal, slot_ids, gained = await read_gain(server.database, catalog, extent, query.goal)
-    return {
-        "goal": goal,
-        "clicks": round(gained.clicks),
-        "estimate": gained.estimate,
-        "low": gained.low,
-        "high": gained.high,
-        "enough_evidence": gained.enough_evidence,
-        "measured": await read_lift(server.database, catalog, extent, goal, slot_ids),
-    }
+    zone = server.settings.zone
+    first, *others = await read_claims(server.database, catalog, zone, extent, query.goal)
+    return {**first, "others": others}
 
 
 @router.get("/stats")

@@ -4,12 +4,11 @@ import { AD_FIELDS, CAMPAIGN_FIELDS } from "./forms/fields.js";
 
 const FIELDS = { ...AD_FIELDS, ...CAMPAIGN_FIELDS };
 
+export const capital = (text) => text.replace(/^./, (first) => first.toUpperCase());
+
 /** A message of the service's as a sentence, with any field in it named as its form names it. */
 export const sentence = (text) =>
-  text
-    .replace(/`(\w+)`/g, (_, name) => FIELDS[name]?.label.toLowerCase() ?? name)
-    .replace(/^./, (first) => first.toUpperCase())
-    .replace(/[^.?]$/, "$&.");
+  capital(text.replace(/`(\w+)`/g, (_, name) => FIELDS[name]?.label.toLowerCase() ?? name)).replace(/[^.?]$/, "$&.");
 
 export function listed(names, most = 3) {
   const rest = names.length > most ? ` and ${names.length - most} more` : "";

@@ -52,7 +52,7 @@ export async function overviewPage(page) {
 
   const range = new Range(page.view, site);
   const [notices, days] = [h("div", { class: "stack" }), h("span")];
-  const tiles = h("dl", { class: "tiles" });
+  const [tiles, gains] = [0, 1].map(() => h("dl", { class: "tiles" }));
   const charts = dailyCharts(page);
   const [slots, campaigns] = [h("div"), h("div")];
   const all = (href, text) => ({ actions: h("a", { href }, text) });
@@ -64,6 +64,7 @@ export async function overviewPage(page) {
     }),
     notices,
     tiles,
+    gains,
     charts.element,
     card("Busiest slots", all("#/slots", "All slots"), slots),
     card("Busiest campaigns", all("#/campaigns", "All campaigns"), campaigns),
@@ -71,7 +72,8 @@ export async function overviewPage(page) {
   await page.live(() => load(range), (data) => {
     patch(days, `${period(data.daily)}. `);
     patch(notices, limitsNotice(data.site), nextStep(data), riskCard(data.risks));
-    patch(tiles, countTiles(data.daily.total), gainTiles(data.gain));
+    patch(tiles, countTiles(data.daily.total));
+    patch(gains, gainTiles(data.gain));
     charts.draw(data.daily);
     const inUse = data.slots.filter((slot) => slot.requested);
     patch(slots, slotTable(busiest(slotRows(inUse.length ? inUse : data.slots, data.daily))));

@@ -4,19 +4,23 @@ import { get } from "../api.js";
 import { h, patch } from "../dom.js";
 import { slotSettings } from "../forms/slot-settings.js";
 import { Chart } from "../parts/chart.js";
+import { contestTable, divisionTable, suitsTable } from "../parts/division.js";
 import { GOALS, gainTiles } from "../parts/goals.js";
 import { Listing } from "../parts/listing.js";
-import { Palette, adTable, curvesFigure, legend, otherShares, trafficFigure } from "../parts/race.js";
 import { snippet } from "../parts/snippet.js";
+import { Palette, adTable, curvesFigure, legend, otherShares, trafficFigure } from "../parts/standings.js";
 import { whyNotHere } from "../parts/why.js";
 import { card, heading, notice, viewMenu } from "../parts/widgets.js";
+import { capital } from "../words.js";
 
 const HOURS = { 24: "24 hours", 168: "7 days", 672: "4 weeks" };
 const FEW_ADS = 8;
 const NOTES = {
-  ads: "All-time counts. Intervals and chances rest on the evidence that the policy trusts.",
-  mixed: "The intervals are for all segments together, so an ad that is shown where it does best may have a higher click rate.",
-  curves: "Where each ad's true rate may lie. A narrower curve is surer.",
+  division: "Who gets the next requests, and why.",
+  contests: "Only ads that take traffic from one another are compared.",
+  suits: "How much better or worse each is clicked in a segment than the others are, and what it gets of that segment. Grey figures may be chance.",
+  ads: "All-time counts. An interval is for an average recent day, where the ad was shown. A chance is among its own rivals.",
+  curves: "Where each ad's true rate may lie, on the same traffic. A narrower curve is surer.",
   traffic: "Each ad's part of the impressions, hour by hour.",
   snippet: "Paste this where the ad should appear. One script serves all the slots of a page.",
 };
@@ -32,12 +36,17 @@ export async function slotPage(page, id) {
   const [verdict, segments, code] = [h("div", { class: "stack" }), h("div"), h("div")];
   const curves = new Chart(page, "Posterior curves of the leading ads' rates", "No ads to compare yet.");
   const traffic = new Chart(page, "Share of impressions by hour", "Nothing was served in this time.");
-  const adsNote = h("span");
+  const [contestMenu, division, contests, suits] = [0, 1, 2, 3].map(() => h("div"));
   const [curvesLegend, trafficLegend] = [0, 1].map(() => h("ul", { class: "legend" }));
   const gains = h("dl", { class: "tiles", hidden: true });
-  const curvesCard = card("", { note: NOTES.curves }, curves.element, curvesLegend);
+  const curvesCard = card(GOALS[slot.goal].rates, { note: NOTES.curves, actions: contestMenu }, curves.element, curvesLegend);
+  const cards = [
+    card("How the traffic is divided", { note: NOTES.division }, division),
+    card("Contests", { note: NOTES.contests }, contests),
+    card("Who suits which segment", { note: NOTES.suits }, suits),
+  ];
+  for (const each of cards) each.hidden = true;
   const drawSettings = () => {
-    curvesCard.ariaLabel = curvesCard.querySelector("h2").textContent = GOALS[slot.goal].rates;
     segments.replaceChildren(slot.segments.length ? viewMenu(view, "segment", "Segment", segmentsOf(slot)) : "");
     code.replaceChildren(snippet(setup, slot));
   };
@@ -55,13 +64,14 @@ export async function slotPage(page, id) {
     heading(`Slot “${id}”`, { above: { name: "Slots", href: "#/slots" }, actions: segments }),
     verdict,
     gains,
+    ...cards,
     h(
       "div",
       { class: "pair" },
       curvesCard,
       card("Traffic share", { note: NOTES.traffic, actions: hours }, traffic.element, trafficLegend),
     ),
-    card("Ads", { note: adsNote, actions: listing.search }, listing.body),
+    card("Ads", { note: NOTES.ads, actions: listing.search }, listing.body),
     whyNotHere(id),
     h(
       "div",
@@ -76,28 +86,43 @@ export async function slotPage(page, id) {
     ...(await get(`dashboard/slots/${id}`, {
       segment: segment(),
       hours: view.choice("hours", Object.keys(HOURS)),
+      contest: view.get("contest"),
       search: view.get("search"),
       skip: listing.skip,
       limit: listing.limit,
     })),
-    gain: slot.holdout > 0 && (await get("gain", { slot: id })),
+    gain: await get("gain", { slot: id }),
   });
+  let offered;
+  const drawDivision = ({ division: divided, contests: all }) => {
+    const shown = [divided.parts.length > 1 || (divided.parts.length && divided.unfilled > 0.01), all.length > 1, divided.segments.length];
+    cards.forEach((each, at) => (each.hidden = !shown[at]));
+    patch(division, shown[0] ? divisionTable(divided) : null);
+    patch(contests, shown[1] ? contestTable(all) : null);
+    patch(suits, shown[2] ? suitsTable(divided) : null);
+    // A menu that is replaced would close under the user's hand.
+    const options = all.map(({ key, name }) => [key, capital(name)]);
+    if (offered === (offered = JSON.stringify(options))) return;
+    contestMenu.replaceChildren(all.length > 1 ? viewMenu(view, "contest", "Contest shown", options) : "");
+  };
   await page.live(load, (data) => {
     palette.assign(data.charted);
     const unseen = !slot.requested && !data.ads.some((ad) => ad.impressions);
     patch(
       verdict,
       unseen && notice("warn", "Never requested.", "No page has asked for this slot. Its snippet is below."),
-      h("p", { class: "verdict", "data-state": data.verdict.state }, data.verdict.sentence),
+      data.contests.length < 2 && h("p", { class: "verdict", "data-state": data.verdict.state }, data.verdict.sentence),
     );
-    gains.hidden = !data.gain;
-    patch(gains, data.gain && gainTiles(data.gain));
+    const { covers, measured, lift_doubt, goal_changed } = data.gain;
+    gains.hidden = !(covers.slots.length || measured || lift_doubt || goal_changed[id]);
+    patch(gains, gainTiles(data.gain));
+    drawDivision(data);
     if (data.ad_count > FEW_ADS) listing.search.hidden = false;
-    patch(adsNote, NOTES.ads, slot.segments.length > 0 && !segment() && ` ${NOTES.mixed}`);
     listing.show(data.found, adTable(data, palette));
 
+    curvesCard.ariaLabel = curvesCard.querySelector("h2").textContent = GOALS[data.goal].rates;
     curves.draw(data.curves.length > 0 && (() => curvesFigure(data, palette)));
-    patch(curvesLegend, legend(data.charted.filter((ad) => ad.chance != null), palette));
+    patch(curvesLegend, legend(data.charted.filter((ad) => data.curves.some(({ name }) => name === ad.name)), palette));
     traffic.draw(data.traffic.edges.length > 0 && (() => trafficFigure(data, palette)));
     const served = data.charted.filter((ad) => data.traffic.shares[ad.name]?.some(Boolean));
     patch(trafficLegend, legend(served, palette, otherShares(data.traffic).some(Boolean)));

@@ -30,13 +30,13 @@ export function card(title, { note, actions } = {}, ...content) {
   );
 }
 
-export const tile = (name, value, note) =>
+export const tile = (name, value, ...notes) =>
   h(
     "div",
     { class: "tile", "data-key": name },
     h("dt", name),
     h("dd", { class: "value" }, value),
-    note && h("dd", { class: "hint" }, note),
+    notes.map((note) => note && h("dd", { class: "hint" }, note)),
   );
 
 export const empty = (text) => h("p", { class: "empty" }, text);

@@ -8,7 +8,7 @@ import { badge, gauge, named, table } from "./widgets.js";
 
 const SERIES = Array.from({ length: 8 }, (_, index) => `series-${index + 1}`);
 const OTHERS = "series-rest";
-const LONGEST_LABEL = 36;
+const [LONGEST_LABEL, KEPT_END] = [40, 14];
 
 /** Gives each charted ad a colour, which it keeps for as long as it is charted. */
 export class Palette {
@@ -26,12 +26,13 @@ export class Palette {
   }
 }
 
-const titleOf = (ad) => ad.title ?? ad.ad_id;
 const swatch = (series) => h("span", { class: "swatch", style: `--colour: var(--${series})` });
 
 function label(ad) {
-  const letters = [...titleOf(ad)];
-  return letters.slice(0, LONGEST_LABEL).join("") + (letters.length > LONGEST_LABEL ? "…" : "");
+  // The end is kept, as that is what tells ads of one title apart.
+  const letters = [...ad.label];
+  if (letters.length > LONGEST_LABEL) letters.splice(LONGEST_LABEL - KEPT_END, letters.length - LONGEST_LABEL, "…");
+  return letters.join("");
 }
 
 /** Of the goal's rate, or of the click rate for an ad that has left. */
@@ -62,12 +63,12 @@ function goalColumns(goal) {
   ];
 }
 
-export function adTable({ ads, goal, by_revenue, verdict }, palette) {
+export function adTable({ ads, goal, by_revenue }, palette) {
   // Against a rival nothing is certain, though the arithmetic may round to it.
-  const doubt = verdict.state === "alone" ? 0 : 0.001;
+  const doubt = 0.001;
   const tried = (ad) => ad.competing || ad.evidence.impressions > 0;
   const known = (ad) => tried(ad) && (goal === "clicks" || ad.goal_high > 0);
-  const rivals = ads.filter((ad) => ad.chance != null);
+  const rivals = ads.filter((ad) => ad.competing);
   const widest = Math.max(...(rivals.length ? rivals : ads).filter(known).map((ad) => bounds(ad)[1]));
   const tinted = (ad, content) => h("div", { style: `--colour: var(--${palette.of(ad.name)})` }, content);
   const odds = (ad, part) => tinted(ad, gauge(chance(part), part));
@@ -76,11 +77,11 @@ export function adTable({ ads, goal, by_revenue, verdict }, palette) {
       "div",
       { class: "keyed" },
       swatch(palette.of(ad.name)),
-      named(titleOf(ad), `#/campaigns/${ad.campaign_id}`, `${ad.campaign_id} / ${ad.ad_id}`),
+      named(ad.label, `#/campaigns/${ad.campaign_id}`, `${ad.campaign_id} / ${ad.ad_id}`),
     );
   const standing = (ad) =>
     ad.chance == null
-      ? badge(ad.removed ? "Removed" : ad.competing ? "Not compared" : "Not competing")
+      ? badge(ad.removed ? "Removed" : ad.contest != null ? "No rival" : ad.competing ? "Not compared" : "Not competing")
       : odds(ad, Math.min(Math.max(ad.chance, doubt), 1 - doubt));
   return table(
     [
