@@ -8,7 +8,7 @@ from subprocess import PIPE
 
 import httpx
 
-from adbandit.cli.showcase.samples import SECTIONS, SHOPS, SPONSORS
+from adbandit.cli.showcase.samples import DAYS_PAST, GOAL, SECTIONS, SHOPS, SPONSORS
 from tests.cli.commands import running
 from tests.servers import wait_until
 from tests.sites import adbandit, environment
@@ -44,8 +44,13 @@ def test_in_a_terminal_its_links_work_until_ctrl_c_and_nothing_is_left(tmp_path)
         with httpx.Client(base_url=page.removesuffix("/demo"), trust_env=False) as http:
             admin = {"authorization": f"Bearer {key}"}
             booked = http.get("/admin/campaigns", headers=admin)
-            renewed = partial(http.get, "/admin/campaigns/fernway", headers=admin)
-            wait_until(lambda: (renewed().json()["expected_impressions"] or 0) > 100_000)
+            deal = partial(http.get, "/admin/campaigns/fernway", headers=admin)
+            wait_until(lambda: deal().json()["expected_impressions"] == GOAL)
+            report = partial(http.get, "/admin/report?by=day", headers=admin)
+            month = report().json()
+            assert len(month["rows"]) > DAYS_PAST
+            assert 0.001 < month["total"]["ctr"] < 0.004
+            wait_until(lambda: report().json()["total"]["views"] > month["total"]["views"])
             assert http.get("/admin/at-risk", headers=admin).json() == []
             ads = [ad for campaign in booked.json() for ad in campaign["ads"]]
             links = {ad[field] for ad in ads for field in ("url", "image_url")} - {None}

@@ -11,7 +11,7 @@ def demo(
         typer.Option(min=0, max=65_535, help="0 takes any free port.", show_default="8000 if free"),
     ] = None,
 ) -> None:
-    """Watch a throwaway service learn where each sponsor does best."""
+    """Open a throwaway service on a month of simulated history, with live traffic on top."""
     import uvloop
 
     from adbandit.cli.showcase.show import run_demo

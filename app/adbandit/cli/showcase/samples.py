@@ -3,6 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from adbandit.catalog.slot import Slot
+from adbandit.evaluation.scenarios import daily_swings
 from adbandit.importers.sites import SiteWorld
 from adbandit_loadtest.audience import Ad, Audience
 
@@ -24,20 +28,20 @@ class Shop(NamedTuple):
     cpm: float | None = None
 
 
-REQUESTS, DAYS = 12_000, 30
-GOAL = REQUESTS // 5
+REQUESTS, DAYS, DAYS_PAST = 9_000_000, 60, 28
+"""The deals run for `DAYS`, and the demo opens once `DAYS_PAST` whole days of them are over."""
+GOAL, HOLDOUT = REQUESTS // 5, 0.05
 SECTIONS = ["outdoors", "food", "books", "garden"]
 SIZES = {"top": ["728x90", "320x50"], "sidebar": ["300x250"], "article": ["card"]}
-SLOT_APPEAL = {"top": 1.0, "sidebar": 0.8, "article": 1.2}
-# Far more than on a real site, so that a few seconds of traffic are enough to find it.
-SECTION_APPEAL = 4
+SLOT_APPEAL = {"top": 0.75, "sidebar": 0.5, "article": 1.0}
+SECTION_APPEAL, DAILY_SWING = 1.7, 0.2
 
 SHOPS = {
     "fernway": Shop(
         "Fernway Outfitters",
         [
-            Creative("boots", 0.05, "Boots for the long way round", "Resoled free, for life."),
-            Creative("spring", 0.02, "The spring range is here", "Layers for changeable days."),
+            Creative("boots", 0.003, "Boots for the long way round", "Resoled free, for life."),
+            Creative("spring", 0.0019, "The spring range is here", "Layers for changeable days."),
         ],
         section="outdoors",
         cpm=12,
@@ -45,8 +49,8 @@ SHOPS = {
     "kettle": Shop(
         "Kettle & Crumb",
         [
-            Creative("beans", 0.02, "Roasted Monday, yours Tuesday", "Small batches, by post."),
-            Creative("first-bag", 0.06, "Your first bag is on us", "We pay the postage too."),
+            Creative("beans", 0.0016, "Roasted Monday, yours Tuesday", "Small batches, by post."),
+            Creative("first-bag", 0.0028, "Your first bag is on us", "We pay the postage too."),
         ],
         section="food",
         cpm=9,
@@ -54,8 +58,8 @@ SHOPS = {
     "inkwell": Shop(
         "Inkwell Harbour Books",
         [
-            Creative("club", 0.04, "Join the book club", "One novel a month, and good company."),
-            Creative("signed", 0.02, "Signed first editions", "New arrivals every Friday."),
+            Creative("club", 0.002, "Join the book club", "One novel a month, and good company."),
+            Creative("signed", 0.002, "Signed first editions", "New arrivals every Friday."),
         ],
         section="books",
         cpm=8,
@@ -63,23 +67,26 @@ SHOPS = {
     "sprout": Shop(
         "Sproutery",
         [
-            Creative("hardy", 0.05, "Five plants you cannot kill", "Delivered potted and watered."),
-            Creative("seeds", 0.025, "Herbs for a windowsill", "Six packets, one tidy tin."),
+            Creative(
+                "hardy", 0.0024, "Five plants you cannot kill", "Delivered potted and watered."
+            ),
+            Creative("seeds", 0.002, "Herbs for a windowsill", "Six packets, one tidy tin."),
         ],
         section="garden",
         cpm=10,
     ),
     "house": Shop(
         "The Weekend Gazette",
-        [Creative("letter", 0.02, "The best of the week, by email", "One letter every Sunday.")],
+        [Creative("letter", 0.0012, "The best of the week, by email", "One letter every Sunday.")],
     ),
 }
 SPONSORS = [id_ for id_, shop in SHOPS.items() if shop.cpm]
 
 
 def world() -> SiteWorld:
-    """A month in which each sponsor has bought a fifth of the site."""
+    """Give two months in which each sponsor has bought a fifth of the site."""
     deal = {"max_impressions": GOAL, "pacing": "even", "starts": 0, "ends": DAYS}
+    rng = np.random.default_rng(0)
     house = {"priority": -1, "max_per_page": len(SIZES)}
     return SiteWorld.model_validate(
         {
@@ -90,24 +97,27 @@ def world() -> SiteWorld:
             },
             "campaigns": {
                 id_: {"name": shop.name, "slots": list(SIZES)}
-                | {"ads": [creative.id for creative in shop.creatives]}
+                | {"ads": [ad for ad, *_ in formats(shop)]}
                 | ({"advertiser": shop.name, "cpm": shop.cpm, **deal} if shop.cpm else house)
                 for id_, shop in SHOPS.items()
             },
             "rates": {
-                f"{id_}/{creative.id}": {
+                f"{id_}/{ad}": {
                     slot: {section: _rate(shop, creative, slot, section) for section in SECTIONS}
                     for slot in SIZES
                 }
                 for id_, shop in SHOPS.items()
-                for creative in shop.creatives
+                for ad, creative, _, _ in formats(shop)
             },
+            "swings": {slot: daily_swings(rng, DAYS, DAILY_SWING).tolist() for slot in SIZES},
         }
     )
 
 
-def slots() -> dict[str, Any]:
-    return {slot: {"segments": SECTIONS, "sizes": sizes} for slot, sizes in SIZES.items()}
+def slots() -> dict[str, Slot]:
+    return {
+        slot: Slot(segments=SECTIONS, sizes=sizes, holdout=HOLDOUT) for slot, sizes in SIZES.items()
+    }
 
 
 def formats(shop: Shop) -> Iterator[tuple[str, Creative, str, str]]:

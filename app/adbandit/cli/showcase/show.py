@@ -8,39 +8,39 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.live import Live
 from rich.table import Table
 
+from adbandit.catalog.campaign import Campaign
+from adbandit.catalog.catalog import Catalog
+from adbandit.catalog.days import HOUR
+from adbandit.catalog.edits import plan_changes
 from adbandit.cli.showcase import samples
 from adbandit.cli.showcase.banners import DENSITY, banner
-from adbandit.cli.showcase.samples import DAYS, GOAL, REQUESTS, SECTIONS, SHOPS, SPONSORS
+from adbandit.cli.showcase.samples import DAYS, DAYS_PAST, GOAL, REQUESTS, SECTIONS, SHOPS, SPONSORS
 from adbandit.errors import UserError
-from adbandit.evaluation.optimum import Yardsticks
+from adbandit.evaluation.history import VIEW_RATE, History
+from adbandit.evaluation.optimum import Yardsticks, day_and_night
+from adbandit.evaluation.site_runner import UTC, Conditions
 from adbandit.importers.sites import DAY
-from adbandit.runtime.throwaway import throwaway_service
+from adbandit.runtime.private_redis import running_redis
+from adbandit.runtime.throwaway import ServiceProcess, throwaway_service
+from adbandit.settings import Settings
+from adbandit.store.database import Database
+from adbandit.store.replica import Replica
 from adbandit_loadtest.audience import Ad
-from adbandit_loadtest.ledger import Ledger
 from adbandit_loadtest.service import Service, ServiceError, connect
 from adbandit_loadtest.visitors import Traffic, Visitors
 
 USUAL_PORT = 8000
-MONTH_SECONDS, LEAD_SECONDS = 15, 0.5
-MONTH = Traffic(
-    requests=REQUESTS,
-    seconds=120,
-    rate=REQUESTS / MONTH_SECONDS,
-    click_delay=0.05,
-    repeats=0.1,
-    views=0.6,
+LIVE = Traffic(
+    requests=10**9, seconds=10**8, rate=REQUESTS / (DAYS * DAY), concurrency=2, views=VIEW_RATE
 )
-# The forecast spreads the month's visits over up to an hour. More would put the renewals at risk.
-TRICKLE_RATE = REQUESTS // 3600
-TRICKLE = replace(MONTH, requests=10**9, seconds=10**8, rate=TRICKLE_RATE, concurrency=2, seed=1)
+SECONDS_IN_A_PIPE = 2
 
 
 async def run_demo(port: int | None) -> None:
@@ -60,36 +60,37 @@ async def run_demo(port: int | None) -> None:
 async def _show(console: Console, port: int | None) -> None:
     console.print("Starting a throwaway service and its Redis (installed first if you have none).")
     with throwaway_service(_usual_port() if port is None else port, demo=True) as server:
-        while not server.is_serving():  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
-        url, key = server.url, server.key
-        async with connect([url], key) as service:
-            yardsticks = Yardsticks.of(samples.world())
-            await _book(service, url)
-            console.print(
-                f"\nFour sponsors have each bought {GOAL:,} impressions, spread over a month that\n"
-                f"passes in {MONTH_SECONDS} seconds. Simulated readers click at rates that the "
-                "service has to\ndiscover, and each sponsor suits one section of the site.\n"
-            )
-            ledger = await _run_the_month(console, service, yardsticks)
-            console.print(_earnings(ledger, yardsticks))
-            console.print(_links(url, key), soft_wrap=True)
-            if not sys.stdout.isatty():
-                console.print(
-                    "Stopping. In a terminal, the demo keeps these pages up until Ctrl-C."
-                )
-                return
-            await _renew(service)
-            console.print(
-                "The sponsors have renewed, and a few readers keep coming.\n"
-                "Ctrl-C stops the demo and deletes its data."
-            )
-            trickle = asyncio.create_task(Visitors(service, samples.audiences(), TRICKLE).run())
+        await _started(server)
+        console.print(
+            f"\nFour sponsors have each bought {GOAL:,} impressions over {DAYS} days.\n"
+            "Simulated readers click at about 0.2%, their days swing, and each sponsor suits\n"
+            "one section of the site, which the service has to discover.\n"
+            "Playing the first four weeks, which takes about half a minute.\n"
+        )
+        true_gain = await _play_the_past(server)
+        # Its planner has read an empty past, and would not look at those hours again.
+        await asyncio.to_thread(server.stop)
+        server.launch()
+        await _started(server)
+        async with connect([server.url], server.key) as service:
+            console.print(await _deliveries(service))
+            console.print(await _earnings(service, true_gain))
+            console.print(_links(server.url, server.key), soft_wrap=True)
+            live = LIVE if sys.stdout.isatty() else replace(LIVE, seconds=SECONDS_IN_A_PIPE)
+            if live is LIVE:
+                console.print("Readers keep coming. Ctrl-C stops the demo and deletes its data.")
+            visits = asyncio.create_task(Visitors(service, samples.audiences(), live).run())
             try:
-                while server.is_serving():  # noqa: ASYNC110
-                    await asyncio.sleep(0.5)
+                while server.is_serving() and not visits.done():
+                    await asyncio.wait([visits], timeout=0.5)
             finally:
-                trickle.cancel()
+                visits.cancel()
+            console.print("Stopping. In a terminal, the demo keeps these pages up until Ctrl-C.")
+
+
+async def _started(server: ServiceProcess) -> None:
+    while not server.is_serving():  # noqa: ASYNC110
+        await asyncio.sleep(0.1)
 
 
 def _usual_port() -> int:
@@ -100,82 +101,64 @@ def _usual_port() -> int:
         return 0
 
 
-async def _book(service: Service, url: str) -> None:
-    """Returns as the month begins."""
-    banners = {
-        Ad(shop_id, id_): await service.admin(
-            "POST", f"/images?density={DENSITY}", banner(shop.name, creative.title, size)
-        )
-        for shop_id, shop in SHOPS.items()
-        for id_, creative, _, size in samples.formats(shop)
-        if size != "card"
-    }
-    start = time.time() + LEAD_SECONDS
+async def _play_the_past(server: ServiceProcess) -> float:
+    """Book the deals four weeks ago, and store what has happened since. Give the true gain."""
+    async with connect([server.url], server.key) as service:
+        banners = {
+            Ad(shop_id, id_): await service.admin(
+                "POST", f"/images?density={DENSITY}", banner(shop.name, creative.title, size)
+            )
+            for shop_id, shop in SHOPS.items()
+            for id_, creative, _, size in samples.formats(shop)
+            if size != "card"
+        }
+    now, world = time.time(), samples.world()
+    start = (now // DAY - DAYS_PAST) * DAY
     campaigns = {
-        id_: campaign.model_dump(mode="json") | {"ads": samples.ads(id_, url, banners)}
-        for id_, campaign in samples.world().booked(start, MONTH_SECONDS / DAYS).items()
+        id_: Campaign.model_validate(
+            campaign.model_dump(mode="json") | {"ads": samples.ads(id_, server.url, banners)}
+        )
+        for id_, campaign in world.booked(start).items()
     }
-    await service.admin("POST", "/apply", {"slots": samples.slots(), "campaigns": campaigns})
-    await asyncio.sleep(start - time.time())
+    catalog = plan_changes(Catalog(), campaigns, samples.slots(), start, UTC)
+    history = History(world, catalog, start, Conditions(profile=day_and_night), seed=0)
+    await asyncio.to_thread(history.play, int(now - start), HOUR)
+    with running_redis(Path(str(server.settings["data_dir"]))) as url:
+        async with Database(url or "", Settings.model_fields["namespace"].default) as database:
+            await Replica(database, UTC).edit(lambda _: catalog)
+            await history.store(database)
+    return history.true_gain
 
 
-async def _run_the_month(console: Console, service: Service, yardsticks: Yardsticks) -> Ledger:
-    running = asyncio.create_task(Visitors(service, samples.audiences(), MONTH).run())
-    try:
-        with Live(console=console, transient=True, auto_refresh=False) as live:
-            while not running.done():
-                live.update(await _deliveries(service, yardsticks), refresh=True)
-                await asyncio.wait([running], timeout=0.4)
-    finally:
-        running.cancel()
-    console.print(await _deliveries(service, yardsticks))
-    return running.result()
-
-
-async def _renew(service: Service) -> None:
-    """Stretch the deals over a real month, at the same part of the traffic that still comes."""
-    now, so_far = time.time(), REQUESTS / TRICKLE_RATE
-    terms = {
-        "starts": datetime.fromtimestamp(round(now - so_far), UTC),
-        "ends": datetime.fromtimestamp(round(now + DAYS * DAY), UTC),
-        "max_impressions": round(GOAL * (1 + DAYS * DAY / so_far)),
-    }
-    for sponsor in SPONSORS:
-        await service.admin("PATCH", f"/campaigns/{sponsor}", terms)
-
-
-async def _deliveries(service: Service, yardsticks: Yardsticks) -> Table:
-    """Where each sponsor has been served, by the service's own report."""
+async def _deliveries(service: Service) -> Table:
+    """Say where each sponsor has been served, by the service's own report."""
     rows: list[dict[str, Any]] = (await service.admin("GET", "/report?by=campaign,segment"))["rows"]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column("Sponsor", no_wrap=True)
     for heading in ("Of goal", *SECTIONS, "CTR", "Rotation"):
         table.add_column(heading, justify="right")
+    rotation = Yardsticks.of(samples.world()).rotation
     for sponsor in SPONSORS:
         own, shop = [row for row in rows if row["campaign_id"] == sponsor], SHOPS[sponsor]
         shown = Counter({row["segment"]: row["impressions"] for row in own})
-        total, rotated = shown.total() or 1, yardsticks.rotation[sponsor]
+        total, rotated = shown.total(), rotation[sponsor]
         styles = dict.fromkeys(SECTIONS, "dim") | {str(shop.section): "bold green"}
         table.add_row(
             shop.name,
-            f"{shown.total() / GOAL:.0%}",
+            f"{total / GOAL:.0%}",
             *(f"[{styles[section]}]{shown[section] / total:.0%}" for section in SECTIONS),
-            f"[bold]{sum(row['clicks'] for row in own) / total:.1%}",
-            f"{rotated.expected_clicks / rotated.impressions:.1%}",
+            f"[bold]{sum(row['clicks'] for row in own) / total:.2%}",
+            f"{rotated.expected_clicks / rotated.impressions:.2%}",
         )
     return table
 
 
-def _earnings(ledger: Ledger, yardsticks: Yardsticks) -> str:
-    visits = ledger.total("impressions")
-    rotation, best = (
-        yardsticks.score(result) * visits / REQUESTS
-        for result in (yardsticks.rotation, yardsticks.best)
-    )
+async def _earnings(service: Service, true_gain: float) -> str:
+    gain = await service.admin("GET", "/gain")
     return (
-        f"\n{visits:,} visits earned [bold]{ledger.total('clicks'):,} clicks[/]. "
-        f"Rotating the same deals would earn about {rotation:,.0f},\n"
-        f"and knowing every click rate from the start about {best:,.0f}."
+        f"\nThe site has had [bold]{gain['clicks']:,} clicks[/]. The service estimates that "
+        f"{gain['estimate']:,.0f} of them\n({gain['low']:,.0f} to {gain['high']:,.0f}) were gained "
+        f"over rotating the same deals.\nBy the readers' true rates, {true_gain:,.0f} were."
     )
 
 
