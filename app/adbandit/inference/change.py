@@ -26,7 +26,7 @@ RESTLESSNESS, WITHIN_A_DAY, UNKNOWN_RHYTHM = 0.05, 0.15, 0.25
 """Even a steady slot's rate moves by so much from day to day, and between the parts of a day. The
 last adds to both until a day has repeated."""
 TWO_TESTS = 3.0
-"""One day's hours count only beyond this log likelihood ratio, as the other days also have a say."""
+"""One day's hours count only beyond this log likelihood ratio, as they are a second test."""
 MIN_CLICKS = 4
 """Ads with fewer clicks are not searched, as they have next to no evidence to lose."""
 STRAY_IMPRESSIONS = 300
@@ -83,7 +83,7 @@ def _jumps(
 ) -> tuple[Floats, Floats]:
     """For (ads, hours), give the chance of a jump after each hour, and the variance that it adds.
 
-    Counts of one period share an error with the `variances`, and are weighed accordingly. That error
+    Counts of one period share an error with the `variances`, and are weighed accordingly. It
     cancels between the hours of one day, so a jump may also show by those alone.
     """
     last = np.flatnonzero(np.diff(period, append=-1))
