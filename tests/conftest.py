@@ -1,9 +1,12 @@
+import gc
+import os
 from contextlib import ExitStack
 from itertools import count
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from adbandit.processes import GC_THRESHOLDS
 from adbandit.settings import Settings
 from tests.servers import RedisServer
 from tests.sites import KEY, Clock, Service, threaded_site
@@ -11,7 +14,15 @@ from tests.sites import KEY, Clock, Service, threaded_site
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+gc.set_threshold(*GC_THRESHOLDS)
+
 _namespaces = count()
+
+
+def pytest_xdist_auto_num_workers():
+    """Start one process more than there are cores, as a test often waits for a server."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return cores + 1
 
 
 @pytest.fixture(scope="session")

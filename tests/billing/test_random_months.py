@@ -138,8 +138,9 @@ class Publisher:
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_final_statements_stay_and_add_up_to_the_terms(site, clock, seed):
+def test_final_statements_stay_and_add_up_to_the_terms(site, clock, seed, monkeypatch):
     site.app.server.planning.enabled = False
+    monkeypatch.setattr("adbandit.decision.feed.LONGEST_WAIT", 0)
     clock.set("2026-10-20T00:00Z")
     publisher = Publisher(site, clock, seed)
     for _ in range(12):

@@ -28,9 +28,9 @@ async def revenue_of_a_month(site, clock):
     for campaign_id, terms in CAMPAIGNS.items():
         site.book(campaign_id, **terms)
     async with visitors_of(site, clock, RATES) as visitors:
-        for hour in range(0, 30 * 24, 2):
-            await visitors.visit(round(80 * day_and_night(hour)))
-            clock.advance(2 * 3600)
+        for hour in range(0, 30 * 24, 4):
+            await visitors.visit(round(160 * day_and_night(hour)))
+            clock.advance(4 * 3600)
 
     report = site.get("report", by="day,campaign")
     by_day = {name: {} for name in CAMPAIGNS}

@@ -27,11 +27,11 @@ async def test_delivery_follows_the_line_beside_a_stronger_rival(site, clock, te
     clock.set("2026-03-01T00:00Z")
     site.book(pacing="even", starts="2026-03-01", ends="2026-03-03", **terms)
     site.book("rival", cpc=5)
-    steps = 3 * 24 * 4
+    steps = 3 * 24 * 2
     async with visitors_of(site, clock, {"acme/a": 0.15, "rival/a": 0.3}) as visitors:
         for step in range(steps):
-            await visitors.visit(round(40 * day_and_night(step / 4)))
-            clock.advance(900)
-            if step % 6 == 0:
+            await visitors.visit(round(80 * day_and_night(step / 2)))
+            clock.advance(1800)
+            if step % 3 == 0:
                 assert site.stats()[measure] / goal == pytest.approx(step / steps, abs=0.05)
     assert 0.99 * goal <= site.stats()[measure] <= goal

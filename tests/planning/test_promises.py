@@ -9,7 +9,7 @@ from tests.traffic import visitors_of
 pytestmark = pytest.mark.anyio
 
 MARCH = {"pacing": "even", "starts": "2026-03-01", "ends": "2026-03-30"}
-STEPS_A_DAY, REQUESTS_A_STEP = 4, 100
+STEPS_A_DAY, REQUESTS_A_STEP = 2, 200
 """The month has 12,000 requests."""
 
 

@@ -19,11 +19,13 @@ expect.set_options(timeout=20_000)
 # Not for the session: Playwright holds this thread's event loop, which other tests need.
 @pytest.fixture(scope="module")
 def browser():
-    """Chromium from PATH, else Playwright's own. With neither, the tests fail."""
+    """Chromium from PATH, else Playwright's own. With neither, the tests fail.
+
+    Its headless shell opens a page with a quarter of the CPU, as it has no window to build.
+    """
+    path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=LOOPBACK_ONLY
-        )
+        yield playwright.chromium.launch(executable_path=path, args=LOOPBACK_ONLY)
 
 
 @pytest.fixture

@@ -12,23 +12,22 @@ from contextlib import suppress
 import anyio
 import anyio.lowlevel
 
-from adbandit.api.application import create_app
-from adbandit.runtime.http_server import HttpServer
+from adbandit.processes import GC_THRESHOLDS
 from adbandit.runtime.supervisor import DRAIN_SECONDS, EXIT_SECONDS, configure_logging
-from adbandit.settings import load_settings
 
-GC_THRESHOLDS = 4_000, 2, 400
-"""In `benchmarks.speed sold`, collections then take 2% of the CPU. With 20,000 they take 1%, but
-the longest is twice as long."""
 SWITCH_SECONDS = 0.001
 """While a thread computes, the event loop waits this long after each system call; not 5 ms."""
 
 
 def serve(listener: socket.socket, lifeline: socket.socket, limits_table: int) -> None:
+    gc.set_threshold(*GC_THRESHOLDS)
+    from adbandit.api.application import create_app
+    from adbandit.runtime.http_server import HttpServer
+    from adbandit.settings import load_settings
+
     def report_started() -> None:
         # Full collections over everything imported would pause requests for tens of milliseconds.
         gc.freeze()
-        gc.set_threshold(*GC_THRESHOLDS)
         with suppress(OSError):
             lifeline.send(b".")
 
