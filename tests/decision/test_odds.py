@@ -1,16 +1,19 @@
 """Eligibility against a plain statement of the rules, and draws against their stated chances."""
 
 from collections import Counter
+from datetime import datetime
 from random import Random
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 
+from adbandit.catalog.booking import Delivery
 from adbandit.catalog.campaign import Campaign
 from adbandit.catalog.catalog import Catalog
 from adbandit.catalog.edits import plan_changes
 from adbandit.catalog.eligibility import RULES, Rule
+from adbandit.catalog.limits import LIMITS
 from adbandit.catalog.request import AdRequest, Page
 from adbandit.catalog.slot import HistoryRow, Slot
 from adbandit.catalog.slot_ads import SlotAds
@@ -130,3 +133,44 @@ def test_each_ad_is_drawn_as_often_as_its_decision_says(slot):
         assert (abs(counts - expected) <= 5 * np.sqrt(expected) + 2 * (shares > 0)).all()
         for name, chance in {(each.candidate.name, each.probability) for each in decisions}:
             assert chance == pytest.approx(shares[state.ads.names.index(name)], rel=1e-9)
+
+
+def test_the_running_campaigns_are_those_without_an_obstacle():
+    rng, obstacles = Random(3), set()
+    start = int(datetime(2026, 1, 1, tzinfo=UTC).timestamp())
+    choices = {
+        "status": ["paused", "archived"],
+        "starts": ["2026-01-03", "2026-01-05"],
+        "ends": ["2026-01-06", "2026-01-08"],
+        "targeting": [{"hours": [9, 10, 11]}, {"weekdays": ["mon", "fri"]}],
+        "max_impressions": [50, 100],
+        "max_daily_impressions": [5, 10],
+        "max_clicks": [1, 2],
+        "budget": [0.05, 0.1],
+    }
+    campaigns = {}
+    for number in range(300):
+        terms = {name: rng.choice(some) for name, some in choices.items() if rng.random() < 0.3}
+        if "ends" in terms and terms.keys() & {"max_impressions", "budget"} and number % 2:
+            terms["pacing"] = "even"
+        campaigns[f"c{number}"] = Campaign(ads=[ad("a")], cpm=1, **terms)
+    catalog = plan_changes(Catalog(), campaigns, {}, start, UTC)
+    deliveries = Decider(lambda: catalog, Thompson(), UTC).deliveries
+    for now in range(start, start + 9 * 86_400, 5 * 3600):
+        had = {id: rng.choice([0, 5, 49, 50, 100]) for id in campaigns}
+        deliveries.update(
+            {id: Delivery(n, n % 11, 0, n // 50, n * 1000) for id, n in had.items()}, now
+        )
+        found = {id: deliveries.progress(b, now).obstacle for id, b in catalog.bookings.items()}
+        assert deliveries.running(catalog, now).ids == {id for id in found if not found[id]}
+        obstacles.update(found.values())
+    assert obstacles == {None, *LIMITS}
+
+
+def test_an_edit_works_out_only_its_own_campaigns_ads_again():
+    before = catalog_with()
+    old = before.candidates("default")
+    after = before | plan_changes(before, {"c0": Campaign(ads=[ad("z")])}, {}, 1, UTC)
+    new = after.candidates("default")
+    assert [each.name for each in new if each not in old] == ["c0:z"]
+    assert [each.name for each in old if each not in new] == ["c0:a", "c0:b", "c0:c"]

@@ -1,7 +1,9 @@
 """The ads that a slot may be asked for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from math import inf
 
 from adbandit.catalog.booking import Booking
@@ -34,6 +36,15 @@ class Candidates:
 
     def __init__(self) -> None:
         self._by_sizes: dict[tuple[str, ...] | None, dict[Booking, list[Candidate]]] = {}
+
+    def without(self, replaced: Iterable[Booking]) -> "Candidates":
+        """Give those of the next catalog, so that an edit works out only its own campaigns."""
+        kept = Candidates()
+        # Another thread may be adding to these meanwhile.
+        kept._by_sizes = {sizes: own.copy() for sizes, own in self._by_sizes.copy().items()}
+        for shared, booking in product(kept._by_sizes.values(), replaced):
+            shared.pop(booking, None)
+        return kept
 
     def of(self, slot_id: str, settings: Slot, bookings: list[Booking]) -> tuple[Candidate, ...]:
         sizes = None if settings.sizes is None else tuple(settings.sizes)

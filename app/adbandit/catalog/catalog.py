@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -71,7 +71,9 @@ class Catalog:
             self.sends | changes.sends,
         )
         if "by_slot" in vars(self) and len(changes.bookings) <= MOST_RELISTED:
-            vars(after)["by_slot"] = self._relisted(changes, after)
+            gone = [self.bookings[id] for id in changes.bookings if id in self.bookings]
+            vars(after)["by_slot"] = self._relisted(gone, changes.bookings.values(), after)
+            vars(after)["_candidates"] = self._candidates.without(gone)
         return after
 
     @cached_property
@@ -86,10 +88,10 @@ class Catalog:
                     bookings.append(booking)
         return {slot_id: [] for slot_id in self._declared_slots} | listed
 
-    def _relisted(self, changes: "Catalog", after: "Catalog") -> dict[str, list[Booking]]:
+    def _relisted(
+        self, gone: list[Booking], come: Collection[Booking], after: "Catalog"
+    ) -> dict[str, list[Booking]]:
         """The `by_slot` of the next snapshot. It shares the lists that stay the same."""
-        gone = [self.bookings[id] for id in changes.bookings if id in self.bookings]
-        come = changes.bookings.values()
         touched = {id: None for each in (*gone, *come) for id in each.campaign.slots}
         lists = {id: list(self.by_slot.get(id, ())) for id in touched}
         for booking in gone:

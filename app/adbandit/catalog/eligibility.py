@@ -33,6 +33,8 @@ class Ads(NamedTuple):
     by_name: Mapping[str, int]
     """This gives the position of each `Candidate.name`."""
     by_campaign: Mapping[Booking, int]
+    targeted: Mapping[Booking, int]
+    """These of the campaigns ask something of a request."""
     competitors: Mapping[str, int]
     """This gives the ads here that compete with each of the site's campaigns, if any do."""
     in_email: bool
@@ -165,7 +167,7 @@ def _targeting(name: str, field: str) -> Callable[[Ads], Filter | int]:
     def prepare(ads: Ads) -> Filter | int:
         listing: dict[str | None, int] = {}
         having_a_list = 0
-        for booking, bits in ads.by_campaign.items():
+        for booking, bits in ads.targeted.items():
             for value in booking.targeting.compared(name):
                 listing[value] = listing.get(value, 0) | bits
                 having_a_list |= bits

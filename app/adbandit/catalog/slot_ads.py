@@ -45,8 +45,15 @@ class SlotAds:
         self._competitors = _competitors(by_campaign, self._neighbours[0])
 
         by_name = {name: at for at, name in enumerate(self.names)}
+        targeted = {each: bits for each, bits in by_campaign.items() if each.targeting.audience}
         ads = Ads(
-            self.candidates, by_name, by_campaign, self._competitors, self.in_email, self.widths
+            self.candidates,
+            by_name,
+            by_campaign,
+            targeted,
+            self._competitors,
+            self.in_email,
+            self.widths,
         )
         self._rules = {name: rule.prepare(ads) for name, rule in RULES.items()}
         self._filters = [each for each in self._rules.values() if callable(each)]

@@ -44,7 +44,10 @@ class Deliveries:
         self._day = -inf, inf
 
     def running(self, catalog: Catalog, now: float) -> Running:
-        """The same object is returned while it is true, so a change is seen at a glance."""
+        """These are the campaigns without a `Progress.obstacle`, found without naming any.
+
+        The same object is returned while it is true, so a change is seen at a glance.
+        """
         checked, late_at = self._checked, self._plan().late_at
         if (
             checked
@@ -68,10 +71,14 @@ class Deliveries:
                 lags = booking.conversion_price and booking.budget < inf
                 if not lags and is_behind(booking, self._deliveries[id], now):
                     behind.add(id)
-            if not (progress := self.progress(booking, now)).obstacle:
-                self.rooms[booking] = room(booking, progress.delivery, progress.allowance)
-                if booking.limited:
-                    self.allowances[booking] = progress.allowance
+            if now < booking.starts or not booking.is_open(now):
+                continue
+            if not booking.limited:
+                self.rooms[booking] = inf
+                continue
+            allowed = self.allowance(booking, now)
+            if (left := room(booking, self._deliveries[id], allowed)) > 0:
+                self.rooms[booking], self.allowances[booking] = left, allowed
         self._checked = catalog, late_at
         self._holds_from, self._holds_until = now, min(at for at in changes if at > now)
         ids = frozenset([booking.id for booking in self.rooms])
