@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from math import inf
 from typing import TypeVar
@@ -19,6 +19,7 @@ from adbandit.catalog.edits import Usage, as_edited, book, check_shares
 from adbandit.catalog.money import from_micros
 from adbandit.catalog.promises import kept_promise, renews_promise
 from adbandit.catalog.shares import Overbooked
+from adbandit.catalog.slot_ads import SlotAds
 from adbandit.catalog.week import DAY
 from adbandit.errors import FieldError
 from adbandit.planning import selling
@@ -93,6 +94,8 @@ class Books:
     deliveries: Mapping[str, Delivery]
     zone: ZoneInfo
     now: float
+    prepared: dict[str, SlotAds] = field(default_factory=dict)
+    """The site as it was last looked at has these slots."""
 
     def forecast(self, campaign: Campaign, campaign_id: str | None = None) -> DraftForecast:
         """The draft's own goal, caps, price and status do not change what is available."""
@@ -171,7 +174,15 @@ class Books:
 
     def _site(self, catalog: Catalog, drafts: Collection[str] = ()) -> SiteState:
         responses = {id: each for id, each in self.plan.responses.items() if id not in drafts}
-        return SiteState(catalog, self.deliveries, responses, self.sample, self.zone, self.now)
+        self.release([id for id, ads in self.prepared.items() if not ads.is_as_in(catalog)])
+        return SiteState(
+            catalog, self.deliveries, responses, self.sample, self.zone, self.now, self.prepared
+        )
+
+    def release(self, slot_ids: list[str]) -> None:
+        """Freeing hundreds of slots in one step would hold up every other thread."""
+        for slot_id in slot_ids:
+            del self.prepared[slot_id]
 
     @property
     def _history(self) -> History:
@@ -208,7 +219,14 @@ async def _survey(server: AdServer, catalog: Catalog, look: Callable[[Books], T]
     deliveries = await read_deliveries(database, ids, server.calendar.day(now))
     sample = Sample(await read_sample(database, days_used(now, plan.outline.spike_days)))
     books = Books(catalog, plan, sample, deliveries, server.settings.zone, now)
-    return await asyncio.to_thread(look, books)
+
+    def run() -> T:
+        try:
+            return look(books)
+        finally:
+            books.release(list(books.prepared))
+
+    return await asyncio.to_thread(run)
 
 
 def at_risk(catalog: Catalog, plan: Plan) -> list[Risk]:
