@@ -1,5 +1,6 @@
 """One checkout's service on a Redis of its own, and what a piece of work costs the two."""
 
+import gc
 import json
 import resource
 import subprocess
@@ -137,6 +138,7 @@ class Build:
 
         with self.visitor() as visitor, ThreadPoolExecutor(1) as pool:
             visitor.get("/select?slot=s0")
+            gc.freeze()  # Or this process's own pauses would be taken for the service's.
             self.await_idle()
             working, longest = pool.submit(work), 0.0
             while True:

@@ -86,16 +86,17 @@ def wide(build: Build, size: float) -> Rows:
 def bulk(build: Build, _: float) -> Rows:
     """Bodies near the largest that are taken."""
     build.call("PUT", "campaigns/house", json=campaign(["s0"], ADS))
-    ads = tuple(f"ad{n}" for n in range(26))
-    deals = [
-        {f"c{n}": campaign([f"s{n % 40}"], ads, cpc=price) for n in range(2000)}
-        for price in (0.3, 0.4)
-    ]
-    bodies = iter([json.dumps({"campaigns": each}) for each in deals])
-    yield (
-        "Apply 52,000 ads",
-        build.measure(lambda: build.call("POST", "apply", content=next(bodies))),
-    )
+
+    def apply_each(ads: tuple[str, ...]) -> Figures:
+        deals = (
+            {f"c{n}": campaign([f"s{n % 40}"], ads, cpc=price) for n in range(2000)}
+            for price in (0.3, 0.4)
+        )
+        bodies = iter([json.dumps({"campaigns": each}) for each in deals])
+        return build.measure(lambda: build.call("POST", "apply", content=next(bodies)))
+
+    yield "Apply 4,000 ads", apply_each(ADS)
+    yield "Apply 52,000 ads", apply_each(tuple(f"ad{n}" for n in range(26)))
     if build.is_recent:
         yield "Read them back", build.measure(partial(build.call, "GET", "catalog"))
 

@@ -14,6 +14,7 @@ from pydantic_core import from_json
 from adbandit.catalog.money import from_micros
 from adbandit.decision.holdout import is_held_out
 from adbandit.store.database import Database
+from adbandit.store.days import ROWS_PER_TURN
 from adbandit.store.decisions import DECIDED, TAKEN_BACK, Lineup, read_entries, read_lineups
 from adbandit.store.keys import Metric
 
@@ -21,7 +22,6 @@ COLUMNS = (
     *("id", "time", "slot", "segment", "campaign_id", "ad_id", "policy", "holdout", "probability"),
     *("rivals", "viewed", "clicked", "conversions", "value", "page", "position"),
 )
-ROWS_PER_TURN = 100
 FLAGS = {Metric.VIEWS.value: 1, Metric.CLICKS.value: 2, TAKEN_BACK: 4}
 # The workers' batches reach the log a little out of the order of their times.
 DISORDER_MILLISECONDS = 1000

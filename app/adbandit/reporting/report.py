@@ -26,11 +26,10 @@ from adbandit.settings import Settings
 from adbandit.store.batch import AdPlace
 from adbandit.store.counts import FIGURES, read_days_served
 from adbandit.store.database import Database
-from adbandit.store.days import DayRows, work_on
+from adbandit.store.days import ROWS_PER_TURN, DayRows, work_on
 from adbandit.store.keys import Metric
 
 MAX_ROWS = 100_000
-ROWS_PER_TURN = 500
 ROWS_PER_SORT = 5000
 ANYWHERE = AdPlace("", "", "", "")
 

@@ -15,7 +15,7 @@ import anyio.lowlevel
 from adbandit.processes import GC_THRESHOLDS
 from adbandit.runtime.supervisor import DRAIN_SECONDS, EXIT_SECONDS, configure_logging
 
-SWITCH_SECONDS = 0.001
+SWITCH_SECONDS = 0.0005
 """While a thread computes, the event loop waits this long after each system call; not 5 ms."""
 
 

@@ -20,6 +20,8 @@ MAX_PLACES_LOOKED_UP = VALUES_PER_CALL // len(COLUMNS)
 """A day's rows must be looked up in one call, so a report on more places scans the days."""
 ROWS_ON_THE_LOOP = 1000
 """A row takes a few microseconds. With a thread for every day, a year's report cost 40% more."""
+ROWS_PER_TURN = 100
+"""Writing out this many takes up to 5 ms, and a request may wait for three such turns."""
 UNWANTED, NEW = -1, -2
 COLUMN_OF_BYTE = np.array([COLUMNS.get(chr(byte), UNWANTED) for byte in range(256)])
 

@@ -229,14 +229,15 @@ def _prepare(
     """Split an edit into writes, of which the last makes it take effect.
 
     Revisions and the history's entries go ahead: no token names such a revision yet, and no reader
-    looks past the last change. For 52,000 ads, that cuts Redis's longest call from 160 ms to 30.
+    looks past the last change. For 52,000 ads, that cuts Redis's longest call to an eighth.
     """
     after = before | changes
     _ = after.by_slot  # Worked out here, so that no request has to.
     documents = to_documents(changes)
     if author:
         documents |= entry_documents(catalog_edits(before, changes), author, last_change)
-    *early, _ = _in_parts(each for each in documents.items() if each[0].startswith(MAY_GO_AHEAD))
+    parts = _in_parts(each for each in documents.items() if each[0].startswith(MAY_GO_AHEAD))
+    early = parts if len(parts) > 1 else []
     for name in chain(*early):
         del documents[name]
     final = CatalogWrite.of(new_version(), documents, changes)
@@ -250,7 +251,7 @@ def _in_parts(documents: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
     parts: list[dict[str, str]] = [{}]
     characters = 0
     for name, document in documents:
-        if characters > BYTES_PER_CALL or len(parts[-1]) >= VALUES_PER_CALL:
+        if characters > BYTES_PER_CALL or 2 * len(parts[-1]) >= VALUES_PER_CALL:
             parts.append({})
             characters = 0
         parts[-1][name] = document

@@ -35,7 +35,7 @@ from adbandit.store.counts import read_days_served, read_deliveries
 
 router = admin_router("/admin/campaigns", "Campaigns")
 
-BYTES_PER_TURN = 1 << 18
+BYTES_PER_TURN = 1 << 16
 STATUS_FIELDS = {"serving", "state", "reason"}
 EXAMPLE_PATCH = {"budget": 800, "ends": None, "ads": {"spring": {"title": "Last days"}}}
 EXAMPLE_RENEWAL = {"id": "acme-april", "starts": "2036-04-01", "ends": "2036-04-30"}
