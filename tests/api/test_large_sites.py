@@ -85,7 +85,7 @@ def test_an_edit_in_several_steps_takes_effect_whole_or_not_at_all(
         changes = other.get("changes")
         return [each["id"] for each in other.get("campaigns")], [each["id"] for each in changes]
 
-    monkeypatch.setattr(replica, "VALUES_PER_CALL", 2)
+    monkeypatch.setattr(replica, "FIELDS_PER_CALL", 2)
     monkeypatch.setattr(database, "run", fail_one_save)
     assert site.admin.post("/admin/apply", json=body).status_code == 503
     assert state() == (["house"], ["house"])

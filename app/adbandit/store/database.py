@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 VALUES_PER_CALL = 4000
 """Redis reads this many counters or names in about 2 ms. Larger calls were measured to save no CPU,
 and calls of 500 cost a fifth more. Lua cannot pass a command more than 8,000 arguments."""
+FIELDS_PER_CALL = VALUES_PER_CALL // 2
+"""A field of a hash is a name and a value."""
 ADDITIONS_PER_CALL = VALUES_PER_CALL // 8
 """Adding a count reads and writes about four counters."""
 BYTES_PER_CALL = 1 << 20

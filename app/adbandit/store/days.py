@@ -11,7 +11,7 @@ import numpy as np
 
 from adbandit.store.batch import AdPlace
 from adbandit.store.counts import read_numbers
-from adbandit.store.database import VALUES_PER_CALL, Database
+from adbandit.store.database import FIELDS_PER_CALL, VALUES_PER_CALL, Database
 from adbandit.store.keys import Metric
 from adbandit.store.packed import Integers, claim_day, pack, read_packed, save_packed, unpack
 
@@ -152,7 +152,7 @@ class DayReader:
         [campaign] = ids if ids and len(ids) == 1 else ["*"]
         match = "*" if campaign == "*" and not slot_id else f"{slot_id or '*'}:*:{campaign}:*:?"
         found = [np.zeros((3, 0), np.int64)]
-        async for chunk in self._database.scan(key, match, VALUES_PER_CALL):
+        async for chunk in self._database.scan(key, match, FIELDS_PER_CALL):
             if chunk:
                 found.append(self._cells(chunk))
         return await work_on(len(self.places), self._as_rows, day, found)

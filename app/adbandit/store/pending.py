@@ -13,7 +13,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from adbandit.store.batch import HOUR_TTL
-from adbandit.store.database import ADDITIONS_PER_CALL, VALUES_PER_CALL, Database, RedisAway, Script
+from adbandit.store.database import ADDITIONS_PER_CALL, FIELDS_PER_CALL, Database, RedisAway, Script
 from adbandit.store.keys import FORMAT, Keys, Metric
 
 FOLD = Script("fold")
@@ -29,7 +29,7 @@ async def fold(database: Database, slot_id: str | None = None) -> None:
     """
     groups: dict[Group, list[str]] = {}
     match = f"*:{slot_id}:*" if slot_id else "*"
-    async for chunk in database.scan(database.keys.pending, match, VALUES_PER_CALL):
+    async for chunk in database.scan(database.keys.pending, match, FIELDS_PER_CALL):
         for name in chunk:
             hour, slot, segment, field = name.split(":", 3)
             groups.setdefault((slot, hour, segment), []).append(field)

@@ -13,7 +13,7 @@ from adbandit.catalog.access import Access
 from adbandit.catalog.catalog import MOST_RELISTED, Catalog
 from adbandit.catalog.keyring import Keyring
 from adbandit.store.changelog import LAST_CHANGE, Author, catalog_edits, entry_documents, key_edits
-from adbandit.store.database import BYTES_PER_CALL, VALUES_PER_CALL, Database, RedisAway, Script
+from adbandit.store.database import BYTES_PER_CALL, FIELDS_PER_CALL, Database, RedisAway, Script
 from adbandit.store.documents import (
     ACCESS,
     KEYRING,
@@ -251,7 +251,7 @@ def _in_parts(documents: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
     parts: list[dict[str, str]] = [{}]
     characters = 0
     for name, document in documents:
-        if characters > BYTES_PER_CALL or 2 * len(parts[-1]) >= VALUES_PER_CALL:
+        if characters > BYTES_PER_CALL or len(parts[-1]) >= FIELDS_PER_CALL:
             parts.append({})
             characters = 0
         parts[-1][name] = document

@@ -11,7 +11,14 @@ from zoneinfo import ZoneInfo
 from adbandit.catalog.catalog import Catalog
 from adbandit.errors import UserError
 from adbandit.store.backup.records import NEVER, STREAM_HEADER, Hash, Record, Stream, Text
-from adbandit.store.database import BYTES_PER_CALL, VALUES_PER_CALL, Argument, Database, Script
+from adbandit.store.database import (
+    BYTES_PER_CALL,
+    FIELDS_PER_CALL,
+    VALUES_PER_CALL,
+    Argument,
+    Database,
+    Script,
+)
 from adbandit.store.documents import ACCESS, KEYRING, limit_fields, read_into
 from adbandit.store.events import EVENT_KINDS
 from adbandit.store.keys import SCHEMA, Backup, Keys, Metric, ad_name
@@ -74,7 +81,7 @@ def _are_counts(values: Collection[str]) -> bool:
 
 def _set_fields(key: str, names: Iterable[str], values: Iterable[Argument]) -> Iterator[Command]:
     pairs = zip(names, values, strict=True)
-    while some := tuple(chain.from_iterable(islice(pairs, VALUES_PER_CALL // 2))):
+    while some := tuple(chain.from_iterable(islice(pairs, FIELDS_PER_CALL))):
         yield "HSET", key, *some
 
 
