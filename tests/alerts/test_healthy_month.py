@@ -34,7 +34,7 @@ async def test_a_healthy_month_raises_no_alert_but_endings(watch, clock):
             for hour in range(9, 33, 3):
                 pages = 0 if hour == 27 else round(90 * swing * day_and_night(hour))
                 await visitors.read_pages(pages, SLOTS)
-                await visitors.replan()
+                await visitors.workers[0].queue.flush()
                 raised.update(subjects(await asyncio.to_thread(check, site)))
                 clock.advance(3 * 3600)
 

@@ -89,11 +89,11 @@ def caddy(request, tmp_path):
 
 
 @pytest.fixture
-def behind_caddy(caddy, serve):
+def behind_caddy(caddy, open_site):
     """Start a service that trusts only Caddy, so other loopback addresses are visitors."""
 
-    def start(proxy_option="", **settings):
-        service = serve(**{"public_url": caddy.url, "trusted_networks": "127.0.0.1"} | settings)
+    def start(proxy_option="", launch=open_site, **settings):
+        service = launch(**{"public_url": caddy.url, "trusted_networks": "127.0.0.1"} | settings)
         service.book()
         caddy.start(service, proxy_option)
         return service
@@ -164,17 +164,17 @@ def test_the_dashboards_sign_in_gives_a_secure_session_that_can_write(caddy, beh
     ],
 )
 def test_the_doctor_passes_the_caddyfile_until_it_is_spoiled(
-    caddy, behind_caddy, monkeypatch, proxy_option, faults
+    caddy, behind_caddy, serve, monkeypatch, proxy_option, faults
 ):
-    service = behind_caddy(proxy_option, redis_url=None)
+    service = behind_caddy(proxy_option, serve, redis_url=None)
     monkeypatch.setenv("SSL_CERT_FILE", str(caddy.authority))
     done = service.run("doctor")
     assert re.findall(r"^FAULT +([^,]*)", done.stdout, re.MULTILINE) == faults
     assert done.returncode == len(faults), done.stderr
 
 
-def test_caddy_logs_a_failed_request_without_its_visitor(caddy, behind_caddy):
-    service = behind_caddy()
+def test_caddy_logs_a_failed_request_without_its_visitor(caddy, behind_caddy, serve):
+    service = behind_caddy(launch=serve)
     service.stop()
     # Caddy waits for a closed port, but fails at once if the connection is dropped.
     with (
@@ -191,8 +191,8 @@ def test_caddy_logs_a_failed_request_without_its_visitor(caddy, behind_caddy):
     ] == []
 
 
-def test_a_request_waits_while_the_service_restarts(caddy, behind_caddy):
-    service = behind_caddy()
+def test_a_request_waits_while_the_service_restarts(caddy, behind_caddy, serve):
+    service = behind_caddy(launch=serve)
     service.stop()
     with ThreadPoolExecutor() as pool:
         answer = pool.submit(caddy.visitor().get, "/select")
