@@ -45,7 +45,11 @@ def open_app(request, built, publisher, page):
 def expect_impressions(site, book, page, reader):
     """That this many ads have been drawn, asked for and billed, and that no more follow."""
     book("a", slots=SLOTS, max_per_page=3)
+    # The test's clock would replace frames by timers, and a fade could then start after the tag,
+    # which counts the browser's frames, had stopped waiting for it.
+    page.add_init_script("window.realFrame = requestAnimationFrame")
     page.clock.install()
+    page.add_init_script("window.requestAnimationFrame = realFrame")
 
     def check(count):
         reader.expect_drawn(count)
