@@ -6,7 +6,7 @@ from contextlib import suppress
 from subprocess import PIPE, Popen, TimeoutExpired
 
 GC_THRESHOLDS = 4_000, 2, 400
-"""Set before the imports, they save a fifth of a start. In `benchmarks.speed sold`, collections
+"""Set before the imports, they save a tenth of a start. In `benchmarks.speed sold`, collections
 take 2% of the CPU. With 20,000 they take 1%, but the longest is twice as long."""
 
 

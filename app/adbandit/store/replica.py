@@ -229,7 +229,7 @@ def _prepare(
     """Split an edit into writes, of which the last makes it take effect.
 
     Revisions and the history's entries go ahead: no token names such a revision yet, and no reader
-    looks past the last change. For 52,000 ads, that cuts Redis's longest call to an eighth.
+    looks past the last change. For 52,000 ads, that cuts Redis's longest call from 160 ms to 30.
     """
     after = before | changes
     _ = after.by_slot  # Worked out here, so that no request has to.
