@@ -1,6 +1,5 @@
 """The `adbandit` entry point. Each command imports its libraries only when it runs."""
 
-import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -21,7 +20,6 @@ from adbandit.cli.serve import serve
 from adbandit.cli.simulate import ManyPolicies, simulate
 from adbandit.cli.study import study
 from adbandit.errors import UserError
-from adbandit.processes import GC_THRESHOLDS
 
 cli = typer.Typer(
     no_args_is_help=True,
@@ -61,7 +59,6 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(*GC_THRESHOLDS)
     try:
         cli()
     except UserError as error:
