@@ -1,5 +1,4 @@
 import gc
-import os
 from contextlib import ExitStack
 from itertools import count
 
@@ -19,10 +18,10 @@ gc.set_threshold(*GC_THRESHOLDS)
 _namespaces = count()
 
 
+@pytest.hookimpl(wrapper=True)
 def pytest_xdist_auto_num_workers():
     """Start one process more than there are cores, as a test often waits for a server."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores + 1
+    return (yield) + 1
 
 
 @pytest.fixture(scope="session")
